@@ -1,0 +1,70 @@
+package record
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Change turns one set from Old into New. Old is nil for a creation and New
+// for a deletion; otherwise both have the same name and key.
+type Change struct {
+	Old, New *Set
+}
+
+// Subject is the set as it will be or, for a deletion, as it was.
+func (c Change) Subject() *Set {
+	if c.New != nil {
+		return c.New
+	}
+	return c.Old
+}
+
+func (c Change) String() string {
+	switch {
+	case c.Old == nil:
+		return "create " + c.New.String()
+	case c.New == nil:
+		return "delete " + c.Old.String()
+	}
+	return fmt.Sprintf("update %s -> %s", c.Old, c.New.Data())
+}
+
+// Diff lists the changes from before to after, deletions first: servers drop
+// a CNAME that is added while other data is still there.
+func Diff(before, after []Set) []Change {
+	var changes []Change
+	for i := range before {
+		if old := &before[i]; Lookup(after, old.Name, old.Key) == nil {
+			changes = append(changes, Change{Old: old})
+		}
+	}
+	for _, set := range after {
+		old := Lookup(before, set.Name, set.Key)
+		if old != nil && old.Equal(set) {
+			continue
+		}
+		// The provider fills in handles, so the change gets records of its own.
+		set.Records = slices.Clone(set.Records)
+		for i, r := range set.Records {
+			stored, _ := old.Find(r.Value)
+			set.Records[i].Handle = stored.Handle
+		}
+		changes = append(changes, Change{Old: old, New: &set})
+	}
+	return changes
+}
+
+// Apply returns sets as they are after the change, and leaves its argument alone.
+func (c Change) Apply(sets []Set) []Set {
+	subject := c.Subject()
+	after := make([]Set, 0, len(sets)+1)
+	for _, s := range sets {
+		if s.Name != subject.Name || s.Key != subject.Key {
+			after = append(after, s)
+		}
+	}
+	if c.New != nil {
+		after = append(after, *c.New)
+	}
+	return after
+}
