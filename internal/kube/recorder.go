@@ -1,0 +1,213 @@
+package kube
+
+import (
+	"container/list"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/utils/lru"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const (
+	// repeatInterval is half the time for which the API server keeps an event.
+	repeatInterval = 30 * time.Minute
+	// maxQueued bounds the waiting one-off events of each type. Standing
+	// warnings are never dropped: each waits at most once.
+	maxQueued = 500
+	// maxRemembered bounds the memory that tells repeats from news.
+	maxRemembered = 4096
+)
+
+// Ref is the object that an event is about. Without the UID, kubectl describe
+// does not show the event.
+type Ref struct {
+	APIVersion, Kind string
+	Namespace, Name  string
+	UID              types.UID
+}
+
+// RefTo refers to an object of the given kind.
+func RefTo(gvk schema.GroupVersionKind, o client.Object) Ref {
+	return Ref{APIVersion: gvk.GroupVersion().String(), Kind: gvk.Kind, Namespace: o.GetNamespace(), Name: o.GetName(), UID: o.GetUID()}
+}
+
+// Warning is something that stays wrong until it is mended.
+type Warning struct{ Reason, Message string }
+
+// subject is an object without its UID, which a caller no longer knows once it is gone.
+type subject struct{ kind, namespace, name string }
+
+func (r Ref) subject() subject { return subject{r.Kind, r.Namespace, r.Name} }
+
+// note is the content of an event. Equal notes are one Event in the cluster.
+type note struct {
+	Ref
+	eventType string
+	Warning
+}
+
+// entry is a note on its way to the cluster. The Recorder's lock guards it.
+type entry struct {
+	note
+	key string // of a standing warning
+	// news says that the note must be written even if the cluster has a fresh copy.
+	news     bool
+	due      time.Time     // when a standing warning is to be written next
+	queued   *list.Element // in Recorder.warnings
+	failures int
+}
+
+// Recorder writes events. No method blocks. Only the leader writes, but a
+// standby keeps track of standing warnings for when it takes over. The zero
+// value records nothing.
+type Recorder struct {
+	events  coreclient.EventsGetter
+	log     *slog.Logger
+	results *prometheus.CounterVec
+	wake    chan struct{}
+
+	mu        sync.Mutex
+	leading   bool
+	standing  map[subject][]*entry
+	warnings  list.List // of *entry: standing warnings that are due
+	oneOffs   []*entry
+	successes []*entry
+	latest    *lru.Cache // subject to its latest one-off, as a sighting
+	ended     *lru.Cache // notes that stood and were cleared
+	forbidden bool       // whether that has been said
+}
+
+type sighting struct {
+	note
+	at time.Time
+}
+
+func newRecorder(events coreclient.EventsGetter, log *slog.Logger, registry prometheus.Registerer) *Recorder {
+	r := &Recorder{
+		events: events, log: log, wake: make(chan struct{}, 1),
+		standing: map[subject][]*entry{}, latest: lru.New(maxRemembered), ended: lru.New(maxRemembered),
+		results: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "signpost_events_total", Help: "Kubernetes events by result: written, dropped under load, or failed.",
+		}, []string{"result"}),
+	}
+	registry.MustRegister(r.results)
+	return r
+}
+
+// Normal records a success, unless it repeats the object's latest event.
+func (r *Recorder) Normal(ref Ref, reason, message string) {
+	r.once(note{ref, corev1.EventTypeNormal, Warning{reason, message}}, &r.successes)
+}
+
+// Warn records a failure that is over, unless it repeats the object's latest event.
+func (r *Recorder) Warn(ref Ref, reason, message string) {
+	r.once(note{ref, corev1.EventTypeWarning, Warning{reason, message}}, &r.oneOffs)
+}
+
+func (r *Recorder) once(n note, queue *[]*entry) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.leading {
+		return
+	}
+	if value, ok := r.latest.Get(n.subject()); ok {
+		if last, _ := value.(sighting); last.note == n && time.Since(last.at) < repeatInterval {
+			return
+		}
+	}
+	if len(*queue) >= maxQueued {
+		r.results.WithLabelValues("dropped").Inc()
+		return
+	}
+	r.latest.Add(n.subject(), sighting{n, time.Now()})
+	*queue = append(*queue, &entry{note: n, news: true})
+	r.signal()
+}
+
+// SetWarnings replaces the object's standing warnings under key, which keeps
+// apart the parts that report on one object. New ones are recorded now, and all
+// again every 30 minutes; with none, the key is cleared. It says whether any
+// warning ended, which is when a caller may want to record a recovery.
+func (r *Recorder) SetWarnings(ref Ref, key string, warnings ...Warning) (ended bool) {
+	if r.events == nil {
+		return false
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	wanted := make(map[Warning]bool, len(warnings))
+	for _, w := range warnings {
+		wanted[w] = true
+	}
+	entries := slices.DeleteFunc(r.standing[ref.subject()], func(e *entry) bool {
+		if e.key != key {
+			return false
+		}
+		if e.Ref == ref && wanted[e.Warning] {
+			delete(wanted, e.Warning)
+			return false
+		}
+		ended = true
+		r.clear(e)
+		return true
+	})
+	for _, w := range warnings {
+		if !wanted[w] {
+			continue
+		}
+		delete(wanted, w)
+		e := &entry{note: note{ref, corev1.EventTypeWarning, w}, key: key}
+		_, e.news = r.ended.Get(e.note)
+		entries = append(entries, e)
+		r.latest.Remove(ref.subject())
+		r.enqueue(e)
+	}
+	if len(entries) == 0 {
+		delete(r.standing, ref.subject())
+	} else {
+		r.standing[ref.subject()] = entries
+	}
+	return ended
+}
+
+// Forget clears all standing warnings of an object that is gone. It reads only
+// the kind, namespace and name of ref.
+func (r *Recorder) Forget(ref Ref) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, e := range r.standing[ref.subject()] {
+		r.clear(e)
+	}
+	delete(r.standing, ref.subject())
+}
+
+func (r *Recorder) clear(e *entry) {
+	if r.leading {
+		r.ended.Add(e.note, nil)
+	}
+	if e.queued != nil {
+		r.warnings.Remove(e.queued)
+		e.queued = nil
+	}
+}
+
+func (r *Recorder) enqueue(e *entry) {
+	if e.queued == nil {
+		e.queued = r.warnings.PushBack(e)
+		r.signal()
+	}
+}
+
+func (r *Recorder) signal() {
+	select {
+	case r.wake <- struct{}{}:
+	default:
+	}
+}
