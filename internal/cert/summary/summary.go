@@ -1,0 +1,40 @@
+// Package summary is the plain view of certificates that the status page, the
+// commands and notifications share.
+package summary
+
+import (
+	"time"
+
+	"github.com/signpost-dev/signpost/internal/record"
+)
+
+// Certificate is the state of one Certificate.
+type Certificate struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Names are the DNS names, in canonical spelling, and the addresses.
+	Names []string `json:"names"`
+	// Issuer reads "ClusterIssuer/letsencrypt".
+	Issuer string `json:"issuer"`
+	Secret string `json:"secret"`
+	// Ready says that the Secret is usable, even while a renewal fails.
+	Ready bool `json:"ready"`
+	// Step describes the work under way, if any.
+	Step string `json:"step,omitempty"`
+	// Reason and Cause say what is wrong; both are empty when nothing is.
+	Reason      string    `json:"reason,omitempty"`
+	Cause       string    `json:"cause,omitempty"`
+	NotAfter    time.Time `json:"notAfter,omitzero"`
+	RenewalTime time.Time `json:"renewalTime,omitzero"`
+	NextAttempt time.Time `json:"nextAttempt,omitzero"`
+}
+
+// Covers reports whether the certificate is for name, itself or by a wildcard.
+func (c Certificate) Covers(name record.Name) bool {
+	for _, own := range c.Names {
+		if n := record.Name(own); n == name || n.IsWildcard() && n.Parent() == name.Parent() {
+			return true
+		}
+	}
+	return false
+}
