@@ -22,15 +22,14 @@ func Path(t T, elem ...string) string {
 	return ""
 }
 
-// Tool returns the path of a program: from KUBEBUILDER_ASSETS, PATH, or where `make setup` puts it.
+// Tool returns the path of a program: from KUBEBUILDER_ASSETS, where `make setup` puts it, or PATH.
 func Tool(t T, name string) string {
 	t.Helper()
 	if filepath.IsAbs(name) {
 		return name
 	}
-	dirs := append([]string{os.Getenv("KUBEBUILDER_ASSETS")}, filepath.SplitList(os.Getenv("PATH"))...)
-	dirs = append(dirs, Path(t, ".cache", "bin"), "/usr/sbin")
-	for _, dir := range dirs {
+	dirs := []string{os.Getenv("KUBEBUILDER_ASSETS"), Path(t, ".cache", "bin")}
+	for _, dir := range append(dirs, filepath.SplitList(os.Getenv("PATH")+":/usr/sbin:/sbin")...) {
 		if !filepath.IsAbs(dir) {
 			continue
 		}

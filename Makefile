@@ -1,0 +1,64 @@
+# `make help` lists the targets. What they lack, they install into .cache/ (see tools/setup.sh).
+
+export CGO_ENABLED := 0
+export LAB_SIGNPOST := $(CURDIR)/bin/signpost
+export PATH := $(CURDIR)/.cache/bin:$(PATH)
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+SEEDS ?= 10000
+FUZZTIME ?= 20s
+TAGS := bench,differential,live
+
+CLUSTER := kube-apiserver etcd kubectl
+SERVERS := $(CLUSTER) kube-controller-manager helm traefik pebble named dig pdns_server sqlite3 knotd miniupnpd ip nft chromium jq
+
+.PHONY: help build setup test race demo generate lint verify fuzz soak bench image dist
+
+help:
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 10
+
+build: ## Build bin/signpost
+	go build -ldflags '-s -w -X github.com/signpost-dev/signpost/internal/cli.version=$(VERSION)' -o bin/signpost ./cmd/signpost
+
+setup: ## Install the servers and tools that the tests use
+	@tools/setup.sh $(SERVERS)
+
+test: setup build ## Run the unit, property and end-to-end tests
+	go test -count=1 -timeout=30m ./...
+
+race: setup build ## Run the unit tests and the simulation under the race detector
+	CGO_ENABLED=1 go test -race -count=1 -timeout=30m ./internal/... ./test/sim
+
+demo: build ## Show a name following the public address; KEEP=1 stays up
+	@tools/setup.sh $(CLUSTER) pebble
+	@go run ./test/demo $(if $(filter-out 0,$(KEEP)),-keep)
+
+generate: build ## Write the CRDs, deep copies and reference pages
+	@tools/setup.sh controller-gen
+	.cache/bin/controller-gen object crd paths=./internal/api/... output:crd:dir=deploy/crds
+
+lint: ## Run go vet and golangci-lint on all code
+	@tools/setup.sh golangci-lint
+	go vet -tags=$(TAGS) ./...
+	.cache/bin/golangci-lint run --allow-serial-runners --build-tags=$(TAGS) ./...
+
+verify: generate ## Fail unless the generated files and go.mod are current and committed
+	go mod tidy -diff
+	@test -z "$$(git status --porcelain)" || { git status --short; git --no-pager diff; echo 'Run make generate and commit the result.'; exit 1; }
+
+fuzz: ## Run each fuzz target for FUZZTIME
+	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z0-9_]*' internal | sed 's|/[^/]*:func | |' | while read -r dir target; do \
+		echo "$$dir $$target"; go test "./$$dir" -run='^$$' -fuzz="^$$target\$$" -fuzztime=$(FUZZTIME) || exit; done
+
+soak: ## Run the simulation for SEEDS seeds
+	go test ./test/sim -count=1 -timeout=0 -seeds=$(SEEDS)
+
+bench: build ## Measure the built binary; BENCH holds arguments
+	@tools/setup.sh $(CLUSTER) named pebble
+	go test -tags=bench -count=1 -timeout=0 -v ./test/bench -args $(BENCH)
+
+image: ## Build dist/image.tar for amd64 and arm64; IMAGE=REGISTRY/NAME:TAG also pushes it
+	go run ./internal/dev/release -version=$(VERSION) -push=$(IMAGE) image
+
+dist: ## Build archives and checksums for Linux and macOS in dist/
+	go run ./internal/dev/release -version=$(VERSION) archives
