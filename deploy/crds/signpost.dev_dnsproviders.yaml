@@ -1,0 +1,770 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: dnsproviders.signpost.dev
+spec:
+  group: signpost.dev
+  names:
+    categories:
+    - signpost
+    kind: DNSProvider
+    listKind: DNSProviderList
+    plural: dnsproviders
+    singular: dnsprovider
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.type
+      name: Type
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.zoneSummary
+      name: Zones
+      type: string
+    - jsonPath: .status.records
+      name: Records
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          DNSProvider is an account or server where signpost publishes names.
+          Deleting it deletes no records.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec names exactly one backend, and what may be published
+              there.
+            properties:
+              allow:
+                description: |-
+                  Allow says which namespaces may claim which names; all else is refused.
+                  Without it, any namespace may claim any free name.
+                items:
+                  description: AllowRule lets some namespaces claim some names, for
+                    records and for DNS-01.
+                  properties:
+                    names:
+                      description: Names are exact, or "*.x" for every name below
+                        x at any depth, but not x itself.
+                      items:
+                        maxLength: 254
+                        minLength: 1
+                        type: string
+                      maxItems: 1000
+                      minItems: 1
+                      type: array
+                    namespaces:
+                      description: Namespaces are names of namespaces, or "*" for
+                        all.
+                      items:
+                        maxLength: 63
+                        pattern: ^(\*|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$
+                        type: string
+                      maxItems: 1000
+                      minItems: 1
+                      type: array
+                  required:
+                  - names
+                  - namespaces
+                  type: object
+                maxItems: 1000
+                minItems: 1
+                type: array
+              builtin:
+                description: Builtin is the DNS server inside signpost.
+                properties:
+                  address:
+                    description: Address is the HOST:PORT to listen on, UDP and TCP;
+                      ":5353" unless set.
+                    type: string
+                  nameServers:
+                    description: NameServers are the hosts in each zone's NS set,
+                      as the parent zone delegates to them.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              cloudflare:
+                description: Cloudflare is a Cloudflare account.
+                properties:
+                  apiKeySecretRef:
+                    description: APIKeySecretRef holds the global API key.
+                    properties:
+                      key:
+                        description: Key is the key in the Secret's data.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: Name is the Secret's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: Namespace is signpost's own unless set.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  apiTokenSecretRef:
+                    description: APITokenSecretRef holds a token with the permissions
+                      Zone Read and DNS Edit.
+                    properties:
+                      key:
+                        description: Key is the key in the Secret's data.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: Name is the Secret's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: Namespace is signpost's own unless set.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  email:
+                    description: Email is the address of the key's user.
+                    type: string
+                  url:
+                    description: URL replaces https://api.cloudflare.com/client/v4.
+                    maxLength: 2000
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must have the form http(s)://HOST[:PORT][/PATH], without
+                        a user or password
+                      rule: self.matches('^https?://[^/@?# ]+([/?].*)?$')
+                  zoneIDs:
+                    description: ZoneIDs names the zones, for a token that may not
+                      list them.
+                    items:
+                      type: string
+                    type: array
+                type: object
+                x-kubernetes-validations:
+                - message: set either apiTokenSecretRef or apiKeySecretRef
+                  rule: has(self.apiTokenSecretRef) != has(self.apiKeySecretRef)
+                - message: apiKeySecretRef and email go together
+                  rule: has(self.apiKeySecretRef) == has(self.email)
+              defaultTarget:
+                description: |-
+                  DefaultTarget is where a name points here when its object names no target:
+                  at the object's own address (the default), or at the public address.
+                enum:
+                - object
+                - public-ip
+                type: string
+              dyndns2:
+                description: DynDNS2 is a dynamic DNS service such as No-IP or Dynu.
+                properties:
+                  hostnames:
+                    description: Hostnames are the only names that are updated, whatever
+                      they hold now.
+                    items:
+                      maxLength: 254
+                      minLength: 1
+                      type: string
+                    maxItems: 100
+                    minItems: 1
+                    type: array
+                  ipv6Parameter:
+                    description: |-
+                      IPv6Parameter is the query parameter for the IPv6 address, such as
+                      myipv6. Unless set, both addresses go in myip with a comma between.
+                    type: string
+                  passwordSecretRef:
+                    description: PasswordSecretRef holds the password or token.
+                    properties:
+                      key:
+                        description: Key is the key in the Secret's data.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: Name is the Secret's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: Namespace is signpost's own unless set.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  url:
+                    description: URL is the service's; the path is /nic/update unless
+                      it has one.
+                    maxLength: 2000
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must have the form http(s)://HOST[:PORT][/PATH], without
+                        a user or password
+                      rule: self.matches('^https?://[^/@?# ]+([/?].*)?$')
+                  username:
+                    description: Username is the account's or the update key's.
+                    type: string
+                required:
+                - hostnames
+                - passwordSecretRef
+                - url
+                type: object
+              powerdns:
+                description: PowerDNS is a PowerDNS Authoritative Server with its
+                  HTTP API on.
+                properties:
+                  apiKeySecretRef:
+                    description: APIKeySecretRef holds the server's api-key.
+                    properties:
+                      key:
+                        description: Key is the key in the Secret's data.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: Name is the Secret's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: Namespace is signpost's own unless set.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  serverID:
+                    description: ServerID is "localhost" unless set.
+                    type: string
+                  tls:
+                    description: TLS is for an https URL.
+                    properties:
+                      caSecretRef:
+                        description: CASecretRef holds PEM certificates that replace
+                          the system's roots.
+                        properties:
+                          key:
+                            description: Key is the key in the Secret's data.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: Name is the Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: Namespace is signpost's own unless set.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      certSecretRef:
+                        description: CertSecretRef holds a PEM client certificate.
+                        properties:
+                          key:
+                            description: Key is the key in the Secret's data.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: Name is the Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: Namespace is signpost's own unless set.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      insecureSkipVerify:
+                        description: InsecureSkipVerify accepts any server.
+                        type: boolean
+                      keySecretRef:
+                        description: KeySecretRef holds the PEM key of the client
+                          certificate.
+                        properties:
+                          key:
+                            description: Key is the key in the Secret's data.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: Name is the Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: Namespace is signpost's own unless set.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: certSecretRef and keySecretRef go together
+                      rule: has(self.certSecretRef) == has(self.keySecretRef)
+                  url:
+                    description: URL is the server's, such as http://pdns.example.com:8081.
+                    maxLength: 2000
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must have the form http(s)://HOST[:PORT][/PATH], without
+                        a user or password
+                      rule: self.matches('^https?://[^/@?# ]+([/?].*)?$')
+                required:
+                - apiKeySecretRef
+                - url
+                type: object
+              private:
+                description: Private says that the internet does not see this provider,
+                  so ACME challenges never go there.
+                type: boolean
+              rfc2136:
+                description: RFC2136 is a server that takes dynamic updates, such
+                  as BIND or Knot.
+                properties:
+                  fallbackServers:
+                    description: FallbackServers are tried in order when Server cannot
+                      be reached.
+                    items:
+                      type: string
+                    type: array
+                  server:
+                    description: Server is HOST or HOST:PORT.
+                    minLength: 1
+                    type: string
+                  tls:
+                    description: TLS, even if empty, turns on DNS over TLS.
+                    properties:
+                      caSecretRef:
+                        description: CASecretRef holds PEM certificates that replace
+                          the system's roots.
+                        properties:
+                          key:
+                            description: Key is the key in the Secret's data.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: Name is the Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: Namespace is signpost's own unless set.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      certSecretRef:
+                        description: CertSecretRef holds a PEM client certificate.
+                        properties:
+                          key:
+                            description: Key is the key in the Secret's data.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: Name is the Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: Namespace is signpost's own unless set.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      insecureSkipVerify:
+                        description: InsecureSkipVerify accepts any server.
+                        type: boolean
+                      keySecretRef:
+                        description: KeySecretRef holds the PEM key of the client
+                          certificate.
+                        properties:
+                          key:
+                            description: Key is the key in the Secret's data.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: Name is the Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: Namespace is signpost's own unless set.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: certSecretRef and keySecretRef go together
+                      rule: has(self.certSecretRef) == has(self.keySecretRef)
+                  tsig:
+                    description: TSIG signs every message. Without it they are unsigned.
+                    properties:
+                      algorithm:
+                        description: Algorithm is hmac-sha256 unless set.
+                        type: string
+                      keyName:
+                        description: KeyName is the key's name at the server.
+                        minLength: 1
+                        type: string
+                      secretRef:
+                        description: SecretRef holds the key in base64, as the server's
+                          configuration does.
+                        properties:
+                          key:
+                            description: Key is the key in the Secret's data.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: Name is the Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: Namespace is signpost's own unless set.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                    required:
+                    - keyName
+                    - secretRef
+                    type: object
+                required:
+                - server
+                type: object
+              route53:
+                description: Route53 is an AWS account.
+                properties:
+                  accessKeyIDSecretRef:
+                    description: AccessKeyIDSecretRef holds the id of an access key.
+                    properties:
+                      key:
+                        description: Key is the key in the Secret's data.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: Name is the Secret's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: Namespace is signpost's own unless set.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  evaluateTargetHealth:
+                    description: EvaluateTargetHealth is for aliases whose object
+                      does not say; true unless set.
+                    type: boolean
+                  externalID:
+                    description: ExternalID is what the role's trust policy demands.
+                    type: string
+                  preferCNAME:
+                    description: PreferCNAME writes a CNAME, not an alias, for a load
+                      balancer's host name.
+                    type: boolean
+                  profile:
+                    description: Profile is a profile in the shared AWS files.
+                    type: string
+                  region:
+                    description: Region picks the partition; by default the environment's,
+                      or us-east-1.
+                    type: string
+                  role:
+                    description: Role is the ARN of a role to assume.
+                    type: string
+                  secretAccessKeySecretRef:
+                    description: SecretAccessKeySecretRef holds the secret of that
+                      key.
+                    properties:
+                      key:
+                        description: Key is the key in the Secret's data.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: Name is the Secret's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: Namespace is signpost's own unless set.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  url:
+                    description: URL replaces the endpoints of Route 53 and STS.
+                    maxLength: 2000
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must have the form http(s)://HOST[:PORT][/PATH], without
+                        a user or password
+                      rule: self.matches('^https?://[^/@?# ]+([/?].*)?$')
+                  zoneIDs:
+                    description: ZoneIDs limits the provider to these hosted zones.
+                    items:
+                      type: string
+                    type: array
+                  zoneTags:
+                    additionalProperties:
+                      type: string
+                    description: ZoneTags limits the provider to hosted zones with
+                      all these tags. An empty value matches any.
+                    type: object
+                  zoneType:
+                    description: ZoneType limits the provider to public or to private
+                      hosted zones.
+                    enum:
+                    - public
+                    - private
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: accessKeyIDSecretRef and secretAccessKeySecretRef go together
+                  rule: has(self.accessKeyIDSecretRef) == has(self.secretAccessKeySecretRef)
+                - message: externalID needs a role
+                  rule: '!has(self.externalID) || has(self.role)'
+              webhook:
+                description: Webhook is a server that speaks external-dns's webhook
+                  provider protocol.
+                properties:
+                  noTXT:
+                    description: |-
+                      NoTXT says that the backend cannot hold TXT records, and so no ownership
+                      marks. Names are then written only with --adopt-from=unowned, and never deleted.
+                    type: boolean
+                  timeout:
+                    description: Timeout bounds each request; 15s unless set, and
+                      a minute at most.
+                    maxLength: 20
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of up to 1m
+                      rule: duration(self) > duration('0s') && duration(self) <= duration('1m')
+                  url:
+                    description: URL is http://localhost:8888 unless set.
+                    maxLength: 2000
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must have the form http(s)://HOST[:PORT][/PATH], without
+                        a user or password
+                      rule: self.matches('^https?://[^/@?# ]+([/?].*)?$')
+                type: object
+              zones:
+                description: Zones limits the provider to these zones. Without it,
+                  every zone of the account is used.
+                items:
+                  maxLength: 254
+                  minLength: 1
+                  type: string
+                maxItems: 1000
+                type: array
+            type: object
+            x-kubernetes-validations:
+            - message: set exactly one of cloudflare, rfc2136, builtin, route53, powerdns,
+                webhook and dyndns2
+              rule: '[has(self.cloudflare), has(self.rfc2136), has(self.builtin),
+                has(self.route53), has(self.powerdns), has(self.webhook), has(self.dyndns2)].exists_one(x,
+                x)'
+            - message: rfc2136 and builtin need zones
+              rule: '!(has(self.rfc2136) || has(self.builtin)) || has(self.zones)
+                && size(self.zones) > 0'
+          status:
+            description: Status is how the provider stands. It is written only when
+              it changes.
+            properties:
+              conditions:
+                description: Conditions has Ready, and Stalled or Reconciling while
+                  Ready is not true.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                description: ObservedGeneration is the generation that the status
+                  is about.
+                format: int64
+                type: integer
+              records:
+                description: Records counts the record sets that signpost keeps in
+                  all zones.
+                type: integer
+              type:
+                description: Type is the kind of backend.
+                type: string
+              zoneSummary:
+                description: ZoneSummary names the first few zones.
+                type: string
+              zones:
+                description: Zones lists up to 100 zones, those with a fault first.
+                items:
+                  description: ZoneStatus is how one zone stands.
+                  properties:
+                    id:
+                      description: ID is the backend's own name for the zone.
+                      type: string
+                    message:
+                      description: Message says why the zone cannot be read or written.
+                      type: string
+                    name:
+                      description: Name is "." for a backend that takes any name.
+                      type: string
+                    records:
+                      description: Records counts the record sets that signpost keeps
+                        there.
+                      type: integer
+                  required:
+                  - name
+                  - records
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the name may have 56 characters at most, to fit in the annotation
+            signpost.dev/target.NAME
+          rule: size(self.metadata.name) <= 56
+    served: true
+    storage: true
+    subresources:
+      status: {}

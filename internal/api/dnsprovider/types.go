@@ -1,0 +1,167 @@
+package dnsprovider
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// DNSProvider is an account or server where signpost publishes names.
+// Deleting it deletes no records.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,categories=signpost
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Type",type=string,JSONPath=`.status.type`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Zones",type=string,JSONPath=`.status.zoneSummary`
+// +kubebuilder:printcolumn:name="Records",type=integer,JSONPath=`.status.records`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 56",message="the name may have 56 characters at most, to fit in the annotation signpost.dev/target.NAME"
+type DNSProvider struct {
+	metav1.TypeMeta `json:",inline"`
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	Spec Spec `json:"spec"`
+	// +optional
+	Status Status `json:"status,omitzero"`
+}
+
+// DNSProviderList is a list of DNSProviders.
+//
+// +kubebuilder:object:root=true
+type DNSProviderList struct { //nolint:revive // Kubernetes derives the list's kind from this name.
+	metav1.TypeMeta `json:",inline"`
+	// +optional
+	metav1.ListMeta `json:"metadata,omitzero"`
+
+	Items []DNSProvider `json:"items"`
+}
+
+// Spec names exactly one backend, and what may be published there.
+//
+// +kubebuilder:validation:XValidation:rule="[has(self.cloudflare), has(self.rfc2136), has(self.builtin), has(self.route53), has(self.powerdns), has(self.webhook), has(self.dyndns2)].exists_one(x, x)",message="set exactly one of cloudflare, rfc2136, builtin, route53, powerdns, webhook and dyndns2"
+// +kubebuilder:validation:XValidation:rule="!(has(self.rfc2136) || has(self.builtin)) || has(self.zones) && size(self.zones) > 0",message="rfc2136 and builtin need zones"
+type Spec struct {
+	// Zones limits the provider to these zones. Without it, every zone of the account is used.
+	// +kubebuilder:validation:MaxItems=1000
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=254
+	// +optional
+	Zones []string `json:"zones,omitempty"`
+	// DefaultTarget is where a name points here when its object names no target:
+	// at the object's own address (the default), or at the public address.
+	// +optional
+	DefaultTarget Target `json:"defaultTarget,omitempty"`
+	// Private says that the internet does not see this provider, so ACME challenges never go there.
+	// +optional
+	Private bool `json:"private,omitempty"`
+	// Allow says which namespaces may claim which names; all else is refused.
+	// Without it, any namespace may claim any free name.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=1000
+	// +optional
+	Allow []AllowRule `json:"allow,omitempty"`
+
+	// Cloudflare is a Cloudflare account.
+	// +optional
+	Cloudflare *Cloudflare `json:"cloudflare,omitempty"`
+	// RFC2136 is a server that takes dynamic updates, such as BIND or Knot.
+	// +optional
+	RFC2136 *RFC2136 `json:"rfc2136,omitempty"`
+	// Builtin is the DNS server inside signpost.
+	// +optional
+	Builtin *Builtin `json:"builtin,omitempty"`
+	// Route53 is an AWS account.
+	// +optional
+	Route53 *Route53 `json:"route53,omitempty"`
+	// PowerDNS is a PowerDNS Authoritative Server with its HTTP API on.
+	// +optional
+	PowerDNS *PowerDNS `json:"powerdns,omitempty"`
+	// Webhook is a server that speaks external-dns's webhook provider protocol.
+	// +optional
+	Webhook *Webhook `json:"webhook,omitempty"`
+	// DynDNS2 is a dynamic DNS service such as No-IP or Dynu.
+	// +optional
+	DynDNS2 *DynDNS2 `json:"dyndns2,omitempty"`
+}
+
+// Target is a default target.
+// +kubebuilder:validation:Enum=object;public-ip
+type Target string
+
+// The default targets.
+const (
+	TargetObject   Target = "object"
+	TargetPublicIP Target = "public-ip"
+)
+
+// AllowRule lets some namespaces claim some names, for records and for DNS-01.
+type AllowRule struct {
+	// Namespaces are names of namespaces, or "*" for all.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=1000
+	// +kubebuilder:validation:items:MaxLength=63
+	// +kubebuilder:validation:items:Pattern=`^(\*|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$`
+	Namespaces []string `json:"namespaces"`
+	// Names are exact, or "*.x" for every name below x at any depth, but not x itself.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=1000
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=254
+	Names []string `json:"names"`
+}
+
+// SecretRef names one value in a Secret. Changes to it take effect at once.
+type SecretRef struct {
+	// Namespace is signpost's own unless set.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+	// Name is the Secret's name.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+	// Key is the key in the Secret's data.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Key string `json:"key"`
+}
+
+// Status is how the provider stands. It is written only when it changes.
+type Status struct {
+	// ObservedGeneration is the generation that the status is about.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Conditions has Ready, and Stalled or Reconciling while Ready is not true.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// Type is the kind of backend.
+	// +optional
+	Type string `json:"type,omitempty"`
+	// ZoneSummary names the first few zones.
+	// +optional
+	ZoneSummary string `json:"zoneSummary,omitempty"`
+	// Records counts the record sets that signpost keeps in all zones.
+	// +optional
+	Records int `json:"records"`
+	// Zones lists up to 100 zones, those with a fault first.
+	// +optional
+	Zones []ZoneStatus `json:"zones,omitempty"`
+}
+
+// ZoneStatus is how one zone stands.
+type ZoneStatus struct {
+	// Name is "." for a backend that takes any name.
+	Name string `json:"name"`
+	// ID is the backend's own name for the zone.
+	// +optional
+	ID string `json:"id,omitempty"`
+	// Records counts the record sets that signpost keeps there.
+	Records int `json:"records"`
+	// Message says why the zone cannot be read or written.
+	// +optional
+	Message string `json:"message,omitempty"`
+}

@@ -1,0 +1,178 @@
+// Package route53 writes Amazon Route 53 hosted zones.
+package route53
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
+	sdk "github.com/aws/aws-sdk-go-v2/service/route53"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go/logging"
+
+	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/provider"
+	"github.com/signpost-dev/signpost/internal/provider/httpapi"
+	"github.com/signpost-dev/signpost/internal/record"
+	"github.com/signpost-dev/signpost/internal/secret"
+)
+
+const (
+	callTimeout = 30 * time.Second
+	sessionName = "signpost"
+)
+
+// Visibility selects hosted zones. The zero value takes both kinds.
+type Visibility string
+
+// The kinds of hosted zone.
+const (
+	Public  Visibility = "public"
+	Private Visibility = "private"
+)
+
+// Config names an account and its zones. The zero value takes every zone that
+// the SDK's credential chain can list.
+type Config struct {
+	// AccessKeyID and SecretAccessKey replace the credential chain.
+	AccessKeyID, SecretAccessKey secret.Text
+	// Profile is a profile in the shared AWS files.
+	Profile string
+	// Role is the ARN of a role to assume, with ExternalID if it demands one.
+	Role, ExternalID string
+	// WebIdentityToken, if set, gives the token with which Role is assumed.
+	WebIdentityToken func(context.Context) (secret.Text, error)
+	// NoAmbient forbids the process's own credentials, for a tenant's configuration.
+	NoAmbient bool
+	// Region picks the partition and the STS endpoint; by default the environment's, or us-east-1.
+	Region string
+	// Endpoint replaces the URLs of Route 53 and STS, as AWS_ENDPOINT_URL does.
+	Endpoint string
+
+	// ZoneIDs, Visibility and ZoneTags each narrow the zones. A tag with an empty value matches any value.
+	ZoneIDs    []string
+	Visibility Visibility
+	ZoneTags   map[string]string
+
+	// PreferCNAME keeps a CNAME to an AWS host a CNAME, except at the apex.
+	PreferCNAME bool
+	// IgnoreTargetHealth turns EvaluateTargetHealth off for aliases that do not mention it.
+	IgnoreTargetHealth bool
+}
+
+// Provider is one AWS account.
+type Provider struct {
+	config Config
+
+	mu     sync.Mutex
+	client *sdk.Client // made on first use, since that reads files
+}
+
+// New checks the configuration.
+func New(c Config) (*Provider, error) {
+	switch {
+	case c.AccessKeyID.Empty() != c.SecretAccessKey.Empty():
+		return nil, errors.New("an access key needs both its id and its secret")
+	case c.WebIdentityToken != nil && c.Role == "":
+		return nil, errors.New("a web identity needs a role to assume")
+	case c.NoAmbient && c.AccessKeyID.Empty() && c.WebIdentityToken == nil:
+		return nil, errors.New("signpost's own AWS credentials may not be used here: give an access key")
+	case c.Visibility != "" && c.Visibility != Public && c.Visibility != Private:
+		return nil, fmt.Errorf("the zone type %q is neither public nor private", c.Visibility)
+	}
+	if c.Endpoint != "" {
+		if _, err := httpapi.ParseURL(c.Endpoint); err != nil {
+			return nil, err
+		}
+	}
+	return &Provider{config: c}, nil
+}
+
+// Caps is what a hosted zone can hold.
+func Caps() provider.Caps {
+	return provider.Caps{
+		Types:       record.Types(),
+		SetIDs:      true,
+		DefaultTTL:  60,
+		Atomic:      true,
+		Conditional: true,
+		BatchLimit:  maxCharacters,
+		Cost:        cost,
+		// Half of the account's allowance, which other tools share.
+		Rate:  5,
+		Burst: 25,
+	}
+}
+
+func (p *Provider) connect(ctx context.Context) (*sdk.Client, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.client != nil {
+		return p.client, nil
+	}
+	c := p.config
+	options := []func(*config.LoadOptions) error{
+		config.WithRegion(c.Region),
+		config.WithSharedConfigProfile(c.Profile),
+		config.WithLogger(logging.Nop{}),
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(callTimeout)),
+		// The zone writer retries, and must know when a write may have happened.
+		config.WithRetryer(func() aws.Retryer { return aws.NopRetryer{} }),
+	}
+	switch {
+	case !c.AccessKeyID.Empty():
+		options = append(options, config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(c.AccessKeyID.Reveal(), c.SecretAccessKey.Reveal(), "")))
+	case c.WebIdentityToken != nil:
+		options = append(options, config.WithCredentialsProvider(aws.AnonymousCredentials{}))
+	}
+	if c.Endpoint != "" {
+		options = append(options, config.WithBaseEndpoint(c.Endpoint))
+	}
+	loaded, err := config.LoadDefaultConfig(ctx, options...)
+	if err != nil {
+		return nil, fault.NeedsPerson(provider.ReasonAccessDenied, "cannot load the AWS configuration: %w", err)
+	}
+	loaded.Region = cmp.Or(loaded.Region, "us-east-1")
+	if c.Role != "" {
+		loaded.Credentials = aws.NewCredentialsCache(c.assumeRole(sts.NewFromConfig(loaded)))
+	}
+	p.client = sdk.NewFromConfig(loaded)
+	return p.client, nil
+}
+
+func (c Config) assumeRole(client *sts.Client) aws.CredentialsProvider {
+	if c.WebIdentityToken != nil {
+		return stscreds.NewWebIdentityRoleProvider(client, c.Role, tokenSource(c.WebIdentityToken), func(o *stscreds.WebIdentityRoleOptions) {
+			o.RoleSessionName = sessionName
+		})
+	}
+	return stscreds.NewAssumeRoleProvider(client, c.Role, func(o *stscreds.AssumeRoleOptions) {
+		o.RoleSessionName, o.ExternalID = sessionName, optional(c.ExternalID)
+	})
+}
+
+type tokenSource func(context.Context) (secret.Text, error)
+
+// GetIdentityToken implements stscreds.IdentityTokenRetriever, which has no context.
+func (get tokenSource) GetIdentityToken() ([]byte, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
+	defer cancel()
+	token, err := get(ctx)
+	return []byte(token.Reveal()), err
+}
+
+// optional is nil for the empty string, which the API would refuse.
+func optional(s string) *string {
+	if s == "" {
+		return nil
+	}
+	return &s
+}

@@ -1,0 +1,76 @@
+package webhook
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strconv"
+
+	"github.com/signpost-dev/signpost/internal/provider"
+	"github.com/signpost-dev/signpost/internal/record"
+)
+
+// Adjust asks the sidecar how it would store the wishes. Its answer is a plain
+// list, so a request holds each name once and answers are matched by name.
+func (z *zone) Adjust(ctx context.Context, wishes []record.Wish) ([]provider.Adjusted, error) {
+	adjusted := make([]provider.Adjusted, len(wishes))
+	var rounds [][]int
+	seen := map[record.Name]int{}
+	for i, w := range wishes {
+		if !z.filter.allows(w.Name) {
+			adjusted[i].Err = errors.New("the webhook's own domain filter leaves the name out")
+			continue
+		}
+		if seen[w.Name] == len(rounds) {
+			rounds = append(rounds, nil)
+		}
+		rounds[seen[w.Name]] = append(rounds[seen[w.Name]], i)
+		seen[w.Name]++
+	}
+	for _, round := range rounds {
+		asked := make([]endpoint, len(round))
+		for k, i := range round {
+			asked[k] = endpointOfWish(wishes[i])
+		}
+		answer, err := z.hook.endpoints(ctx, http.MethodPost, "/adjustendpoints", asked)
+		if err != nil {
+			return nil, err
+		}
+		byName := map[record.Name][]record.Set{}
+		for _, e := range answer {
+			if set := e.set(); len(set.Records) > 0 {
+				byName[set.Name] = append(byName[set.Name], set)
+			}
+		}
+		for _, i := range round {
+			adjusted[i] = reshape(wishes[i], record.Collect(byName[wishes[i].Name]))
+		}
+	}
+	return adjusted, nil
+}
+
+func endpointOfWish(w record.Wish) endpoint {
+	set := record.NewSet(w.Name, w.Type, w.TTL.Or(defaultTTL), w.Values...)
+	set.ID, set.Extra = w.ID, w.Extra
+	e := endpointOf(&set)
+	if alias := w.Extra.OrZero().Alias.On; alias.Set {
+		e.Properties = append(e.Properties, property{"alias", strconv.FormatBool(alias.Value)})
+	}
+	return e
+}
+
+func reshape(w record.Wish, sets []record.Set) provider.Adjusted {
+	if len(sets) == 0 {
+		return provider.Adjusted{Err: errors.New("the webhook drops it, so its backend cannot hold such a record; the sidecar's log may say why")}
+	}
+	var adjusted provider.Adjusted
+	for _, s := range sets {
+		shaped := w
+		shaped.Key, shaped.Values, shaped.Extra = s.Key, s.Values(), s.Extra
+		if s.TTL != w.TTL.Or(defaultTTL) {
+			shaped.TTL = record.Some(s.TTL)
+		}
+		adjusted.Wishes = append(adjusted.Wishes, shaped)
+	}
+	return adjusted
+}
