@@ -36,6 +36,8 @@ type Config struct {
 	Algorithm string
 	// TLS, if set, wraps the connection.
 	TLS *tls.Config
+	// MinTTL, if set, is both the lowest TTL and the default, which is otherwise 60.
+	MinTTL record.Opt[uint32]
 }
 
 // Provider is the configured zones of one server.
@@ -54,7 +56,7 @@ func New(cfg Config) (*Provider, error) {
 	}
 	p := &Provider{}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(cfg.Zones))) {
-		p.zones = append(p.zones, &zone{name: name, link: &link{endpoint: to}})
+		p.zones = append(p.zones, &zone{name: name, minTTL: cfg.MinTTL, link: &link{endpoint: to}})
 	}
 	return p, nil
 }

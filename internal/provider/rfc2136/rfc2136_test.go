@@ -231,7 +231,7 @@ func TestTheConnectionOutlivesARestartAndFallsBack(t *testing.T) {
 }
 
 // fill creates names with a mark each, in batches as full as the zone allows.
-func fill(t testing.TB, z provider.Zone, names, limit int) {
+func fill(t testing.TB, z provider.Zone, names int) {
 	var batch []record.Change
 	cost := 0
 	for i := range names {
@@ -240,7 +240,7 @@ func fill(t testing.TB, z provider.Zone, names, limit int) {
 			batch = append(batch, record.Change{New: s})
 			cost += z.Info().Cost(record.Change{New: s})
 		}
-		if cost > limit-300 || i == names-1 {
+		if cost > z.Info().BatchLimit-300 || i == names-1 {
 			lab.Must(t, z.Apply(t.Context(), batch))
 			batch, cost = nil, 0
 		}
@@ -251,27 +251,20 @@ func TestLongSignedUpdatesAndTransfers(t *testing.T) {
 	onBoth(t, func(t *testing.T, s *lab.NameServer) {
 		z := open(t, config(s, s.Key))
 		read(t, z)
-		fill(t, z, 1000, z.Info().BatchLimit)
+		fill(t, z, 1000)
 		if got := len(read(t, z)); got != 2002 {
 			t.Errorf("read %d sets, want 2002", got)
 		}
 	})
 }
 
-func BenchmarkTenThousandNames(b *testing.B) {
-	for _, limit := range []int{4000, 8000, 16000, 32000, 60000} {
-		b.Run(fmt.Sprint(limit, "BytesAnUpdate"), func(b *testing.B) {
-			for b.Loop() {
-				b.StopTimer()
-				s := lab.BIND(b, apex)
-				z := open(b, config(s, s.Key))
-				read(b, z)
-				b.StartTimer()
-				fill(b, z, 10_000, limit)
-				b.StopTimer()
-				b.Log(lab.ReadFile(b, fmt.Sprintf("/proc/%d/stat", s.PID()))[:110])
-				b.StartTimer()
-			}
-		})
+func BenchmarkTenThousandNamesIntoBIND(b *testing.B) {
+	for b.Loop() {
+		b.StopTimer()
+		s := lab.BIND(b, apex)
+		z := open(b, config(s, s.Key))
+		read(b, z)
+		b.StartTimer()
+		fill(b, z, 10_000)
 	}
 }

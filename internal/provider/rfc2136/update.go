@@ -1,6 +1,7 @@
 package rfc2136
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/miekg/dns"
@@ -156,8 +157,7 @@ func (u *update) replace(owner string, c record.Change) (err error) {
 	return nil
 }
 
-// cost estimates a change's bytes in a message. Only the rare creation at a
-// name in use takes more, and Apply refuses a message that is too long.
+// cost estimates a change's bytes in a message, on the high side.
 func (z *zone) cost(c record.Change) int {
 	const pointer, fixedFields = 2, 10
 	header := len(c.Subject().Name) - len(z.name) + pointer + fixedFields
@@ -170,9 +170,17 @@ func (z *zone) cost(c record.Change) int {
 	total := header
 	if c.Old != nil {
 		total += 2 * size(c.Old)
+	} else if z.inUse(c.New.Name) {
+		total *= bits.OnesCount32(uint32(rivals(c.New.Type)))
 	}
 	if c.New != nil {
 		total += size(c.New)
 	}
 	return total
+}
+
+func (z *zone) inUse(name record.Name) bool {
+	z.mu.Lock()
+	defer z.mu.Unlock()
+	return z.types[name] != 0
 }

@@ -15,17 +15,17 @@ import (
 )
 
 const (
-	// batchBytes is well below what a message holds, because BIND's work on
-	// an update grows with the square of its size.
-	batchBytes = 32_000
+	// batchBytes nearly fills a message, because each update costs the server a write to disk.
+	batchBytes = 60_000
 	// trustSerialFor bounds how long an edit that left the serial alone goes unseen.
 	trustSerialFor = time.Hour
 )
 
 // zone is one zone, with what its last transfer and our updates since then tell of it.
 type zone struct {
-	name record.Name
-	link *link
+	name   record.Name
+	minTTL record.Opt[uint32]
+	link   *link
 
 	mu sync.Mutex // guards the rest, for a whole call
 	// types has the types at each name that is in use; prerequisites derive from it.
@@ -40,7 +40,8 @@ type zone struct {
 func (z *zone) Info() provider.Info {
 	return provider.Info{Name: z.name, Caps: provider.Caps{
 		Types:       record.Types(),
-		DefaultTTL:  60,
+		DefaultTTL:  z.minTTL.Or(60),
+		MinTTL:      z.minTTL.Or(0),
 		MaxTTL:      math.MaxInt32,
 		Atomic:      true,
 		Conditional: true,
