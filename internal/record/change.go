@@ -68,3 +68,13 @@ func (c Change) Apply(sets []Set) []Set {
 	}
 	return after
 }
+
+// WithoutValue is the change that takes v out of old, and old away if nothing else is in it.
+func WithoutValue(old *Set, v Value) Change {
+	set := *old
+	set.Records = slices.DeleteFunc(slices.Clone(old.Records), func(r Record) bool { return r.Value == v })
+	if len(set.Records) == 0 {
+		return Change{Old: old}
+	}
+	return Change{Old: old, New: &set}
+}

@@ -1,0 +1,254 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/signpost-dev/signpost/internal/claim"
+	"github.com/signpost-dev/signpost/internal/mark"
+	"github.com/signpost-dev/signpost/internal/record"
+)
+
+// contest is the planning of one class at one name.
+type contest struct {
+	*planner
+	class class
+	// wants are those of the class, best first.
+	wants []*Want
+	slots []*slot
+}
+
+func (p *planner) planClass(cl class) {
+	c := contest{planner: p, class: cl}
+	for i := range p.Wants {
+		if w := &p.Wants[i]; w.class() == cl {
+			c.wants = append(c.wants, w)
+		}
+	}
+	c.survey()
+	slices.SortStableFunc(c.wants, c.rank)
+	left := c.refuseOtherParties()
+	c.refuseBlocked()
+	c.adopt()
+	c.keepUnknown()
+	c.admit()
+
+	wished := slices.ContainsFunc(c.slots, func(s *slot) bool { return len(s.wishers) > 0 })
+	switch {
+	case !c.ownsRecords() || c.keepsAny():
+	case !wished && len(c.wants) > 0:
+		// Someone wants the name and cannot say what for: it goes on resolving.
+		c.freeze()
+	case c.Remove || !c.deletes() && !wished:
+	case !wished:
+		c.result.Orphan = true
+		c.freeze()
+	case left:
+		c.result.Handover = true
+		c.freeze()
+		for _, w := range c.wants {
+			w.Refuse(claim.Verdict{State: claim.Pending, Reason: claim.ReasonPending, Message: "the last holder has just gone"})
+		}
+	}
+	for _, s := range c.slots {
+		c.build(s)
+	}
+	for i := range p.Wants {
+		if w := &p.Wants[i]; len(w.Wishes) > 0 && w.class() == cl {
+			p.result.Verdicts[i] = claim.Verdict{State: claim.Published, Reason: claim.ReasonPublished}
+		}
+	}
+}
+
+func (c *contest) deletes() bool { return c.Policy != UpsertOnly && c.Policy != CreateOnly }
+
+func (c *contest) ownsRecords() bool {
+	return slices.ContainsFunc(c.slots, func(s *slot) bool { return slices.ContainsFunc(s.values, func(v value) bool { return v.ours }) })
+}
+
+func (c *contest) keepsAny() bool {
+	return slices.ContainsFunc(c.slots, func(s *slot) bool { return s.keeps() })
+}
+
+func (c *contest) freeze() {
+	for _, s := range c.slots {
+		s.frozen = true
+	}
+}
+
+// rank puts first a want that is already served, then the one a mark names,
+// then the oldest.
+func (c *contest) rank(a, b *Want) int {
+	first := func(test func(*Want) bool) int {
+		if x := test(a); x == test(b) {
+			return 0
+		} else if x {
+			return -1
+		}
+		return 1
+	}
+	named := first(func(w *Want) bool {
+		return slices.ContainsFunc(c.marks, func(m mark.Mark) bool { return m.By == w.By && classOf(m.Type) == c.class })
+	})
+	if !c.BySource {
+		served := first(func(w *Want) bool {
+			return len(w.Wishes) == 0 || slices.ContainsFunc(w.Wishes, func(x record.Wish) bool { return c.slot(x.Key).old != nil }) || !c.ownsRecords()
+		})
+		return cmp.Or(served, named, a.Created.Compare(b.Created), a.Object.Compare(b.Object))
+	}
+	if len(a.Wishes) == 0 || len(b.Wishes) == 0 {
+		return cmp.Compare(len(b.Wishes), len(a.Wishes))
+	}
+	x, y := a.Wishes[0], b.Wishes[0]
+	return cmp.Or(first(func(w *Want) bool { return w.Wishes[0].Type != record.CNAME }), named,
+		cmp.Compare(len(x.Values), len(y.Values)), slices.CompareFunc(x.Values, y.Values, compareTargets), a.Object.Compare(b.Object))
+}
+
+func (c *contest) party(by mark.Claimant) string {
+	if c.BySource {
+		return string(by.Kind)
+	}
+	return by.Namespace
+}
+
+// refuseOtherParties finds the party that holds the class and turns the others
+// away. It reports whether the party in our marks has left.
+func (c *contest) refuseOtherParties() (left bool) {
+	if c.class == class(record.TXT) || len(c.wants) == 0 {
+		return false
+	}
+	// Routing policies are how different sources share a name.
+	contends := func(w *Want, id string) bool { return !c.BySource || len(w.Wishes) == 0 || w.Wishes[0].ID == id }
+	var losers []*Want
+	for _, w := range c.wants {
+		id := ""
+		if len(w.Wishes) > 0 {
+			id = w.Wishes[0].ID
+		}
+		holder, found := mark.Claimant{}, false
+		for _, m := range c.marks {
+			if found || classOf(m.Type) != c.class || !c.isOurs(m) && !c.adoptable(m) || c.BySource && m.ID != id {
+				continue
+			}
+			ofParty := func(o *Want) bool { return c.party(o.By) == c.party(m.By) }
+			holder, found = m.By, slices.ContainsFunc(c.wants, ofParty) || c.isOurs(m) && c.Unread(c.Input.Name, m.By)
+			left = !found && (left || c.isOurs(m))
+		}
+		if !found {
+			holder = c.wants[slices.IndexFunc(c.wants, func(o *Want) bool { return contends(o, id) })].By
+		}
+		if c.party(w.By) != c.party(holder) {
+			w.Verdict, losers = c.heldBy(holder), append(losers, w)
+		}
+	}
+	for _, w := range losers {
+		w.Refuse(w.Verdict)
+	}
+	return left
+}
+
+func (c *contest) heldBy(holder mark.Claimant) claim.Verdict {
+	for _, w := range c.wants {
+		if c.party(w.By) == c.party(holder) {
+			return failed(claim.ReasonConflict, "%s holds this name; remove it there or choose another", w.Object)
+		}
+	}
+	return failed(claim.ReasonConflict, "a %s that signpost cannot read at the moment holds this name; choose another, or see the operator's log", holder.Kind)
+}
+
+// refuseBlocked turns away wants that other people's records, or the policy, stand in the way of.
+func (c *contest) refuseBlocked() {
+	for _, w := range c.wants {
+		for _, wish := range w.Wishes {
+			if v := c.obstacle(w, wish); v.State == claim.Failed {
+				w.Refuse(v)
+				break
+			}
+		}
+	}
+}
+
+// keepUnknown keeps our values whose claimant may still want them.
+func (c *contest) keepUnknown() {
+	for _, s := range c.slots {
+		for _, i := range s.marks {
+			if m := c.marks[i]; s.old == nil && !c.asks(m.By) && c.Unread(c.Input.Name, m.By) {
+				s.frozen, c.result.Unread = true, true
+			}
+		}
+		for i := range s.values {
+			v := &s.values[i]
+			v.kept = v.ours && !v.adopted && c.mayWant(v.by, s.key)
+		}
+	}
+}
+
+func (c *contest) asks(by mark.Claimant) bool {
+	return slices.ContainsFunc(c.wants, func(w *Want) bool { return w.By == by })
+}
+
+func (c *contest) mayWant(by mark.Claimant, key record.Key) bool {
+	replaced, unknown := false, false
+	for _, w := range c.wants {
+		// A mark that names no object stands for every object of its kind.
+		if w.By != by && (by.Object != "" || by.Kind != w.By.Kind) {
+			continue
+		}
+		unknown = unknown || slices.Contains(w.Unknown, key.Type)
+		replaced = replaced || slices.ContainsFunc(w.Wishes, func(x record.Wish) bool { return x.Key == key || clash(x.Key, key) })
+	}
+	if unknown {
+		return true
+	}
+	if replaced || !c.Unread(c.Input.Name, by) {
+		return false
+	}
+	c.result.Unread = true
+	return true
+}
+
+// admit merges the wants that are left, best first, and turns away those that do not go together.
+func (c *contest) admit() {
+	for _, w := range c.wants {
+		if v := c.rival(w); v.State == claim.Failed {
+			w.Refuse(v)
+		}
+		for _, wish := range w.Wishes {
+			s := c.slot(wish.Key)
+			s.wishers = append(s.wishers, wisher{w, wish})
+		}
+	}
+}
+
+func (c *contest) rival(w *Want) claim.Verdict {
+	for _, wish := range w.Wishes {
+		for _, s := range c.slots {
+			single := wish.Type == record.CNAME || wish.Extra.OrZero().Alias.On.Value || s.isAlias()
+			clashes := clash(s.key, wish.Key)
+			if !clashes && (s.key != wish.Key || !single) {
+				continue
+			}
+			for _, o := range s.wishers {
+				if clashes || !slices.Equal(o.wish.Values, wish.Values) {
+					return failed(claim.ReasonConflict, "%s wants %s %s here, which cannot stand beside %s %s; make them agree",
+						o.want.Object, o.wish.Type, o.wish.Values[0], wish.Type, wish.Values[0])
+				}
+			}
+			for _, v := range s.values {
+				if v.kept && (clashes || v.Value != wish.Values[0]) {
+					return failed(claim.ReasonConflict, "%s %s is kept for a %s whose target is unknown at the moment; mend or remove that object", s.key.Type, v.Value, v.by.Kind)
+				}
+			}
+		}
+	}
+	return claim.Verdict{}
+}
+
+// clash reports whether two different sets cannot stand at one name: a CNAME
+// and another type, or a plain set and one with a routing policy.
+func clash(a, b record.Key) bool {
+	if a.Type == b.Type {
+		return (a.ID == "") != (b.ID == "")
+	}
+	return a.Type == record.CNAME || b.Type == record.CNAME
+}
