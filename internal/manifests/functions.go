@@ -2,6 +2,7 @@ package manifests
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -25,6 +26,10 @@ func functions(chart *template.Template) template.FuncMap {
 			text, err := yaml.Marshal(value)
 			return strings.TrimSuffix(string(text), "\n"), err
 		},
+		"toJson": func(value any) (string, error) {
+			text, err := json.Marshal(value)
+			return string(text), err
+		},
 		"fromYaml": func(text string) (value map[string]any, err error) {
 			err = yaml.Unmarshal([]byte(text), &value)
 			return value, err
@@ -37,6 +42,7 @@ func functions(chart *template.Template) template.FuncMap {
 		"contains":  func(part, text string) bool { return strings.Contains(text, part) },
 		"sha256sum": func(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) },
 		"list":      func(items ...any) []any { return items },
+		"append":    func(list []any, item any) []any { return append(slices.Clone(list), item) },
 		"has":       func(item any, list []any) bool { return slices.Contains(list, item) },
 		"dict": func(pairs ...any) map[string]any {
 			dict := map[string]any{}

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"text/template"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/signpost-dev/signpost/deploy"
 )
 
@@ -29,6 +31,9 @@ func CRDs() string {
 
 // Render returns the namespace and the chart's objects, in an order that kubectl can apply.
 func Render(namespace string, values Values) (string, error) {
+	if len(validation.IsDNS1123Label(namespace)) > 0 {
+		return "", fmt.Errorf("%q cannot name a namespace: use up to 63 lower-case letters, digits and hyphens", namespace)
+	}
 	if err := values.check(); err != nil {
 		return "", err
 	}
@@ -85,6 +90,7 @@ func (f chartFiles) Glob(pattern string) map[string]string {
 	return files
 }
 
+// embedded follows the chart's link to the CRDs, which an embed.FS leaves out.
 func embedded(name string) string {
 	if strings.HasPrefix(name, "files/crds/") {
 		return strings.TrimPrefix(name, "files/")

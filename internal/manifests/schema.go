@@ -16,7 +16,7 @@ type schema struct {
 	Dialect              string `json:"$schema"`
 	Type                 string
 	Enum                 []string
-	Minimum              *float64
+	Minimum, Maximum     *float64
 	Items                *schema
 	Properties           map[string]schema
 	Required             []string
@@ -44,6 +44,9 @@ func (s schema) check(path string, value any) error {
 	case float64:
 		if s.Minimum != nil && value < *s.Minimum {
 			return fmt.Errorf("%s must be at least %v", path, *s.Minimum)
+		}
+		if s.Maximum != nil && value > *s.Maximum {
+			return fmt.Errorf("%s must be at most %v", path, *s.Maximum)
 		}
 	case []any:
 		for i, item := range value {

@@ -1,7 +1,9 @@
 package manifests
 
 import (
+	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"sigs.k8s.io/yaml"
@@ -41,9 +43,13 @@ func merge(into, over map[string]any) {
 	}
 }
 
-// Set applies one PATH=VALUE, such as image.tag=1.0 or zones={a.example,b.example}.
+// Set applies a PATH=VALUE, such as image.tag=1.0 or zones=a.example,b.example. Helm's forms work too:
+// braces around a list, several assignments with commas between, and a backslash before a dot in a key.
 // The schema says whether the value is text, so that an owner called 123 or no stays what it is.
 func (v Values) Set(assignment string) error {
+	if at := nextAssignment(assignment); at > 0 {
+		return errors.Join(v.Set(assignment[:at]), v.Set(assignment[at+1:]))
+	}
 	path, text, ok := strings.Cut(assignment, "=")
 	if !ok {
 		return fmt.Errorf("%q is not KEY=VALUE", assignment)
@@ -52,30 +58,58 @@ func (v Values) Set(assignment string) error {
 	if err != nil {
 		return err
 	}
-	keys := strings.Split(path, ".")
-	for _, key := range keys {
-		rule = rule.Properties[key]
+	keys := keyPattern.FindAllString(path, -1)
+	if len(keys) == 0 || strings.Contains(path, "[") {
+		return fmt.Errorf("%q is not a key such as image.tag; to set part of a list, use a values file", path)
 	}
-	var value any = text
-	switch rule.Type {
-	case "array":
-		items := []any{}
-		for item := range strings.SplitSeq(strings.Trim(text, "{}"), ",") {
-			if item = strings.TrimSpace(item); item != "" {
-				items = append(items, item)
-			}
-		}
-		value = items
-	case "boolean", "integer":
-		if err := yaml.Unmarshal([]byte(text), &value); err != nil {
-			return fmt.Errorf("%s: %w", path, err)
-		}
+	for i, key := range keys {
+		keys[i] = strings.ReplaceAll(key, `\.`, ".")
+		rule = rule.Properties[keys[i]]
 	}
+	value := rule.parse(text)
 	for i := len(keys) - 1; i > 0; i-- {
 		value = map[string]any{keys[i]: value}
 	}
 	merge(v, map[string]any{keys[0]: value})
 	return nil
+}
+
+var (
+	keyPattern        = regexp.MustCompile(`(\\\.|[^.])+`)
+	assignmentPattern = regexp.MustCompile(`,[A-Za-z][\w./\\-]*=`)
+)
+
+// nextAssignment finds the comma, outside braces, at which another assignment begins; 0 if there is none.
+func nextAssignment(text string) int {
+	for _, match := range assignmentPattern.FindAllStringIndex(text, -1) {
+		if before := text[:match[0]]; strings.Count(before, "{") <= strings.Count(before, "}") {
+			return match[0]
+		}
+	}
+	return 0
+}
+
+// parse reads text as the type that s asks for. What does not fit stays text, for check to refuse.
+func (s schema) parse(text string) any {
+	switch s.Type {
+	case "array":
+		items := []any{}
+		if inner, ok := strings.CutPrefix(text, "{"); ok {
+			text = strings.TrimSuffix(inner, "}")
+		}
+		for item := range strings.SplitSeq(text, ",") {
+			if item = strings.TrimSpace(item); item != "" {
+				items = append(items, item)
+			}
+		}
+		return items
+	case "boolean", "integer":
+		var value any
+		if yaml.Unmarshal([]byte(text), &value) == nil && value != nil {
+			return value
+		}
+	}
+	return text
 }
 
 func (v Values) check() error {

@@ -1,0 +1,114 @@
+# The defaults install and start with no provider. `signpost manifests` takes the same values.
+
+image:
+  # No image is published: `make image IMAGE=REGISTRY/NAME:TAG` pushes your own.
+  repository: localhost/signpost
+  tag: dev
+  pullPolicy: IfNotPresent
+# Such as [{name: registry}].
+imagePullSecrets: []
+
+# The name in this cluster's ownership marks. Set it: the default changes when the cluster is rebuilt.
+owner: ""
+# The provider called "default": cloudflare, rfc2136, builtin, route53, powerdns or webhook.
+provider: ""
+# Its zones. Empty means all that it lists.
+zones: []
+# A Secret in the release's namespace whose keys become variables, such as CF_API_TOKEN.
+credentialsSecret: ""
+# What a name points at when its object does not say: object or public-ip.
+defaultTarget: object
+# Read objects only in this namespace, with rights only there. Empty means all.
+watchNamespace: ""
+# More flags of `signpost run`, such as --dry-run.
+extraArgs: []
+# Variables, as in a container.
+env: []
+
+# One replica leads and the others stand by.
+replicas: 1
+resources:
+  requests: {cpu: 10m, memory: 64Mi}
+# For an address source that must see the node's network: an interface, or the router.
+hostNetwork: false
+# The port of /healthz, /readyz, /metrics and the status page.
+httpPort: 8080
+# Sidecars, such as a webhook provider.
+extraContainers: []
+extraVolumes: []
+extraVolumeMounts: []
+serviceAccount:
+  # Such as eks.amazonaws.com/role-arn.
+  annotations: {}
+
+# These apply to the pods of every part.
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
+
+dnsProviders:
+  # Namespaces, besides the release's, whose Secrets a DNSProvider may name.
+  secretNamespaces: []
+
+builtin:
+  # The port that the built-in DNS server listens on in the pod.
+  port: 5353
+  # A Service for it on port 53, UDP and TCP.
+  service:
+    enabled: false
+    type: LoadBalancer
+    annotations: {}
+
+certificates:
+  # Serve Certificates, Issuers and ClusterIssuers. This gives the operator rights on all Secrets.
+  enabled: false
+  # Answer HTTP-01 challenges. This gives it rights to write Services, Ingresses and HTTPRoutes.
+  http01: true
+  # Write CA bundles into webhook configurations, CRDs and APIServices that ask for one.
+  caInjection: false
+
+workloads:
+  # Serve PodSet and MyKind, in a Deployment of their own.
+  enabled: false
+  replicas: 1
+  extraArgs: []
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+
+hooks:
+  # Run shell-operator hooks, in a Deployment of their own.
+  enabled: false
+  # The Dockerfile's hooks target, or an image built on it.
+  image:
+    repository: localhost/signpost-hooks
+    tag: dev
+    pullPolicy: IfNotPresent
+  # Hooks by file name. With none, those in the image's /hooks run.
+  scripts: {}
+  # The hooks' rights in all namespaces, as the rules of a ClusterRole.
+  clusterRules: []
+  # Their rights in the release's namespace, as the rules of a Role.
+  rules: []
+  extraArgs: []
+  env: []
+  resources:
+    requests: {cpu: 10m, memory: 64Mi}
+
+monitoring:
+  # These two need the Prometheus Operator's CRDs.
+  serviceMonitor: false
+  alerts: false
+  # A ConfigMap that Grafana's sidecar loads.
+  dashboard: false
+  # Labels on all three, such as the one that your Prometheus selects by.
+  labels: {}
+
+crds:
+  # Install the CRDs of the enabled parts. They stay when the release is uninstalled.
+  install: true
+  # API groups to leave out, such as externaldns.k8s.io or cert-manager.io. Helm itself sees
+  # a CRD that another tool installed; `helm template` and `signpost manifests` do not.
+  skip: []
