@@ -1,0 +1,150 @@
+package workload
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// members are the pods that a PodSet controls, by what they are good for.
+type members struct {
+	// active pods count towards spec.replicas.
+	active []*corev1.Pod
+	// dead pods have finished or were lost with their node, and are to be deleted.
+	dead []*corev1.Pod
+	// leaving pods are being deleted. On a lost node that never ends, so they do not count.
+	leaving []*corev1.Pod
+}
+
+func membersOf(owner metav1.Object, pods []corev1.Pod) members {
+	var m members
+	for i := range pods {
+		switch pod := &pods[i]; {
+		case !metav1.IsControlledBy(pod, owner):
+		case pod.DeletionTimestamp != nil:
+			m.leaving = append(m.leaving, pod)
+		case isDead(pod):
+			m.dead = append(m.dead, pod)
+		default:
+			m.active = append(m.active, pod)
+		}
+	}
+	return m
+}
+
+func (m members) ready() (n int32) {
+	for _, pod := range m.active {
+		if _, ready := readySince(pod); ready {
+			n++
+		}
+	}
+	return n
+}
+
+func (m members) needWork(replicas int32) bool {
+	return len(m.active) != int(replicas) || len(m.dead) > 0
+}
+
+func isDead(pod *corev1.Pod) bool {
+	switch pod.Status.Phase {
+	case corev1.PodSucceeded, corev1.PodFailed, corev1.PodUnknown:
+		return true
+	default:
+		return pod.Status.Reason == "NodeLost"
+	}
+}
+
+func readySince(pod *corev1.Pod) (time.Time, bool) {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue {
+			return c.LastTransitionTime.Time, true
+		}
+	}
+	return time.Time{}, false
+}
+
+// worth is how much a pod would be missed, most weighty field first.
+type worth struct {
+	pod *corev1.Pod
+	// progress counts the steps from unscheduled to ready.
+	progress int
+	cost     int
+	// crowding is the number of more useful members on the same node.
+	crowding   int
+	restarts   int32
+	readySince time.Time
+}
+
+func worthOf(pod *corev1.Pod) worth {
+	w := worth{pod: pod}
+	var ready bool
+	switch w.readySince, ready = readySince(pod); {
+	case ready:
+		w.progress = 3
+	case pod.Status.Phase == corev1.PodRunning:
+		w.progress = 2
+	case pod.Spec.NodeName != "":
+		w.progress = 1
+	}
+	w.cost, _ = strconv.Atoi(pod.Annotations[corev1.PodDeletionCost]) // the API server has checked it
+	for _, c := range pod.Status.ContainerStatuses {
+		w.restarts += c.RestartCount
+	}
+	return w
+}
+
+func (w worth) compare(o worth) int {
+	return cmp.Or(
+		cmp.Compare(w.progress, o.progress),
+		cmp.Compare(w.cost, o.cost),
+		cmp.Compare(o.crowding, w.crowding),
+		cmp.Compare(o.restarts, w.restarts),
+		o.readySince.Compare(w.readySince),
+		o.pod.CreationTimestamp.Compare(w.pod.CreationTimestamp.Time),
+		cmp.Compare(w.pod.Name, o.pod.Name),
+	)
+}
+
+// leastUseful picks the n pods that will be missed least, and keeps the rest spread over nodes.
+func leastUseful(pods []*corev1.Pod, n int) []*corev1.Pod {
+	ranked := make([]worth, len(pods))
+	for i, pod := range pods {
+		ranked[i] = worthOf(pod)
+	}
+	slices.SortFunc(ranked, worth.compare)
+	onNode := map[string]int{}
+	for i := range slices.Backward(ranked) {
+		node := ranked[i].pod.Spec.NodeName
+		ranked[i].crowding = onNode[node]
+		onNode[node]++
+	}
+	slices.SortFunc(ranked, worth.compare)
+	picked := make([]*corev1.Pod, n)
+	for i := range picked {
+		picked[i] = ranked[i].pod
+	}
+	return picked
+}
+
+// trimPod keeps what membersOf reads; pods are ranked only as read from the API server.
+func trimPod(o any) (any, error) {
+	pod, ok := o.(*corev1.Pod)
+	if !ok {
+		return o, nil
+	}
+	trimmed := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
+			DeletionTimestamp: pod.DeletionTimestamp, OwnerReferences: pod.OwnerReferences,
+		},
+		Status: corev1.PodStatus{Phase: pod.Status.Phase, Reason: pod.Status.Reason},
+	}
+	if _, ready := readySince(pod); ready {
+		trimmed.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+	}
+	return trimmed, nil
+}
