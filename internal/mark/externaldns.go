@@ -68,7 +68,16 @@ func (f ExternalDNS) Places(name record.Name) []record.Name {
 	for _, t := range record.Types() {
 		places = append(places, f.place(name, t))
 	}
+	if f.standsForWildcard(name) {
+		places = append(places, name.Parent().Child("*"))
+	}
 	return places
+}
+
+// standsForWildcard reports whether name's marks and its sibling wildcard's have one place.
+func (f ExternalDNS) standsForWildcard(name record.Name) bool {
+	label, _ := name.Split()
+	return label == f.Wildcard
 }
 
 // subjects undoes place.
@@ -87,11 +96,13 @@ func (f ExternalDNS) subjects(place record.Name, t record.Type) []record.Name {
 	return []record.Name{record.Name(parent).Child(label)}
 }
 
-func (f ExternalDNS) typedSubjects(place record.Name) (names []record.Name) {
-	for _, t := range record.Types() {
-		names = append(names, f.subjects(place, t)...)
-	}
-	return names
+// spelledTypes are those that external-dns recognises in the name of a mark.
+var spelledTypes = []record.Type{record.A, record.AAAA, record.CNAME, record.NS, record.MX, record.PTR, record.SRV, record.TXT, "NAPTR", "DNAME"}
+
+// typed reports whether a mark at place has a type in its name. The TXT at a-b
+// is the mark of b, and proves nothing about a host called a-b.
+func (f ExternalDNS) typed(place record.Name) bool {
+	return slices.ContainsFunc(spelledTypes, func(t record.Type) bool { return f.subjects(place, t) != nil })
 }
 
 // Subjects implements Reader.
@@ -99,10 +110,14 @@ func (f ExternalDNS) Subjects(set record.Set) []record.Name {
 	if set.Type != record.TXT || !slices.ContainsFunc(set.Records, func(r record.Record) bool { return f.Reads(r.Value) }) {
 		return nil
 	}
-	if names := f.typedSubjects(set.Name); names != nil {
-		return names
+	var names []record.Name
+	for _, t := range record.Types() {
+		names = append(names, f.subjects(set.Name, t)...)
 	}
-	return f.subjects(set.Name, "")
+	if !f.typed(set.Name) {
+		names = append(names, f.subjects(set.Name, "")...)
+	}
+	return names
 }
 
 // Reads reports whether text is a mark, plain or encrypted with our key.
@@ -122,6 +137,8 @@ func (f ExternalDNS) parse(text record.Value) (Mark, bool) {
 		switch key, value, _ := strings.Cut(field, "="); {
 		case field == heritage:
 			ok = true
+		case strings.HasPrefix(field, "heritage="):
+			return m, false
 		case key == labelPrefix+"owner":
 			m.Owner = OwnerOf(value)
 		case key == labelPrefix+"resource":
@@ -169,6 +186,9 @@ func (f ExternalDNS) Read(name record.Name, sets []record.Set) []Mark {
 			}
 		}
 	}
+	if f.standsForWildcard(name) {
+		marks = slices.DeleteFunc(marks, func(m Mark) bool { return record.Lookup(sets, name.Parent().Child("*"), m.Key) != nil })
+	}
 	for i := range marks {
 		if m := &marks[i]; m.Type == record.TXT {
 			m.Partial, m.Values = true, slices.DeleteFunc(record.Lookup(sets, name, m.Key).Values(), f.Reads)
@@ -184,8 +204,7 @@ func (f ExternalDNS) olderMarks(set record.Set, sets []record.Set) (marks []Mark
 	}
 	untyped := f.place(set.Name, "")
 	covered := set.Type != record.AAAA && set.Type != record.TXT && (set.Type != record.NS || set.Name != f.Zone)
-	// The TXT at a-b is the typed mark of b, and proves nothing about a host called a-b.
-	if covered && f.typedSubjects(untyped) == nil {
+	if covered && !f.typed(untyped) {
 		marks = append(marks, f.marksAt(sets, untyped, set.Key)...)
 	}
 	return marks
@@ -213,7 +232,7 @@ func (f ExternalDNS) Write(id Identity, h Holding, sets []record.Set) ([]Entry, 
 	if current.Name != "" && (!h.Changed || named < 0) {
 		return append(entries, current), true
 	}
-	if named < 0 || current.Name == "" && !f.fits(place, sets) {
+	if named < 0 || current.Name == "" && (f.standsForWildcard(h.Set.Name) || !f.fits(place, sets)) {
 		return entries, len(entries) > 0
 	}
 	text := externalText(id.Name, h.Shares[named])
@@ -223,6 +242,7 @@ func (f ExternalDNS) Write(id Identity, h Holding, sets []record.Set) ([]Entry, 
 	return append(entries, Entry{Name: place, ID: h.Set.ID, Value: record.Value(text)}), true
 }
 
+// fits reports whether a new mark may stand at place.
 func (f ExternalDNS) fits(place record.Name, sets []record.Set) bool {
 	tooLong := func(label string) bool { return len(label) > record.MaxLabel }
 	return place.In(f.Zone) && len(place) <= record.MaxName && !slices.ContainsFunc(strings.Split(string(place), "."), tooLong) &&
