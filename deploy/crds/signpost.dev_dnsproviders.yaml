@@ -385,6 +385,12 @@ spec:
                     items:
                       type: string
                     type: array
+                  minTTL:
+                    description: MinTTL is both the lowest TTL and the default, which
+                      is otherwise 60.
+                    format: int32
+                    minimum: 0
+                    type: integer
                   server:
                     description: Server is HOST or HOST:PORT.
                     minLength: 1

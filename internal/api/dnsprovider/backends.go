@@ -47,6 +47,10 @@ type RFC2136 struct {
 	// TLS, even if empty, turns on DNS over TLS.
 	// +optional
 	TLS *TLS `json:"tls,omitempty"`
+	// MinTTL is both the lowest TTL and the default, which is otherwise 60.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	MinTTL *int32 `json:"minTTL,omitempty"`
 }
 
 // TSIG is a shared key.

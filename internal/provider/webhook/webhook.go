@@ -24,11 +24,12 @@ import (
 const (
 	// DefaultURL is where sidecars listen by convention.
 	DefaultURL = "http://localhost:8888"
+	// DefaultTimeout bounds each request unless the configuration says otherwise.
+	DefaultTimeout = 15 * time.Second
 
-	mediaBase      = "application/external.dns.webhook+json"
-	mediaType      = mediaBase + ";version=1"
-	defaultTimeout = 15 * time.Second
-	defaultTTL     = 60
+	mediaBase  = "application/external.dns.webhook+json"
+	mediaType  = mediaBase + ";version=1"
+	defaultTTL = 60
 )
 
 // Config names a sidecar.
@@ -55,6 +56,9 @@ func New(c Config) (*Provider, error) {
 	u, err := httpapi.ParseURL(cmp.Or(c.URL, DefaultURL))
 	if err != nil {
 		return nil, err
+	}
+	if c.Timeout < 0 || c.Timeout > time.Minute {
+		return nil, fmt.Errorf("the webhook's time-out is %s, and must be up to 1m", c.Timeout)
 	}
 	return &Provider{Client: httpapi.New("the webhook", secret.Text{}, nil), config: c, url: u}, nil
 }
@@ -103,7 +107,7 @@ func (p *Provider) Zones(ctx context.Context) ([]provider.Zone, error) {
 
 // call sends body, unless it is nil, as JSON.
 func (p *Provider) call(ctx context.Context, method, path string, body any) (httpapi.Reply, error) {
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(p.config.Timeout, defaultTimeout))
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(p.config.Timeout, DefaultTimeout))
 	defer cancel()
 	header := http.Header{"Accept": {mediaType}}
 	var data []byte
