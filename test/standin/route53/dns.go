@@ -1,0 +1,85 @@
+package route53
+
+import (
+	"fmt"
+	"net"
+	"strconv"
+
+	"github.com/miekg/dns"
+
+	"github.com/signpost-dev/signpost/test/lab"
+)
+
+func (s *Server) serveDNS(t lab.T) (address string) {
+	t.Helper()
+	address = lab.FreeAddr(t)
+	udp, err := net.ListenPacket("udp", address)
+	lab.Must(t, err)
+	tcp, err := net.Listen("tcp", address)
+	lab.Must(t, err)
+	t.Cleanup(func() { _, _ = udp.Close(), tcp.Close() })
+	handler := dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
+		reply := s.answer(query)
+		if w.LocalAddr().Network() == "udp" {
+			reply.Truncate(dns.MinMsgSize)
+		}
+		_ = w.WriteMsg(reply)
+	})
+	go func() { _ = dns.ActivateAndServe(nil, udp, handler) }()
+	go func() { _ = dns.ActivateAndServe(tcp, nil, handler) }()
+	return address
+}
+
+// answer knows exact names and the wildcard beside them. It follows neither aliases nor routing policies.
+func (s *Server) answer(query *dns.Msg) *dns.Msg {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	question := query.Question[0]
+	name := Set{Name: question.Name}.stored().Name
+	var zone *Zone
+	for _, z := range s.zones {
+		if !z.Private && dns.IsSubDomain(z.Name, name) && (zone == nil || len(z.Name) > len(zone.Name)) {
+			zone = z
+		}
+	}
+	if zone == nil {
+		return new(dns.Msg).SetRcode(query, dns.RcodeRefused)
+	}
+	sets := setsAt(zone.sets, name)
+	if parent, _ := dns.NextLabel(name, 0); len(sets) == 0 {
+		sets = setsAt(zone.sets, `\052.`+name[parent:])
+	}
+	reply := new(dns.Msg).SetReply(query)
+	reply.Authoritative = true
+	if reply.Answer = records(sets, question.Name, question.Qtype); len(reply.Answer) == 0 {
+		reply.Ns = records(setsAt(zone.sets, zone.Name), zone.Name, dns.TypeSOA)
+	}
+	if len(sets) == 0 {
+		reply.Rcode = dns.RcodeNameError
+	}
+	return reply
+}
+
+func records(sets []Set, name string, qtype uint16) []dns.RR {
+	var rrs []dns.RR
+	for _, set := range sets {
+		if set.Name = name; set.Type != dns.Type(qtype).String() && set.Type != "CNAME" {
+			continue
+		}
+		for _, r := range set.Records {
+			rr, _ := set.rr(r) // checked when it was stored
+			rrs = append(rrs, rr)
+		}
+	}
+	return rrs
+}
+
+func (s Set) rr(r Record) (dns.RR, error) {
+	decimal := escape.ReplaceAllStringFunc(r.Value, func(e string) string {
+		if c, err := strconv.ParseUint(e[1:], 8, 8); err == nil && len(e) == len(`\000`) {
+			return fmt.Sprintf(`\%03d`, c)
+		}
+		return e
+	})
+	return dns.NewRR(fmt.Sprintf("%s %d IN %s %s", s.plainName(), *s.TTL, s.Type, decimal))
+}
