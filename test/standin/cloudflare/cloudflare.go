@@ -23,12 +23,15 @@ const (
 	Free       Plan = "free"
 	Pro        Plan = "pro"
 	Enterprise Plan = "enterprise"
+	// Roomy is no real plan: it is Free with room for many records, to count batches of 200.
+	Roomy Plan = "roomy"
 )
 
 type limits struct{ records, batch, comment, tags, minTTL int }
 
 var plans = map[Plan]limits{
 	Free:       {records: 200, batch: 200, comment: 100, minTTL: 60},
+	Roomy:      {records: 1_000_000, batch: 200, comment: 100, minTTL: 60},
 	Pro:        {records: 3500, batch: 3500, comment: 500, tags: 20, minTTL: 60},
 	Enterprise: {records: 1_000_000, batch: 3500, comment: 500, tags: 20, minTTL: 30},
 }

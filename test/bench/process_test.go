@@ -1,0 +1,99 @@
+//go:build bench
+
+package bench
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/signpost-dev/signpost/test/lab"
+	"github.com/signpost-dev/signpost/test/lab/cluster"
+)
+
+const (
+	zone = "example.com"
+	// deadline is above the slowest thing measured: cert-manager's defaults on 100 certificates.
+	deadline = 40 * time.Minute
+)
+
+// publisher is a running subject that writes to a BIND of its own.
+type publisher struct {
+	*lab.Operator
+	subject subject
+	bind    *lab.NameServer
+	user    cluster.User
+	started time.Time
+}
+
+// publish starts s on an empty zone. The flags are for signpost.
+func publish(t lab.T, c *cluster.Cluster, s subject, flags ...string) *publisher {
+	p := &publisher{subject: s, bind: lab.BIND(t, zone), user: c.NewUser(t)}
+	address := lab.FreeAddr(t)
+	var command lab.Command
+	switch s {
+	case signpost:
+		args := append([]string{"run", "--kubeconfig=" + p.user.Kubeconfig, "--http-address=" + address}, p.bind.Flags()...)
+		command = lab.SignpostCommand(t, p.bind.Env(), slices.Concat(args, resolverFlags(p.bind), flags)...)
+	case floor:
+		self, err := os.Executable()
+		lab.Must(t, err)
+		command = lab.Command{Name: self, Args: []string{floorCommand, p.user.Kubeconfig, p.bind.Addr}, Env: []string{floorSecret + "=" + p.bind.Key.Secret}}
+	default:
+		command = lab.Command{Name: externalDNSPath, Args: append(p.bind.ExternalDNSFlags(),
+			"--source=ingress", "--policy=sync", "--kubeconfig="+p.user.Kubeconfig, "--metrics-address="+address)}
+		if s == fastest {
+			command.Args = append(command.Args, "--events", "--min-event-sync-interval=0s", "--interval=100ms", "--txt-cache-interval=1h", "--rfc2136-batch-change-size=300")
+		}
+	}
+	p.started = time.Now()
+	p.Operator = &lab.Operator{Process: lab.Start(t, command), URL: "http://" + address}
+	return p
+}
+
+// resolverFlags, which signpost and cert-manager spell alike, keep every look-up on loopback.
+func resolverFlags(bind *lab.NameServer) []string {
+	return []string{"--dns01-recursive-nameservers=" + bind.Addr, "--dns01-recursive-nameservers-only"}
+}
+
+// cpuTime is the user and system time of all of a process's threads, to the nanosecond.
+func cpuTime(t lab.T, p *lab.Process) time.Duration {
+	const schedulerClock = 2 // the clock's id is made as clock_getcpuclockid(3) makes it
+	var now unix.Timespec
+	lab.Must(t, unix.ClockGettime(int32(^p.PID()<<3|schedulerClock), &now))
+	return time.Duration(now.Nano())
+}
+
+func residentBytes(t lab.T, p *lab.Process) float64 {
+	var virtual, resident int
+	_, err := fmt.Fscan(strings.NewReader(lab.ReadFile(t, fmt.Sprintf("/proc/%d/statm", p.PID()))), &virtual, &resident)
+	lab.Must(t, err)
+	return float64(resident * syscall.Getpagesize())
+}
+
+// awaitCalm waits out the work that follows a start, for at most a few seconds.
+func awaitCalm(t lab.T, p *lab.Process) {
+	const window = 100 * time.Millisecond
+	for range 30 {
+		before := cpuTime(t, p)
+		time.Sleep(window)
+		if cpuTime(t, p)-before < window/50 {
+			return
+		}
+	}
+}
+
+// poll asks until done says so. Its pause grows with the wait, so that it adds
+// about 2% to the time measured and takes little from the subject.
+func poll(t lab.T, p *lab.Process, done func() bool) {
+	for start := time.Now(); !done(); time.Sleep(min(max(time.Since(start)/50, 100*time.Microsecond), 100*time.Millisecond)) {
+		if !p.Running() || time.Since(start) > deadline {
+			t.Fatalf("%s ended or gave no result within %s", p, deadline)
+		}
+	}
+}
