@@ -11,6 +11,7 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/api/dnsprovider"
 	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/provider"
 	"github.com/signpost-dev/signpost/internal/secret"
 )
 
@@ -38,6 +39,8 @@ type Config struct {
 	Spec dnsprovider.Spec
 	// Credentials is by the key of the reference; see Hold.
 	Credentials map[string]Credential
+	// KeepZone, if set, narrows the zones by a rule that a spec cannot state.
+	KeepZone func(provider.Info) bool
 }
 
 // Credential is a value, or the file that holds it.

@@ -73,7 +73,7 @@ func (s *PowerDNSServer) configure(t T) {
 func (s *PowerDNSServer) await(t T) {
 	t.Helper()
 	s.Await(t, func() error { return s.Call(http.MethodGet, "", nil, nil) })
-	s.AwaitLog(t, "ready to distribute questions")
+	s.AwaitLog(t, "operating unthreaded")
 }
 
 // RotateKey restarts the server with a new APIKey.

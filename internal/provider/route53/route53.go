@@ -2,7 +2,6 @@
 package route53
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -121,6 +120,7 @@ func (p *Provider) connect(ctx context.Context) (*sdk.Client, error) {
 	c := p.config
 	options := []func(*config.LoadOptions) error{
 		config.WithRegion(c.Region),
+		config.WithDefaultRegion("us-east-1"),
 		config.WithSharedConfigProfile(c.Profile),
 		config.WithLogger(logging.Nop{}),
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(callTimeout)),
@@ -136,11 +136,11 @@ func (p *Provider) connect(ctx context.Context) (*sdk.Client, error) {
 	if c.Endpoint != "" {
 		options = append(options, config.WithBaseEndpoint(c.Endpoint))
 	}
+	options = append(options, chainEndpoint(c.Endpoint)...)
 	loaded, err := config.LoadDefaultConfig(ctx, options...)
 	if err != nil {
 		return nil, fault.NeedsPerson(provider.ReasonAccessDenied, "cannot load the AWS configuration: %w", err)
 	}
-	loaded.Region = cmp.Or(loaded.Region, "us-east-1")
 	if c.Role != "" {
 		loaded.Credentials = aws.NewCredentialsCache(c.assumeRole(sts.NewFromConfig(loaded)))
 	}

@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -67,7 +68,8 @@ func reshape(w record.Wish, sets []record.Set) provider.Adjusted {
 	for _, s := range sets {
 		shaped := w
 		shaped.Key, shaped.Values, shaped.Extra = s.Key, s.Values(), s.Extra
-		if s.TTL != w.TTL.Or(defaultTTL) {
+		// A wish for TTL 0 stays one, and goes out without a TTL.
+		if s.TTL != cmp.Or(w.TTL.Value, defaultTTL) {
 			shaped.TTL = record.Some(s.TTL)
 		}
 		adjusted.Wishes = append(adjusted.Wishes, shaped)
