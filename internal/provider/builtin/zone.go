@@ -68,8 +68,11 @@ func newZone(name record.Name, nameServers []record.Name) *zone {
 }
 
 // Info implements provider.Zone.
-func (z *zone) Info() provider.Info {
-	return provider.Info{Name: z.name, Caps: provider.Caps{
+func (z *zone) Info() provider.Info { return provider.Info{Name: z.name, Caps: Caps()} }
+
+// Caps is what a zone of the built-in server can hold.
+func Caps() provider.Caps {
+	return provider.Caps{
 		Types:        record.Types(),
 		Marks:        provider.MarksInComment,
 		CommentLimit: commentLimit,
@@ -78,7 +81,7 @@ func (z *zone) Info() provider.Info {
 		Atomic:       true,
 		Conditional:  true,
 		Local:        true,
-	}}
+	}
 }
 
 // Read implements provider.Zone.

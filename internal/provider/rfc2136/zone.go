@@ -36,18 +36,17 @@ type zone struct {
 	readAt time.Time
 }
 
+// Caps is what a zone can hold unless Config.MinTTL is set.
+func Caps() provider.Caps {
+	return provider.Caps{Types: record.Types(), DefaultTTL: 60, MaxTTL: math.MaxInt32, Atomic: true, Conditional: true}
+}
+
 // Info implements provider.Zone.
 func (z *zone) Info() provider.Info {
-	return provider.Info{Name: z.name, Caps: provider.Caps{
-		Types:       record.Types(),
-		DefaultTTL:  z.minTTL.Or(60),
-		MinTTL:      z.minTTL.Or(0),
-		MaxTTL:      math.MaxInt32,
-		Atomic:      true,
-		Conditional: true,
-		BatchLimit:  batchBytes,
-		Cost:        z.cost,
-	}}
+	caps := Caps()
+	caps.DefaultTTL, caps.MinTTL = z.minTTL.Or(caps.DefaultTTL), z.minTTL.Or(0)
+	caps.BatchLimit, caps.Cost = batchBytes, z.cost
+	return provider.Info{Name: z.name, Caps: caps}
 }
 
 // Changed implements provider.Prober. Each of our updates adds one to the
