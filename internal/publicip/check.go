@@ -96,7 +96,7 @@ func (r *round) record(s *State) {
 			continue
 		}
 		r.heard[i], r.shared[i] = r.number, r.sources[i].inside && errors.Is(res.err, errCarrierNAT)
-		s.Answers[i] = Answer{Source: r.sources[i].Name, Address: res.addr}
+		s.Answers[i] = Answer{Source: r.sources[i].Name, Address: res.addr, Inside: r.sources[i].inside}
 		if res.err != nil {
 			s.Answers[i].Error = describe(res.err)
 		} else {

@@ -57,6 +57,8 @@ type Answer struct {
 	Error   string     `json:"error,omitempty"`
 	// Differs says that the source names another address than the agreed one.
 	Differs bool `json:"differs,omitempty"`
+	// Inside says that the source is the router or an interface, not a view from the internet.
+	Inside bool `json:"inside,omitempty"`
 }
 
 // Change is one move of the address. From is invalid for the first.

@@ -36,13 +36,19 @@ func NewStore(client dynamic.Interface, log *slog.Logger) *Store {
 func (s *Store) Load(ctx context.Context) ([]State, error) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
-	object, err := decode(s.api.Get(ctx, publicaddress.Name, metav1.GetOptions{}))
+	list, err := s.list(ctx)
 	if apierrors.IsNotFound(err) {
 		return nil, nil
-	} else if err != nil {
+	} else if err != nil || len(list.Items) == 0 {
 		return nil, err
 	}
-	return statesOf(object.Status), nil
+	object, err := decode(&list.Items[0], nil)
+	return statesOf(object.Status), err
+}
+
+// list tells a missing CRD from a missing object, as a get would not.
+func (s *Store) list(ctx context.Context) (*unstructured.UnstructuredList, error) {
+	return s.api.List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + publicaddress.Name})
 }
 
 // Changed tells Keep to look at the tracker again. It does not block.
@@ -95,8 +101,7 @@ func (s *Store) Keep(ctx context.Context, t *Tracker) {
 func (s *Store) save(ctx context.Context, states []State, onlyIfEmpty bool) (publicaddress.Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*Timeout)
 	defer cancel()
-	// A list tells a missing CRD from a missing object, without an attempt to write.
-	list, err := s.api.List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + publicaddress.Name})
+	list, err := s.list(ctx)
 	if apierrors.IsNotFound(err) {
 		return statusOf(states, nil), nil
 	} else if err != nil {
