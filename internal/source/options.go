@@ -3,7 +3,8 @@
 //
 // It works in two steps. Reader.Read cuts an object down to the fields that
 // matter. Reader.Claims makes claims of the result, looking up related objects
-// (pods, nodes, Gateways) through a View.
+// (pods, nodes, Gateways) through a View. An Index remembers those lookups, and
+// repeats the second step for just the objects that a change concerns.
 package source
 
 import (

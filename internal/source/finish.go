@@ -1,0 +1,126 @@
+package source
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/miekg/dns"
+
+	"github.com/signpost-dev/signpost/internal/claim"
+	"github.com/signpost-dev/signpost/internal/record"
+)
+
+// finish applies the limit on names, and the options that concern every claim.
+func (b *builder) finish() {
+	if n := b.countNames(); n > MaxNames {
+		b.claims = nil
+		b.add(claim.ReasonLimitExceeded, true, "the object asks for %d names, and the limit is %d; split it", n, MaxNames)
+		return
+	}
+	var pointers []claim.Claim
+	kept := b.claims[:0]
+	for _, c := range b.claims {
+		if !b.adjustTargets(&c) {
+			continue
+		}
+		b.fillDefaults(&c)
+		if b.ptr.Or(b.CreatePTR) {
+			pointers = append(pointers, pointersTo(c)...)
+		}
+		kept = append(kept, c)
+	}
+	b.claims = append(kept, pointers...)
+}
+
+// countNames is exact past the limit.
+func (b *builder) countNames() int {
+	if len(b.claims) <= MaxNames {
+		return len(b.claims)
+	}
+	names := make(map[record.Name]struct{}, len(b.claims))
+	for _, c := range b.claims {
+		names[c.Name] = struct{}{}
+	}
+	return len(names)
+}
+
+// adjustTargets says false if the filters leave nothing of a known target.
+func (b *builder) adjustTargets(c *claim.Claim) bool {
+	data := c.Target.Data
+	if len(data) == 0 {
+		return true
+	}
+	if b.ForceDefaultTargets && len(b.DefaultTargets) > 0 {
+		c.Target = b.defaultTarget()
+		data = c.Target.Data
+	}
+	if len(b.NAT64Networks) > 0 {
+		data = sortedData(slices.Concat(data, b.behindNAT64(data)))
+	}
+	if len(b.TargetNets)+len(b.ExcludeTargetNets) > 0 {
+		data = slices.DeleteFunc(slices.Clone(data), func(d record.Datum) bool {
+			return within(d, b.ExcludeTargetNets) || len(b.TargetNets) > 0 && !within(d, b.TargetNets)
+		})
+	}
+	c.Target.Data = data
+	return len(data) > 0
+}
+
+func (b *builder) defaultTarget() claim.Target {
+	t := found("the default targets", b.DefaultTargets)
+	t.Kind = claim.Fixed
+	return t
+}
+
+func addressOf(d record.Datum) (netip.Addr, bool) {
+	addr, err := netip.ParseAddr(string(d.Value))
+	return addr, err == nil && (d.Type == record.A || d.Type == record.AAAA)
+}
+
+func within(d record.Datum, nets []netip.Prefix) bool {
+	addr, ok := addressOf(d)
+	return ok && slices.ContainsFunc(nets, func(p netip.Prefix) bool { return p.Contains(addr) })
+}
+
+func (b *builder) behindNAT64(data []record.Datum) (v4 []record.Datum) {
+	for _, d := range data {
+		if addr, _ := addressOf(d); addr.Is6() && within(d, b.NAT64Networks) {
+			v4 = append(v4, record.Address(netip.AddrFrom4([4]byte(addr.AsSlice()[12:]))))
+		}
+	}
+	return v4
+}
+
+func (b *builder) fillDefaults(c *claim.Claim) {
+	o := &c.Options
+	if !o.TTL.Set {
+		o.TTL = b.Defaults.TTL
+	}
+	if !o.Proxied.Set {
+		o.Proxied = b.Defaults.Proxied
+	}
+	if !o.Comment.Set {
+		o.Comment = b.Defaults.Comment
+	}
+	if o.Tags == nil {
+		o.Tags = b.Defaults.Tags
+	}
+	if extra := o.Extra.OrZero(); b.PreferAlias && !extra.Alias.On.Set && len(c.Target.Data) > 0 && c.Target.Data[0].Type == record.CNAME {
+		o.Extra = new(extra)
+		o.Extra.Alias.On = record.Some(true)
+	}
+}
+
+func pointersTo(c claim.Claim) (pointers []claim.Claim) {
+	for _, d := range c.Target.Data {
+		if _, ok := addressOf(d); !ok || c.Name.IsWildcard() {
+			continue
+		}
+		reverse, _ := dns.ReverseAddr(string(d.Value)) // It is an address.
+		pointers = append(pointers, claim.Claim{
+			Name: record.StoredName(reverse), Providers: c.Providers, Options: record.Options{TTL: c.Options.TTL},
+			Target: claim.Target{Kind: claim.Fixed, Data: []record.Datum{{Type: record.PTR, Value: record.Value(c.Name)}}, Origin: "the name that has this address"},
+		})
+	}
+	return pointers
+}
