@@ -65,29 +65,23 @@ func Annotations() []Annotation { return slices.Clone(annotations) }
 
 // The reasons for problems with what an object says.
 const (
-	ReasonInvalidAnnotation  claim.Reason = "InvalidAnnotation"
-	ReasonUnknownAnnotation  claim.Reason = "UnknownAnnotation"
+	// ReasonInvalidAnnotation means that an annotation's value does not parse; what is published stays.
+	ReasonInvalidAnnotation claim.Reason = "InvalidAnnotation"
+	// ReasonUnknownAnnotation means that a key under signpost.dev/ is misspelt.
+	ReasonUnknownAnnotation claim.Reason = "UnknownAnnotation"
+	// ReasonAnnotationConflict means that two annotation families disagree; the message says which one counts.
 	ReasonAnnotationConflict claim.Reason = "AnnotationConflict"
-	ReasonInvalidSpec        claim.Reason = "InvalidSpec"
-	ReasonTemplateFailed     claim.Reason = "TemplateFailed"
-	ReasonNoNames            claim.Reason = "NoNames"
-	ReasonRouteNotAttached   claim.Reason = "RouteNotAttached"
-	ReasonSourceUnreadable   claim.Reason = "SourceUnreadable"
+	// ReasonInvalidSpec means that a host, rule or endpoint in the spec is not valid; the others are published.
+	ReasonInvalidSpec claim.Reason = "InvalidSpec"
+	// ReasonTemplateFailed means that --fqdn-template fails on the object, or gives a name that is not valid.
+	ReasonTemplateFailed claim.Reason = "TemplateFailed"
+	// ReasonNoNames means that the object asks to be published, but has no name.
+	ReasonNoNames claim.Reason = "NoNames"
+	// ReasonRouteNotAttached means that the Gateway has refused the route, or that no listener matches its names.
+	ReasonRouteNotAttached claim.Reason = "RouteNotAttached"
+	// ReasonSourceUnreadable means that the target depends on a kind that cannot be read; what is published stays.
+	ReasonSourceUnreadable claim.Reason = "SourceUnreadable"
 )
-
-// Reasons says what each of those means.
-func Reasons() map[claim.Reason]string {
-	return map[claim.Reason]string{
-		ReasonInvalidAnnotation:  "An annotation's value does not parse. What is published stays until it is corrected.",
-		ReasonUnknownAnnotation:  "A key under signpost.dev/ is misspelt.",
-		ReasonAnnotationConflict: "Two annotation families disagree. The message says which one counts.",
-		ReasonInvalidSpec:        "A host, rule or endpoint in the spec is not valid. The others are published.",
-		ReasonTemplateFailed:     "--fqdn-template fails on this object, or gives a name that is not valid.",
-		ReasonNoNames:            "The object asks to be published, but has no name.",
-		ReasonRouteNotAttached:   "The Gateway has refused the route, or no listener matches its names.",
-		ReasonSourceUnreadable:   "The target depends on a kind that cannot be read. What is published stays.",
-	}
-}
 
 // nearestKey finds the key under Prefix that takes the fewest edits to reach.
 func nearestKey(key string) string {

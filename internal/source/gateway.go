@@ -97,7 +97,7 @@ type gateway struct {
 func (r *Reader) cutGateway(o *gatewayObject) *gateway {
 	g := &gateway{
 		listeners: o.Spec.Listeners, listenerSets: o.Spec.AllowedListeners.Namespaces,
-		notes:    inherited(r.notes(o.Annotations), RefTo(Gateway, o)),
+		notes:    inherited(r.readNotes(o.Annotations), RefTo(Gateway, o)),
 		excluded: !matches(r.GatewayLabelFilter, o.Labels),
 	}
 	for _, a := range o.Status.Addresses {
@@ -108,7 +108,7 @@ func (r *Reader) cutGateway(o *gatewayObject) *gateway {
 
 func (r *Reader) cutListenerSet(o *listenerSetObject) *gateway {
 	g := &gateway{
-		notes:  inherited(r.notes(o.Annotations), RefTo(ListenerSet, o)),
+		notes:  inherited(r.readNotes(o.Annotations), RefTo(ListenerSet, o)),
 		parent: o.Spec.ParentRef, accepted: acceptance(o.Status.Conditions).Status,
 	}
 	accepted := map[string]bool{}

@@ -14,6 +14,13 @@ type Sink interface {
 	Delete(ref claim.Ref, seen bool)
 }
 
+// Engine is a Sink that also learns how far the claims are complete.
+type Engine interface {
+	Sink
+	SetReadable(kind claim.Kind, ok bool)
+	Synced()
+}
+
 // Index keeps a Sink told of what a set of objects claims. It passes on only
 // changes, and the work for one does not depend on how many objects there are.
 // It is not safe for concurrent use.

@@ -58,8 +58,8 @@ var settingOf = func() [dynamicDNS + 1]map[string]string {
 	return [...]map[string]string{ours, theirs, theirs, {"hostname": dynamicHostname, "proxied": dynamicProxied}}
 }()
 
-// notes picks out the annotations that we read, the winning family first.
-func (r *Reader) notes(all map[string]string) []note {
+// readNotes picks out the annotations that we read, the winning family first.
+func (r *Reader) readNotes(all map[string]string) []note {
 	var notes []note
 	for key, value := range all {
 		if n, ok := r.note(key, value); ok {

@@ -30,7 +30,7 @@ func (r *Reader) cutPod(o *corev1.Pod) *pod {
 	p.ready = !finished(o) && slices.ContainsFunc(o.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
-	notes := r.notes(o.Annotations)
+	notes := r.readNotes(o.Annotations)
 	if i := slices.IndexFunc(notes, func(n note) bool { return n.setting == "target" }); i >= 0 {
 		p.target = notes[i].value
 	}

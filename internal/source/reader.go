@@ -72,7 +72,7 @@ func (r *Reader) Read(kind claim.Kind, o metav1.Object, decodeErr error) *Reques
 	if !matches(r.LabelFilter, o.GetLabels()) || !matches(r.AnnotationFilter, o.GetAnnotations()) {
 		return nil
 	}
-	notes := r.notes(o.GetAnnotations())
+	notes := r.readNotes(o.GetAnnotations())
 	if !r.mayAsk(o, notes) {
 		return nil
 	}

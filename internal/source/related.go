@@ -57,7 +57,7 @@ func (r *Reader) Relate(o metav1.Object) *Related {
 		related.facts = r.cutListenerSet(o)
 	case *istioGatewayObject:
 		gateway := cutIstioGateway(o)
-		gateway.notes = inherited(r.notes(o.Annotations), RefTo(claim.IstioGateway, o))
+		gateway.notes = inherited(r.readNotes(o.Annotations), RefTo(claim.IstioGateway, o))
 		related.facts = gateway
 	case *networkingv1.Ingress:
 		related.facts = ingressAddress(o)

@@ -1,0 +1,161 @@
+package watch
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"io"
+	"iter"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// The API server answers in protobuf for its own kinds and in JSON for others.
+// Lists are decoded one item at a time, so that one bad item hurts only itself
+// and no more than one is in memory whole.
+
+var protobufMagic = []byte("k8s\x00")
+
+// maxEvent is well above the largest object that etcd stores.
+const maxEvent = 64 << 20
+
+type message interface{ Unmarshal([]byte) error }
+
+// decode reads one object in either form.
+func decode(data []byte, into any) error {
+	wrapped, isProtobuf := bytes.CutPrefix(data, protobufMagic)
+	if m, ok := into.(message); isProtobuf && ok {
+		var envelope runtime.Unknown
+		if err := envelope.Unmarshal(wrapped); err != nil {
+			return err
+		}
+		return m.Unmarshal(envelope.Raw)
+	}
+	return json.Unmarshal(data, into)
+}
+
+func readList(body io.Reader, newItem func() metav1.Object, set func(metav1.Object, error)) (meta metav1.ListMeta, err error) {
+	in := bufio.NewReaderSize(body, 32<<10)
+	if magic, _ := in.Peek(len(protobufMagic)); !bytes.Equal(magic, protobufMagic) {
+		return readJSONList(json.NewDecoder(in), newItem, set)
+	}
+	data, err := io.ReadAll(in)
+	if err != nil {
+		return meta, err
+	}
+	// The envelope has the list in field 2. A list has its metadata in field 1, and its items in field 2.
+	err = eachField(data[len(protobufMagic):], func(number protowire.Number, list []byte) error {
+		if number != 2 {
+			return nil
+		}
+		return eachField(list, func(number protowire.Number, value []byte) error {
+			if number == 1 {
+				return meta.Unmarshal(value)
+			}
+			o := newItem()
+			m, ok := o.(message)
+			if !ok {
+				return errors.New("the kind has no protobuf form")
+			}
+			if err := m.Unmarshal(value); err != nil {
+				return err
+			}
+			set(o, nil)
+			return nil
+		})
+	})
+	return meta, err
+}
+
+// eachField walks a message whose fields are all strings or messages.
+func eachField(data []byte, do func(protowire.Number, []byte) error) error {
+	for len(data) > 0 {
+		number, _, tagSize := protowire.ConsumeTag(data)
+		if tagSize < 0 {
+			return protowire.ParseError(tagSize)
+		}
+		value, size := protowire.ConsumeBytes(data[tagSize:])
+		if size < 0 {
+			return protowire.ParseError(size)
+		}
+		if err := do(number, value); err != nil {
+			return err
+		}
+		data = data[tagSize+size:]
+	}
+	return nil
+}
+
+func readJSONList(in *json.Decoder, newItem func() metav1.Object, set func(metav1.Object, error)) (meta metav1.ListMeta, err error) {
+	err = eachMember(in, func() error {
+		switch key, err := in.Token(); {
+		case err != nil:
+			return err
+		case key == "metadata":
+			return in.Decode(&meta)
+		case key != "items":
+			return in.Decode(new(json.RawMessage))
+		}
+		return eachMember(in, func() error {
+			o := newItem()
+			err := in.Decode(o)
+			if _, partial := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !partial {
+				return err
+			}
+			set(o, err)
+			return nil
+		})
+	})
+	return meta, err
+}
+
+// eachMember calls read until the next object or array ends.
+func eachMember(in *json.Decoder, read func() error) error {
+	if open, err := in.Token(); err != nil || open == nil {
+		return err
+	}
+	for in.More() {
+		if err := read(); err != nil {
+			return err
+		}
+	}
+	_, err := in.Token()
+	return err
+}
+
+// events yields the events of a watch until the stream ends or breaks.
+func events(body io.Reader) iter.Seq[metav1.WatchEvent] {
+	return func(yield func(metav1.WatchEvent) bool) {
+		in := bufio.NewReader(body)
+		next := func(event *metav1.WatchEvent) error { return readFrame(in, event) }
+		if first, _ := in.Peek(1); string(first) == "{" {
+			stream := json.NewDecoder(in)
+			next = func(event *metav1.WatchEvent) error { return stream.Decode(event) }
+		}
+		for {
+			var event metav1.WatchEvent
+			if next(&event) != nil || !yield(event) {
+				return
+			}
+		}
+	}
+}
+
+func readFrame(in io.Reader, into message) error {
+	var size uint32
+	if err := binary.Read(in, binary.BigEndian, &size); err != nil {
+		return err
+	}
+	if size > maxEvent {
+		return errors.New("the event is too large")
+	}
+	frame := make([]byte, size)
+	if _, err := io.ReadFull(in, frame); err != nil {
+		return err
+	}
+	return into.Unmarshal(frame)
+}
