@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/signpost-dev/signpost/internal/claim"
 	"github.com/signpost-dev/signpost/internal/record"
 )
 
