@@ -14,9 +14,10 @@ import (
 	"github.com/signpost-dev/signpost/internal/record"
 )
 
-// splitList splits on commas and white space.
+// splitList splits on commas and white space. It drops the quotes and brackets
+// that a chart leaves when it renders a list.
 func splitList(s string) []string {
-	return strings.FieldsFunc(s, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	return strings.FieldsFunc(s, func(r rune) bool { return strings.ContainsRune(`,"'[]`, r) || unicode.IsSpace(r) })
 }
 
 // parseEach parses every entry, so that a bad one skips only itself.

@@ -7,6 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/signpost-dev/signpost/internal/api/mykind"
+	"github.com/signpost-dev/signpost/internal/api/podset"
 	"github.com/signpost-dev/signpost/internal/claim"
 )
 
@@ -32,9 +34,9 @@ func cutWorkload(kind claim.Kind, o metav1.Object) spec {
 	case *appsv1.StatefulSet:
 		given = o.Spec.Selector
 	case *podSetObject:
-		given = metav1.SetAsLabelSelector(labels.Set{"podset": o.Name})
+		given = metav1.SetAsLabelSelector(labels.Set{podset.Label: o.Name})
 	case *myKindObject:
-		given = metav1.SetAsLabelSelector(labels.Set{"example-controller.jetstack.io/deployment-name": o.Spec.DeploymentName})
+		given = metav1.SetAsLabelSelector(labels.Set{mykind.Label: o.Spec.DeploymentName})
 	}
 	if given == nil {
 		return undecodable{errors.New("a " + string(kind) + " needs spec.selector")}
