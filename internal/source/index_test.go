@@ -2,6 +2,7 @@ package source
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +13,10 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/claim"
 )
+
+func init() {
+	_ = flag.Set("rapid.seed", "1") // The command line may name another.
+}
 
 const follower = "Deployment web {s/hostname: a.x, s/target: pods} spec: {selector: {matchLabels: {app: web}}}"
 
