@@ -31,6 +31,9 @@ func (b *builder) read(notes []note) bool {
 	b.parser = parser{notes, &b.problems}
 	if b.settings = b.Reader.settings(b.parser); b.skip {
 		b.problems = b.problems[:before]
+	} else if b.frozen {
+		// An unknown target keeps only addresses, and the object may have other records.
+		b.problems[len(b.problems)-1].Hides = true
 	}
 	return !b.skip
 }

@@ -25,7 +25,9 @@ func (b *builder) finish() {
 		}
 		b.fillDefaults(&c)
 		if b.ptr.Or(b.CreatePTR) {
-			pointers = append(pointers, pointersTo(c)...)
+			if pointers = append(pointers, pointersTo(c)...); c.Target.Kind <= claim.Fixed && len(c.Target.Data) == 0 {
+				b.keep("PTR records stay while the address is unknown")
+			}
 		}
 		kept = append(kept, c)
 	}

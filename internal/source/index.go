@@ -84,6 +84,12 @@ func (ix *Index) Set(ref claim.Ref, q *Request) {
 	}
 }
 
+// Claims says whether the sink has the object now.
+func (ix *Index) Claims(ref claim.Ref) bool {
+	e := ix.entries[ref.Kind][objectKey{ref.Namespace, ref.Name}]
+	return e != nil && e.told != nil
+}
+
 // BeginListing announces that every object of the kind is about to be Set.
 func (ix *Index) BeginListing(kind claim.Kind) { ix.listings[kind]++ }
 

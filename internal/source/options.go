@@ -8,7 +8,10 @@
 package source
 
 import (
+	"fmt"
 	"net/netip"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -97,3 +100,26 @@ func DefaultKinds() []claim.Kind {
 
 // ClaimingKinds are all kinds that can claim names.
 func ClaimingKinds() []claim.Kind { return append(DefaultKinds(), claim.Node, claim.Pod) }
+
+// ParseKinds reads kinds by name, plural or external-dns's word, in any letter
+// case. "default" and "all" stand for DefaultKinds and ClaimingKinds.
+func ParseKinds(words []string) ([]claim.Kind, error) {
+	var kinds []claim.Kind
+	for _, word := range splitList(strings.ToLower(strings.Join(words, ","))) {
+		named := slices.DeleteFunc(ClaimingKinds(), func(kind claim.Kind) bool {
+			return word != "all" && !kindIs(kind, word) && !kindIs(kind, strings.TrimSuffix(word, "s")) && !kindIs(kind, strings.TrimSuffix(word, "es"))
+		})
+		if word == "default" {
+			named = DefaultKinds()
+		}
+		if len(named) == 0 {
+			return nil, fmt.Errorf("%q is not default, all, or one of %v", word, ClaimingKinds())
+		}
+		kinds = append(kinds, named...)
+	}
+	return sortedSet(kinds), nil
+}
+
+func kindIs(kind claim.Kind, word string) bool {
+	return word != "" && (strings.EqualFold(word, string(kind)) || strings.EqualFold(word, externalDNSSources[kind]))
+}

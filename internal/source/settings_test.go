@@ -3,6 +3,7 @@ package source
 import (
 	"fmt"
 	"net/netip"
+	"os"
 	"strings"
 	"testing"
 
@@ -34,7 +35,7 @@ func TestAnnotationsAsPeopleWriteThem(t *testing.T) {
 		"a TTL in days":            {native, balanced(`s/hostname: a.x, s/ttl: 30d`), list{"a.x ~192.0.2.1 ttl=2592000"}},
 		"a bad TTL":                {native, balanced(`s/hostname: a.x, s/ttl: soon`), list{"a.x ~192.0.2.1", "!InvalidAnnotation"}},
 		"booleans in any case":     {native, balanced(`s/hostname: a.x, e/cloudflare-proxied: tRuE, s/shared: "TRUE"`), list{"a.x ~192.0.2.1 proxied=true shared=true"}},
-		"a bad proxy state":        {native, balanced(`s/hostname: a.x, s/proxied: ture`), list{"a.x ?", "!InvalidAnnotation"}},
+		"a bad proxy state":        {native, balanced(`s/hostname: a.x, s/proxied: ture`), list{"a.x ?", "!InvalidAnnotation+"}},
 		"controller none":          {native, balanced(`s/hostname: .bad, a/controller: none`), nil},
 		"controller dns":           {native, balanced(`e/hostname: a.x, e/controller: dns-controller`), both[:1]},
 		"publish false":            {every, balanced(`s/hostname: a.x, s/publish: "False"`), nil},
@@ -51,7 +52,7 @@ func TestAnnotationsAsPeopleWriteThem(t *testing.T) {
 		"comment and tags": {native, balanced(`s/hostname: a.x, s/comment: "", e/cloudflare-tags: "b:2, a:1"`), list{"a.x ~192.0.2.1 comment= tags=[a:1 b:2]"}},
 		"routing and properties": {native, balanced(`e/hostname: a.x, e/set-identifier: blue, e/aws-weight: "10", e/alias: "true", e/webhook-Zone: z`),
 			list{"a.x ~192.0.2.1 id=blue weighted=10 alias=true properties=map[webhook/Zone:z]"}},
-		"routing that we lack": {native, balanced(`e/hostname: a.x, e/set-identifier: b, e/aws-geoproximity-region: r`), list{"a.x ? id=b", "!Unsupported"}},
+		"routing that we lack": {native, balanced(`e/hostname: a.x, e/set-identifier: b, e/aws-geoproximity-region: r`), list{"a.x ? id=b", "!Unsupported+"}},
 	}.run(t)
 }
 
@@ -62,7 +63,7 @@ func TestAnnotationFamiliesWorkTogether(t *testing.T) {
 		"ours wins":              {native, balanced(`s/hostname: a.x, e/hostname: b.x`), list{"a.x ~192.0.2.1", "!AnnotationConflict"}},
 		"dynamic DNS":            {native, balanced(`d/hostname: a.x`), list{"a.x public-ipv4 proxied=false"}},
 		"dynamic DNS, proxied":   {native, balanced(`d/hostname: a.x, d/proxied: "T"`), list{"a.x public-ipv4 proxied=true"}},
-		"dynamic DNS, bad proxy": {native, balanced(`d/hostname: a.x, d/proxied: maybe`), list{"a.x ? proxied=false", "!InvalidAnnotation"}},
+		"dynamic DNS, bad proxy": {native, balanced(`d/hostname: a.x, d/proxied: maybe`), list{"a.x ? proxied=false", "!InvalidAnnotation+"}},
 		"dynamic DNS beside external-dns": {native, balanced(`d/hostname: a.x, e/hostname: b.x, e/target: edge.y`),
 			list{"a.x public-ipv4 proxied=false", "b.x edge.y"}},
 		"dynamic DNS under ours":            {native, balanced(`d/hostname: a.x, s/hostname: a.x, s/proxied: "true"`), list{"a.x public-ipv4 proxied=true"}},
@@ -145,4 +146,18 @@ func FuzzAnnotations(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestEveryAnnotationIsInTheManual(t *testing.T) {
+	page, err := os.ReadFile("../../docs/sources.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, a := range Annotations() {
+		for _, key := range (list{a.Key, a.ExternalDNS, a.DynamicDNS}) {
+			if key != "" && !strings.Contains(string(page), "`"+key+"`") {
+				t.Errorf("the manual lacks %s", key)
+			}
+		}
+	}
 }

@@ -57,9 +57,7 @@ func templateFuncs(kind claim.Kind) template.FuncMap {
 			_ = json.Unmarshal([]byte(s), &v) // What does not parse is nil, which a template can test.
 			return v
 		},
-		"isSource": func(name string) bool {
-			return strings.EqualFold(name, string(kind)) || strings.EqualFold(name, externalDNSSources[kind])
-		},
+		"isSource": func(word string) bool { return kindIs(kind, word) },
 	}
 }
 

@@ -63,10 +63,12 @@ func (r *reporter) subject(ref claim.Ref, uid string) kube.Ref {
 	return kube.Ref{APIVersion: r.versions[ref.Kind], Kind: source.APIOf(ref.Kind).Name, Namespace: ref.Namespace, Name: ref.Name, UID: types.UID(uid)}
 }
 
-func (r *reporter) report(report claim.Report) {
+// report says whether it has anything to forget about the object.
+func (r *reporter) report(report claim.Report) (troubled bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.tell(report)
+	return r.troubled[report.Object.Ref] != nil
 }
 
 func (r *reporter) tell(report claim.Report) {

@@ -78,14 +78,24 @@ func New(env *kube.Env, reader *source.Reader, engine Engine) (*Watcher, error) 
 	env.Registry.MustRegister(w.readable)
 	w.index = source.NewIndex(reader, sink{w}, w.need)
 	if !env.DryRun {
-		engine.OnReport(func(r claim.Report) {
-			w.reporter.report(r)
-			w.status.report(r)
-		})
+		engine.OnReport(w.report)
 		env.WhileLeading(w.status.run)
 	}
 	env.Go(w.run)
 	return w, nil
+}
+
+func (w *Watcher) report(r claim.Report) {
+	w.status.report(r)
+	if troubled := w.reporter.report(r); !troubled {
+		return
+	}
+	// The object may have gone while its report was on the way.
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.index.Claims(r.Object.Ref) {
+		w.reporter.forget(r.Object.Ref)
+	}
 }
 
 type sink struct{ *Watcher }
@@ -153,7 +163,7 @@ func (w *Watcher) claimingInformer(ctx context.Context, kind claim.Kind, f *feed
 			if err == nil {
 				w.index.EndListing(kind)
 			}
-			if !f.heard || (err == nil) != (f.err == nil) {
+			if !errors.Is(err, ErrNotServed) || f.heard && f.err == nil {
 				w.engine.SetReadable(kind, err == nil)
 			}
 			w.heard(kind, f, err)
