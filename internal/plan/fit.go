@@ -61,7 +61,7 @@ func (p *planner) setOptions(set *record.Set, exists bool, o record.Options) {
 		set.TTL = zone.AutoTTL
 	case o.Extra.OrZero().Alias.On.Value && zone.SetIDs && set.Type != record.CNAME:
 		set.TTL = 0 // an alias answers with its target's
-	case exists && (zone.NoTTL || p.KeepTTL && !o.TTL.Set && !wasProxied):
+	case exists && (zone.NoTTL || (p.KeepTTL || o.KeepTTL) && !o.TTL.Set && !wasProxied):
 	default:
 		set.TTL = p.ttl(o.TTL)
 	}
@@ -82,7 +82,7 @@ func (p *planner) ttl(asked record.Opt[uint32]) uint32 {
 // mergeOptions fills what a leaves unmentioned from b.
 func mergeOptions(a, b record.Options) record.Options {
 	if !a.TTL.Set {
-		a.TTL = b.TTL
+		a.TTL, a.KeepTTL = b.TTL, a.KeepTTL || b.KeepTTL
 	}
 	if !a.Proxied.Set {
 		a.Proxied = b.Proxied

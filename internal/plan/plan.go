@@ -79,12 +79,15 @@ func (w *Want) Refuse(v claim.Verdict) {
 	w.Unknown, w.Wishes, w.Verdict = w.class().types(), nil, v
 }
 
-func (w *Want) class() class {
+// Type is one of the types that the want is about.
+func (w *Want) Type() record.Type {
 	if len(w.Wishes) > 0 {
-		return classOf(w.Wishes[0].Type)
+		return w.Wishes[0].Type
 	}
-	return classOf(w.Unknown[0])
+	return w.Unknown[0]
 }
+
+func (w *Want) class() class { return classOf(w.Type()) }
 
 // Input is one name's situation.
 type Input struct {

@@ -42,6 +42,7 @@ type Adjuster interface {
 }
 
 // Adjusted is what a wish becomes, at the same name, or why it cannot be held.
+// The zero value says that the name is not for this zone.
 type Adjusted struct {
 	Wishes []record.Wish
 	Err    error

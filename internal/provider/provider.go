@@ -18,7 +18,8 @@ type Provider interface {
 	Zones(ctx context.Context) ([]Zone, error)
 }
 
-// Zone is one zone at a provider. One goroutine calls it, under a deadline.
+// Zone is one zone at a provider. One goroutine calls it, under a generous
+// deadline; a single request that hangs should be given up after about 10 s.
 type Zone interface {
 	Info() Info
 	// Read returns every set, of any type and owner, or fails: never a part.
@@ -41,6 +42,9 @@ type Info struct {
 	// Private zones get every name in them, even one that a longer zone holds
 	// too, and no ACME challenge.
 	Private bool
+	// Listed says that the zone is the one name Name, which the administrator
+	// listed: it is written without a mark, and gets no ACME challenge.
+	Listed bool
 	Caps
 }
 
@@ -80,7 +84,7 @@ type Caps struct {
 	Atomic bool
 	// Conditional says that Apply returns ErrStale instead of overwriting or
 	// joining what the writer has not seen. Otherwise the writer reads a name
-	// again just before it creates or deletes there.
+	// again just before it writes there.
 	Conditional bool
 	// Local zones are served by this process, so standbys fill them too.
 	Local bool

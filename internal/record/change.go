@@ -19,12 +19,20 @@ func (c Change) Subject() *Set {
 	return c.Old
 }
 
-func (c Change) String() string {
+// Action is "create", "update" or "delete".
+func (c Change) Action() string {
 	switch {
 	case c.Old == nil:
-		return "create " + c.New.String()
+		return "create"
 	case c.New == nil:
-		return "delete " + c.Old.String()
+		return "delete"
+	}
+	return "update"
+}
+
+func (c Change) String() string {
+	if c.Old == nil || c.New == nil {
+		return c.Action() + " " + c.Subject().String()
 	}
 	return fmt.Sprintf("update %s -> %s", c.Old, c.New.Data())
 }

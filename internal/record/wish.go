@@ -22,7 +22,9 @@ func (o Opt[T]) Or(fallback T) T {
 // Options are what a user may ask of a set beside its values. A proxy state,
 // comment or tags that are not mentioned keep what the record has.
 type Options struct {
-	TTL     Opt[uint32]
+	TTL Opt[uint32]
+	// KeepTTL says that an unmentioned TTL keeps what the record has, too.
+	KeepTTL bool
 	Proxied Opt[bool]
 	Comment Opt[string]
 	// Tags is sorted. Nil is unmentioned; empty removes all.
@@ -32,7 +34,7 @@ type Options struct {
 
 // Equal reports whether both ask the same.
 func (o Options) Equal(p Options) bool {
-	return o.TTL == p.TTL && o.Proxied == p.Proxied && o.Comment == p.Comment &&
+	return o.TTL == p.TTL && o.KeepTTL == p.KeepTTL && o.Proxied == p.Proxied && o.Comment == p.Comment &&
 		(o.Tags == nil) == (p.Tags == nil) && slices.Equal(o.Tags, p.Tags) && o.Extra.Equal(p.Extra)
 }
 
@@ -43,4 +45,9 @@ type Wish struct {
 	// Values is sorted and has no value twice.
 	Values []Value
 	Options
+}
+
+// Equal reports whether both ask the same.
+func (w Wish) Equal(o Wish) bool {
+	return w.Name == o.Name && w.Key == o.Key && slices.Equal(w.Values, o.Values) && w.Options.Equal(o.Options)
 }

@@ -1,0 +1,207 @@
+package zone
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/signpost-dev/signpost/internal/claim"
+	"github.com/signpost-dev/signpost/internal/mark"
+	"github.com/signpost-dev/signpost/internal/plan"
+	"github.com/signpost-dev/signpost/internal/provider"
+	"github.com/signpost-dev/signpost/internal/record"
+)
+
+// job is an item with its plan.
+type job struct {
+	*item
+	Demand
+	plan.Result
+	// places are the names that the plan has read and may change.
+	places []record.Name
+	// removing says that the guard has let the removal through.
+	removing bool
+	// withheld says that a refused want was left out.
+	withheld bool
+	// again says that the changes are not the plan's, which is still to be made.
+	again bool
+}
+
+// creates reports whether the job has changes, and only adds.
+func (j *job) creates() bool {
+	return len(j.Changes) > 0 && !slices.ContainsFunc(j.Changes, func(c record.Change) bool { return c.Old != nil })
+}
+
+// prepare fetches what is wanted for each item, in the shape that the zone stores.
+func (w *Writer) prepare(ctx context.Context, items []*item) ([]*job, error) {
+	adjuster, adjusts := w.Zone.(provider.Adjuster)
+	jobs := make([]*job, len(items))
+	var wishes []record.Wish
+	for i, it := range items {
+		j := &job{item: it, Demand: w.Claims.Demand(it.Name, func(t record.Type) bool {
+			return slices.ContainsFunc(w.ourMarks(w.rules.Marks, it.Name, w.store), func(m mark.Mark) bool { return plan.SameClass(m.Type, t) })
+		})}
+		jobs[i] = j
+		for _, want := range j.Wants {
+			for k := range want.Wishes {
+				if !w.rules.Zone.SetIDs {
+					want.Wishes[k].ID = ""
+				}
+				if !adjusts {
+					want.Wishes[k].Extra = nil
+				}
+			}
+			if adjusts {
+				wishes = append(wishes, want.Wishes...)
+			}
+		}
+	}
+	if len(wishes) == 0 {
+		return jobs, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	w.attempted = time.Now()
+	adjusted, err := adjuster.Adjust(ctx, wishes)
+	if err == nil && len(adjusted) != len(wishes) {
+		err = errors.New("the provider did not answer for every record")
+	}
+	if err != nil {
+		w.Gate.Note(err)
+		return nil, err
+	}
+	for _, j := range jobs {
+		for i := range j.Wants {
+			n := len(j.Wants[i].Wishes)
+			adjust(&j.Wants[i], adjusted[:n])
+			adjusted = adjusted[n:]
+		}
+	}
+	return jobs, nil
+}
+
+func adjust(want *plan.Want, results []provider.Adjusted) {
+	var wishes []record.Wish
+	for _, r := range results {
+		if r.Err != nil {
+			want.Refuse(claim.Verdict{State: claim.Failed, Reason: claim.ReasonUnsupported, Message: r.Err.Error()})
+			return
+		}
+		wishes = append(wishes, r.Wishes...)
+	}
+	if len(wishes) == 0 && len(results) > 0 {
+		want.Refuse(claim.Verdict{State: claim.Failed, Reason: claim.ReasonNoZone, Message: "the provider does not take this name; check its domain filter"})
+		return
+	}
+	want.Wishes = wishes
+}
+
+// plan fills in a job's result, and reports whether there is something to send.
+func (w *Writer) plan(j *job) bool {
+	if j.Ignore {
+		return false
+	}
+	j.places = w.rules.Marks.Places(j.Name)
+	j.removing = w.guard.cleared[j.Name] && j.Cause <= found && j.only == nil && !j.intruded
+	w.withhold(j)
+	in := plan.Input{Name: j.Name, Sets: w.store.at(j.places), Wants: j.Wants, Remove: j.removing}
+	j.Result = plan.Plan(&w.rules, in)
+	if w.queue.supersedes(j.item) {
+		j.Ignore = true // the claims changed under the plan
+		return false
+	}
+	if j.only != nil {
+		return len(j.Changes) > 0
+	}
+	w.watch(j)
+	switch {
+	case w.DryRun:
+		w.rehearse(j, in)
+	case w.disputes(j):
+		w.override(j, w.rivalVerdict())
+	case w.restore(j):
+	case w.stillRefused(j):
+		w.override(j, Verdict(w.refused[j.Name].err))
+	}
+	return len(j.Changes) > 0
+}
+
+// override drops the changes, and gives verdict to the wants that counted on them.
+func (w *Writer) override(j *job, verdict claim.Verdict) {
+	j.Changes, j.withheld, j.Owned = nil, true, w.marked(j.Name)
+	for i, v := range j.Verdicts {
+		if v.State == claim.Published {
+			j.Verdicts[i] = verdict
+		}
+	}
+}
+
+// watch tells the guard whether the name is an orphan.
+func (w *Writer) watch(j *job) {
+	setMember(w.unread, j.Name, j.Unread)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case j.Orphan || j.Handover:
+		w.guard.depart(j.Name, departure{
+			at: time.Now(), seen: j.Cause == Deleted, exempt: !j.Orphan || j.Cause == Lifted,
+			rival: j.Orphan && j.Cause != Deleted && (j.OtherInstall || j.intruded),
+		}, j.Cause > found)
+	case !j.removing && (j.Owned || len(j.Wants) > 0 || w.guard.owned[j.Name]):
+		w.guard.forget(j.Name)
+	}
+	if j.Owned && !j.creates() {
+		w.guard.owned[j.Name] = true
+	}
+	j.Cause = Changed // the guard has it now, should the item come round again
+}
+
+// rehearse keeps a dry run's changes for Preview, removals included.
+func (w *Writer) rehearse(j *job, in plan.Input) {
+	changes := j.Changes
+	if j.Orphan || j.Handover {
+		in.Remove = true
+		changes = plan.Plan(&w.rules, in).Changes
+	}
+	if !sameChanges(w.preview[j.Name], changes) {
+		for _, c := range changes {
+			w.Log.Info("dry run", "change", c.String())
+		}
+	}
+	if len(j.Changes) > 0 {
+		w.override(j, claim.Verdict{State: claim.Pending, Reason: claim.ReasonDryRun, Message: "a change is due, and --dry-run keeps it back"})
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.preview[j.Name] = changes; len(changes) == 0 {
+		delete(w.preview, j.Name)
+	}
+}
+
+// finish delivers the verdicts of a job whose changes, if any, have been made.
+func (w *Writer) finish(j *job) {
+	if j.Ignore || j.only != nil {
+		return
+	}
+	if j.again {
+		w.queue.push(Dirty{Name: j.Name, Lane: j.Lane})
+	}
+	if !j.withheld {
+		delete(w.refused, j.Name)
+		delete(w.lost, j.Name)
+	}
+	if server, ok := w.Zone.(provider.Server); ok && !w.DryRun {
+		server.SetUnknown(j.Name, j.Unknown)
+	}
+	w.mu.Lock()
+	if j.Owned && !w.guard.owned[j.Name] && j.creates() {
+		w.guard.created++
+	}
+	setMember(w.guard.owned, j.Name, j.Owned)
+	if !j.withheld {
+		delete(w.guard.cleared, j.Name)
+	}
+	w.mu.Unlock()
+	j.answer(j.Verdicts, len(j.Changes) > 0 && w.filled)
+}
