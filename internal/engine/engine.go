@@ -40,10 +40,11 @@ type Config struct {
 type Engine struct {
 	config   Config
 	identity identity
-	progress broadcast
-	history  history
-	metrics  metrics
-	running  sync.WaitGroup
+	// progress tells of any change, and alerts only of notices.
+	progress, alerts broadcast
+	history          history
+	metrics          metrics
+	running          sync.WaitGroup
 
 	// mu guards the rest. It is taken before any lock of a writer.
 	mu sync.RWMutex
@@ -147,6 +148,24 @@ func (e *Engine) start() {
 // Approve lets all held removals through, and takes disputed names back.
 func (e *Engine) Approve() { e.update(func() { e.eachWriter((*zone.Writer).Approve) }) }
 
+// Holding reports whether Approve would do anything.
+func (e *Engine) Holding() bool {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	return e.holding()
+}
+
+// AwaitHold waits until Holding is true.
+func (e *Engine) AwaitHold(ctx context.Context) error { return e.awaitOn(ctx, &e.alerts, e.holding) }
+
+func (e *Engine) holding() (held bool) {
+	e.eachWriter(func(w *zone.Writer) {
+		s := w.Status()
+		held = held || s.Held+s.Disputed > 0
+	})
+	return held
+}
+
 // Settle waits until nothing more will happen without a change, a retry or an approval.
 func (e *Engine) Settle(ctx context.Context) error {
 	return e.await(ctx, func() bool {
@@ -196,8 +215,12 @@ func (e *Engine) update(change func()) {
 
 // await waits until done, which is called under the read lock, reports true.
 func (e *Engine) await(ctx context.Context, done func() bool) error {
-	for {
-		changed := e.progress.next()
+	return e.awaitOn(ctx, &e.progress, done)
+}
+
+func (e *Engine) awaitOn(ctx context.Context, news *broadcast, done func() bool) error {
+	for ctx.Err() == nil {
+		changed := news.next()
 		e.mu.RLock()
 		ok := done()
 		e.mu.RUnlock()
@@ -207,9 +230,9 @@ func (e *Engine) await(ctx context.Context, done func() bool) error {
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return ctx.Err()
 		}
 	}
+	return ctx.Err()
 }
 
 // broadcast wakes all who wait, and costs little while nobody does.

@@ -171,6 +171,7 @@ func (o observer) Applied(changes []record.Change) {
 func (o observer) Alert(reason claim.Reason, message string, over bool) {
 	e := o.engine
 	e.update(func() { e.notices = append(e.notices, Notice{reason, o.provider, o.zone, message, over}) })
+	e.alerts.notify()
 }
 
 func (o observer) Progressed() { o.engine.progress.notify() }

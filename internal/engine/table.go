@@ -216,13 +216,10 @@ func (e *Engine) admitExcess(namespace string) {
 func (e *Engine) unread(name record.Name, by mark.Claimant) bool {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
-	if by.Kind == "" { // another tool's mark that names no object
-		return len(e.hiding) > 0 || e.watched != "" || e.someUnreadable()
-	}
-	if !e.readable[by.Kind] || e.watched != "" && by.Namespace != e.watched && by.Kind != claim.Node && by.Namespace != "" {
+	if !e.readable[by.Kind] || e.watched != "" && by.Namespace != e.watched && by.Kind != claim.Node {
 		return true
 	}
-	if by.Object == "" {
+	if by.Object == "" { // another tool's mark, which stands for any object of the kind
 		for other := range e.hiding {
 			if other.Kind == by.Kind {
 				return true
@@ -231,13 +228,4 @@ func (e *Engine) unread(name record.Name, by mark.Claimant) bool {
 	}
 	o := e.hiding[by]
 	return o != nil && !slices.Contains(o.released, name)
-}
-
-func (e *Engine) someUnreadable() bool {
-	for _, ok := range e.readable {
-		if !ok {
-			return true
-		}
-	}
-	return false
 }

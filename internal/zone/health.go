@@ -7,6 +7,7 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/claim"
 	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/record"
 )
 
 // blameEvery is how often names that wait for a failing zone are told why.

@@ -1,0 +1,10 @@
+// Command signpost keeps a Kubernetes cluster reachable by name.
+package main
+
+import (
+	"os"
+
+	"github.com/signpost-dev/signpost/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(os.Args)) }

@@ -1,0 +1,5 @@
+package operator
+
+import "context"
+
+func (*Operator) wireWorkloads(context.Context) error { return nil }
