@@ -26,7 +26,7 @@ const defaultBuiltinAddress = ":5353"
 // New makes the provider that spec describes. It calls no backend.
 func New(spec *dnsprovider.Spec, secrets Secrets) (provider.Provider, error) {
 	if len(spec.Types()) != 1 {
-		return nil, invalid(errors.New("set exactly one of " + typeNames))
+		return nil, Invalid(errors.New("set exactly one of " + typeNames))
 	}
 	values := secretValues{}
 	for _, ref := range spec.SecretRefs() {
@@ -37,12 +37,13 @@ func New(spec *dnsprovider.Spec, secrets Secrets) (provider.Provider, error) {
 	}
 	p, err := values.build(spec)
 	if err != nil {
-		return nil, invalid(err)
+		return nil, Invalid(err)
 	}
 	return p, nil
 }
 
-func invalid(err error) error { return fault.NeedsPerson(ReasonInvalidProvider, "%w", err) }
+// Invalid says that err is about a provider's configuration.
+func Invalid(err error) error { return fault.NeedsPerson(ReasonInvalidProvider, "%w", err) }
 
 // secretValues has every value that a spec refers to.
 type secretValues map[dnsprovider.SecretRef]secret.Text
@@ -55,7 +56,7 @@ func (v secretValues) of(ref *dnsprovider.SecretRef) secret.Text {
 }
 
 func (v secretValues) build(spec *dnsprovider.Spec) (provider.Provider, error) {
-	zones, err := parseZones(spec.Zones)
+	zones, err := ParseZones(spec.Zones)
 	switch {
 	case err != nil:
 		return nil, err
@@ -98,7 +99,7 @@ func (v secretValues) rfc2136(r *dnsprovider.RFC2136, zones []record.Name) (prov
 }
 
 func newBuiltin(b *dnsprovider.Builtin, zones []record.Name) (provider.Provider, error) {
-	servers, err := parseNames("name server", b.NameServers)
+	servers, err := ParseNames("name server", b.NameServers)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +132,7 @@ func newWebhook(w *dnsprovider.Webhook, zones []record.Name) (provider.Provider,
 }
 
 func (v secretValues) dynDNS2(d *dnsprovider.DynDNS2) (provider.Provider, error) {
-	hosts, err := parseNames("host name", d.Hostnames)
+	hosts, err := ParseNames("host name", d.Hostnames)
 	if err != nil {
 		return nil, err
 	}
@@ -161,8 +162,12 @@ func (v secretValues) tls(t *dnsprovider.TLS) (*tls.Config, error) {
 	return config, nil
 }
 
-func parseZones(texts []string) ([]record.Name, error) {
-	zones, err := parseNames("zone", texts)
+// ParseZones reads the zones of a spec.
+func ParseZones(texts []string) ([]record.Name, error) {
+	zones, err := ParseNames("zone", texts)
+	if err == nil && len(zones) == 0 && len(texts) > 0 {
+		return nil, errors.New("the list of zones is blank; leave it out to use every zone")
+	}
 	for _, zone := range zones {
 		if zone.IsWildcard() {
 			return nil, fmt.Errorf("the zone %s is a wildcard: write %s", zone, zone.Parent())
@@ -171,7 +176,8 @@ func parseZones(texts []string) ([]record.Name, error) {
 	return zones, err
 }
 
-func parseNames(what string, texts []string) ([]record.Name, error) {
+// ParseNames reads a list of names, which errors call what.
+func ParseNames(what string, texts []string) ([]record.Name, error) {
 	var names []record.Name
 	for _, text := range split(texts...) {
 		name, err := record.ParseName(text)

@@ -66,6 +66,16 @@ func (c *Config) Hold(key string, credential Credential) *dnsprovider.SecretRef 
 	return &dnsprovider.SecretRef{Name: "dns-" + c.Name, Key: key}
 }
 
+// ReadsFiles reports whether a credential can change while signpost runs.
+func (c *Config) ReadsFiles() bool {
+	for _, credential := range c.Credentials {
+		if credential.File != "" {
+			return true
+		}
+	}
+	return false
+}
+
 // Secret is the Secrets of c.Spec.
 func (c *Config) Secret(ref dnsprovider.SecretRef) (secret.Text, error) {
 	credential := c.Credentials[ref.Key]

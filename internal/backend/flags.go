@@ -228,8 +228,8 @@ func (c *Config) SetCloudflare(getenv func(string) string, tokenFile string) err
 	return nil
 }
 
-// Ignored lists the flags that were changed and mean nothing for c, which Config returned.
-func (f *Flags) Ignored(c *Config) []string {
+// Ignored lists the flags that were changed and mean nothing for the providers in use.
+func (f *Flags) Ignored(inUse []*Config) []string {
 	if f.set == nil {
 		return nil
 	}
@@ -239,7 +239,8 @@ func (f *Flags) Ignored(c *Config) []string {
 			return
 		}
 		backend, _, specific := strings.Cut(flag.Name, "-")
-		if c == nil || specific && flag.Name != "default-target" && !slices.Contains(c.Spec.Types(), backend) {
+		general := !specific || flag.Name == "default-target"
+		if !slices.ContainsFunc(inUse, func(c *Config) bool { return general || slices.Contains(c.Spec.Types(), backend) }) {
 			ignored = append(ignored, "--"+flag.Name)
 		}
 	})

@@ -103,7 +103,7 @@ type AllowRule struct {
 	// +kubebuilder:validation:items:MaxLength=63
 	// +kubebuilder:validation:items:Pattern=`^(\*|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$`
 	Namespaces []string `json:"namespaces"`
-	// Names are exact, or "*.x" for every name below x at any depth, but not x itself.
+	// Names are exact, or "*.x" for every name below x at any depth, but not x itself, or "*" for all.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=1000
 	// +kubebuilder:validation:items:MinLength=1

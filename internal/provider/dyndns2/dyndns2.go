@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/signpost-dev/signpost/internal/provider"
 	"github.com/signpost-dev/signpost/internal/provider/httpapi"
@@ -23,6 +24,8 @@ import (
 
 // Services demand a user agent of the form "maker product/version contact".
 const userAgent = "signpost-dev signpost/1 https://github.com/signpost-dev/signpost"
+
+const updateTimeout = 20 * time.Second
 
 // Config names an account and its hosts.
 type Config struct {
@@ -105,7 +108,7 @@ type host struct {
 	halt halt
 }
 
-func (h *host) Info() provider.Info { return provider.Info{Name: h.name, Caps: Caps()} }
+func (h *host) Info() provider.Info { return provider.Info{Name: h.name, Listed: true, Caps: Caps()} }
 
 // Read returns what was last sent, which is nothing after a start.
 func (h *host) Read(context.Context) ([]record.Set, error) { return slices.Clone(h.sets), nil }
@@ -172,6 +175,8 @@ func (h *host) send(ctx context.Context, want addresses) error {
 	if err := errors.Join(p.halt.standing(), h.halt.standing()); err != nil {
 		return err
 	}
+	ctx, cancel := context.WithTimeout(ctx, updateTimeout)
+	defer cancel()
 	header := http.Header{"Authorization": {"Basic " + p.login.Reveal()}, "User-Agent": {userAgent}}
 	reply, err := p.Do(ctx, http.MethodGet, p.updateURL(h.name, want), header, nil)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -25,9 +26,10 @@ const (
 	// MaxReply is the largest reply in bytes, enough for about half a million records.
 	MaxReply = 128 << 20
 
-	timeout    = time.Minute
-	maxExcerpt = 300
-	maxPause   = time.Hour
+	timeout        = time.Minute
+	connectTimeout = 10 * time.Second
+	maxExcerpt     = 300
+	maxPause       = time.Hour
 )
 
 // ParseURL reads a server's URL. Its errors never repeat the text, which may hold a credential.
@@ -55,9 +57,11 @@ func New(service string, credential secret.Text, tlsConfig *tls.Config) *Client 
 	return &Client{service: service, secret: credential, client: &http.Client{
 		Timeout: timeout,
 		Transport: &http.Transport{
-			Proxy:           http.ProxyFromEnvironment,
-			TLSClientConfig: tlsConfig,
-			IdleConnTimeout: 90 * time.Second,
+			Proxy:               http.ProxyFromEnvironment,
+			TLSClientConfig:     tlsConfig,
+			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+			TLSHandshakeTimeout: connectTimeout,
+			IdleConnTimeout:     90 * time.Second,
 		},
 		// A redirect would carry the credential to another host, or turn a write into a GET.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },

@@ -11,12 +11,16 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/signpost-dev/signpost/internal/provider"
 	"github.com/signpost-dev/signpost/internal/provider/httpapi"
 	"github.com/signpost-dev/signpost/internal/record"
 	"github.com/signpost-dev/signpost/internal/secret"
 )
+
+// writeTimeout is shorter than the client's own, which must suffice to list a large zone.
+const writeTimeout = 20 * time.Second
 
 // Config names a server.
 type Config struct {
@@ -110,6 +114,8 @@ func (p *Provider) patch(ctx context.Context, u *url.URL, sets []rrset) error {
 	if err != nil {
 		return err
 	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
 	reply, err := p.Do(ctx, http.MethodPatch, u, p.header(), body)
 	if err != nil {
 		return err

@@ -1,0 +1,188 @@
+// Package roster keeps the engine's providers in line with their descriptions:
+// flags, DNSProvider objects, and the credentials that both refer to.
+package roster
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/signpost-dev/signpost/internal/api/dnsprovider"
+	"github.com/signpost-dev/signpost/internal/backend"
+	"github.com/signpost-dev/signpost/internal/engine"
+	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/secret"
+)
+
+// fileInterval is how often credential files are read again.
+const fileInterval = 2 * time.Second
+
+// Engine is the part of the engine that holds providers.
+type Engine interface {
+	SetProvider(engine.ProviderSpec)
+	RemoveProvider(name string)
+	Providers() []engine.ProviderStatus
+}
+
+// Roster replaces a provider only when its description or a credential changed.
+type Roster struct {
+	engine Engine
+	static []*backend.Config
+	// home is the namespace of a Secret whose reference names none.
+	home string
+	log  *slog.Logger
+
+	mu sync.Mutex
+	// given is a digest of what each provider was made from.
+	given map[string]digest
+}
+
+type digest [sha256.Size]byte
+
+// New gives the static providers to the engine. One that cannot be made is an error.
+func New(e Engine, home string, static []*backend.Config, log *slog.Logger) (*Roster, error) {
+	r := &Roster{engine: e, static: static, home: home, log: log, given: map[string]digest{}}
+	for _, c := range static {
+		if _, err := r.put(c, c.Secret, nil); err != nil {
+			return nil, fmt.Errorf("the provider %s: %w", c.Name, err)
+		}
+	}
+	return r, nil
+}
+
+// FollowFiles picks up changes to the static providers' credential files until ctx ends.
+func (r *Roster) FollowFiles(ctx context.Context) {
+	if !slices.ContainsFunc(r.static, (*backend.Config).ReadsFiles) {
+		return
+	}
+	for tick := time.Tick(fileInterval); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		for _, c := range r.static {
+			r.update(c, c.Secret, nil)
+		}
+	}
+}
+
+// update is put for a process that goes on whatever happens.
+func (r *Roster) update(c *backend.Config, secrets backend.Secrets, broken error) {
+	if changed, err := r.put(c, secrets, broken); err != nil {
+		r.log.Warn("the provider cannot be used; its records stay as they are", "provider", c.Name, "error", err)
+	} else if changed {
+		r.log.Info("the provider is configured", "provider", c.Name, "type", c.Spec.Types()[0])
+	}
+}
+
+// put hands c to the engine unless it has it already. If broken is set, c is
+// known only in part. The error is why a provider that was handed over cannot work.
+func (r *Roster) put(c *backend.Config, secrets backend.Secrets, broken error) (changed bool, err error) {
+	// Each value is read once, so that the digest is that of the provider.
+	values, unread := map[dnsprovider.SecretRef]secret.Text{}, error(nil)
+	sum := sha256.New()
+	for _, ref := range c.Spec.SecretRefs() {
+		value, err := secrets(ref)
+		values[ref], unread = value, cmp.Or(unread, err)
+		fmt.Fprintf(sum, "%q", value.Reveal())
+	}
+	fmt.Fprint(sum, broken, unread)
+	if err := json.NewEncoder(sum).Encode(c.Spec); err != nil {
+		return false, err
+	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.given[c.Name] == digest(sum.Sum(nil)) {
+		return false, nil
+	}
+	r.given[c.Name] = digest(sum.Sum(nil))
+	spec, invalid := rules(c)
+	if spec.Err = cmp.Or(broken, invalid, unread); spec.Err == nil {
+		spec.Provider, spec.Err = backend.New(&c.Spec, func(ref dnsprovider.SecretRef) (secret.Text, error) { return values[ref], nil })
+	}
+	if spec.Err == nil && c.KeepZone != nil {
+		spec.Provider = narrowed{spec.Provider, c.KeepZone}
+	}
+	r.engine.SetProvider(spec)
+	return true, spec.Err
+}
+
+// object is a DNSProvider as it was read.
+type object struct {
+	*dnsprovider.DNSProvider
+	// err says that it could be decoded only in part.
+	err error
+	// waiting says that its Secrets have not been looked at yet.
+	waiting bool
+}
+
+// secretLookup returns nil for a Secret that does not exist.
+type secretLookup func(types.NamespacedName) (*corev1.Secret, error)
+
+// declare makes objects the providers beside the static ones.
+func (r *Roster) declare(objects []object, lookup secretLookup) {
+	named := map[string]bool{}
+	for _, o := range objects {
+		if named[o.Name] = true; o.waiting || r.isStatic(o.Name) {
+			continue
+		}
+		var broken error
+		if o.err != nil {
+			broken = backend.Invalid(o.err)
+		}
+		secrets := func(ref dnsprovider.SecretRef) (secret.Text, error) { return r.value(ref, lookup) }
+		r.update(&backend.Config{Name: o.Name, Spec: o.Spec}, secrets, broken)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for name := range r.given {
+		if !named[name] && !r.isStatic(name) {
+			delete(r.given, name)
+			r.engine.RemoveProvider(name)
+			r.log.Info("the provider is gone; its records stay as they are", "provider", name)
+		}
+	}
+}
+
+func (r *Roster) isStatic(name string) bool {
+	return slices.ContainsFunc(r.static, func(c *backend.Config) bool { return c.Name == name })
+}
+
+func (r *Roster) place(ref dnsprovider.SecretRef) types.NamespacedName {
+	return types.NamespacedName{Namespace: cmp.Or(ref.Namespace, r.home), Name: ref.Name}
+}
+
+func (r *Roster) value(ref dnsprovider.SecretRef, lookup secretLookup) (secret.Text, error) {
+	at := r.place(ref)
+	unavailable := func(format string, args ...any) (secret.Text, error) {
+		return secret.Text{}, fault.NeedsPerson(backend.ReasonSecretUnavailable, "the Secret %s %s", at, fmt.Sprintf(format, args...))
+	}
+	found, err := lookup(at)
+	switch {
+	case err != nil:
+		return unavailable("cannot be read: %v", err)
+	case found == nil:
+		return unavailable("does not exist")
+	}
+	data, ok := found.Data[ref.Key]
+	value := secret.New(string(data))
+	switch {
+	case !ok:
+		return unavailable("has no key %q, only %q", ref.Key, slices.Sorted(maps.Keys(found.Data)))
+	case value.Empty():
+		return unavailable("has an empty value under the key %q", ref.Key)
+	}
+	return value, nil
+}
