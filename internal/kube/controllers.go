@@ -27,7 +27,7 @@ func (e *Env) Controllers(name string, setup func(term context.Context, mgr mana
 				return
 			}
 			e.Log.Error("controllers stopped and will be started again", "part", name, "error", err)
-			if !sleep(term, fault.Backoff(time.Second, 30*time.Second, failures)) {
+			if !Sleep(term, fault.Backoff(time.Second, 30*time.Second, failures)) {
 				return
 			}
 		}

@@ -118,7 +118,7 @@ func (el *elector) campaign(ctx context.Context) (time.Time, bool) {
 			el.log.Warn("cannot reach the Lease; still trying", "error", err)
 		}
 		el.refusal.Store(&refusal)
-		sleep(ctx, campaignInterval)
+		Sleep(ctx, campaignInterval)
 	}
 	return time.Time{}, false
 }

@@ -65,7 +65,7 @@ func (e *Env) WaitForKind(ctx context.Context, gvk schema.GroupVersionKind) erro
 				e.Log.Debug("waiting until the cluster serves a kind", "kind", gvk.Kind, "apiVersion", gvk.GroupVersion().String(), "error", err)
 			}
 		}
-		if !sleep(ctx, discoveryInterval) {
+		if !Sleep(ctx, discoveryInterval) {
 			return ctx.Err()
 		}
 	}

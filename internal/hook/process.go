@@ -1,0 +1,125 @@
+package hook
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	// killDelay is the time from SIGTERM to SIGKILL, and how long the children
+	// of a hook that has exited may keep its output open.
+	killDelay = 2 * time.Second
+	// maxOutputBytes bounds each of the two streams of a run.
+	maxOutputBytes = 1 << 20
+	maxOutputLines = 10_000
+	maxLineBytes   = 8 << 10
+)
+
+// process is one start of a hook's file.
+type process struct {
+	path    string
+	args    []string
+	env     []string
+	timeout time.Duration
+	log     *slog.Logger
+	// stdout, if set, takes standard output in place of the log.
+	stdout io.Writer
+}
+
+// run returns when the process has ended. If it has to be stopped, its whole process group is.
+func (p process) run(ctx context.Context) error {
+	limited, cancel := context.WithTimeout(ctx, p.timeout)
+	defer cancel()
+	stdout, stderr := &lineLog{log: p.log.With("output", "stdout")}, &lineLog{log: p.log.With("output", "stderr")}
+	cmd := exec.CommandContext(limited, p.path, p.args...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = filepath.Dir(p.path), p.env, stdout, stderr
+	if p.stdout != nil {
+		cmd.Stdout = p.stdout
+	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	cmd.WaitDelay = killDelay
+	if err := cmd.Start(); errors.Is(err, syscall.ENOEXEC) || errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w; check that its first line is #! and an installed interpreter, with no carriage return", err)
+	} else if err != nil {
+		return err
+	}
+	err := cmd.Wait()
+	if err != nil {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // fails if nothing is left
+	}
+	stdout.flush()
+	stderr.flush()
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case errors.Is(err, exec.ErrWaitDelay):
+		p.log.Warn("ended the processes that the hook left behind, because they kept its output open; redirect their output to let them live")
+		return nil
+	case limited.Err() != nil:
+		return fmt.Errorf("timed out after %s and was killed with all its processes; see --hook-timeout", p.timeout)
+	case stderr.last != "":
+		return fmt.Errorf("%w: %.500s", err, stderr.last)
+	}
+	return err
+}
+
+// lineLog logs a stream line by line, up to the limits, and discards the rest.
+type lineLog struct {
+	log          *slog.Logger
+	line         []byte
+	last         string // the latest line that is not blank
+	bytes, lines int
+	full         bool
+}
+
+func (l *lineLog) Write(p []byte) (int, error) {
+	for piece := range bytes.Lines(p) {
+		l.line = append(l.line, piece[:min(len(piece), maxLineBytes-len(l.line))]...)
+		if piece[len(piece)-1] == '\n' {
+			l.flush()
+		}
+	}
+	return len(p), nil
+}
+
+func (l *lineLog) flush() {
+	line := strings.TrimRight(string(l.line), " \t\r\n")
+	l.line = l.line[:0]
+	if line == "" {
+		return
+	}
+	l.last, l.bytes, l.lines = line, l.bytes+len(line), l.lines+1
+	if l.bytes <= maxOutputBytes && l.lines <= maxOutputLines {
+		l.log.Info(line)
+	} else if !l.full {
+		l.full = true
+		l.log.Warn("the hook's output is over the limit; the rest of it is not logged", "maxBytes", maxOutputBytes, "maxLines", maxOutputLines)
+	}
+}
+
+// cappedBuffer keeps the first maxOutputBytes of a stream.
+type cappedBuffer struct {
+	data []byte
+	over bool
+}
+
+func (b *cappedBuffer) Write(p []byte) (int, error) {
+	if b.over = len(b.data)+len(p) > maxOutputBytes; b.over {
+		return 0, io.ErrShortWrite
+	}
+	b.data = append(b.data, p...)
+	return len(p), nil
+}

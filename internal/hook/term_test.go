@@ -1,0 +1,248 @@
+package hook
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/signpost-dev/signpost/internal/kube"
+)
+
+// bench runs real queues and monitors on a fake clock. The test plays the cluster and the hooks.
+type bench struct {
+	*term
+	t       *testing.T
+	began   time.Time
+	version int
+
+	mu       sync.Mutex
+	runs     []string
+	failures int           // of the next runs
+	takes    time.Duration // each run
+}
+
+func onBench(t *testing.T, configs []string, test func(*bench)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		var hooks []*hook
+		for i, text := range configs {
+			c := mustParse(t, "configVersion: v1\n"+text)
+			hooks = append(hooks, &hook{config: c, name: string(rune('a' + i)), limiter: rate.NewLimiter(c.rate, c.burst), log: slog.New(slog.DiscardHandler)})
+		}
+		b := &bench{t: t, began: time.Now()}
+		b.term = newTerm(hooks, nil, b.record, newStats(prometheus.NewRegistry(), hooks))
+		for _, q := range b.queues {
+			go b.work(t.Context(), q)
+		}
+		test(b)
+	})
+}
+
+// record notes a run as "TIME HOOK: CONTEXT, CONTEXT".
+func (b *bench) record(ctx context.Context, h *hook, contexts []bindingContext) (err error) {
+	var texts []string
+	for _, c := range contexts {
+		text := fmt.Sprintf("%s %s %s %s", c.Binding, c.Type, c.WatchEvent, c.FilterResult)
+		if c.Objects != nil {
+			text += results(c.Objects)
+		}
+		if items, ok := c.Snapshots["w"]; ok {
+			text += " w=" + results(items)
+		}
+		texts = append(texts, strings.Join(strings.Fields(text), " "))
+	}
+	b.mu.Lock()
+	b.runs = append(b.runs, fmt.Sprintf("%s %s: %s", time.Since(b.began), h.name, strings.Join(texts, ", ")))
+	if b.failures > 0 {
+		b.failures, err = b.failures-1, errors.New("failed")
+	}
+	takes := b.takes
+	b.mu.Unlock()
+	kube.Sleep(ctx, takes)
+	return err
+}
+
+func results(items []item) string {
+	var texts []string
+	for _, i := range items[:min(len(items), 3)] {
+		texts = append(texts, string(i.FilterResult))
+	}
+	return fmt.Sprint(texts)
+}
+
+func (b *bench) behave(failures int, takes time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.failures, b.takes = failures, takes
+}
+
+func (b *bench) begin() {
+	b.runStartupHooks(b.t.Context())
+	for _, h := range b.hooks {
+		b.enable(b.t.Context(), h)
+	}
+	synctest.Wait()
+}
+
+func (b *bench) monitor() *monitor { return b.monitors[b.hooks[0].watches[0]] }
+
+func (b *bench) object(name, value string) object {
+	b.version++
+	return object{key: types.NamespacedName{Name: name}, version: strconv.Itoa(b.version), json: json.RawMessage(`{"v":` + value + `}`)}
+}
+
+func (b *bench) put(name, value string) {
+	b.monitor().put(b.t.Context(), part{}, b.object(name, value))
+}
+
+func (b *bench) after(d time.Duration, want ...string) {
+	b.t.Helper()
+	time.Sleep(d)
+	synctest.Wait()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	equal(b.t, "runs", strings.Join(b.runs, "\n     "), strings.Join(want, "\n     "))
+	b.runs = nil
+}
+
+const watching = "kubernetes: [{name: w, kind: K, jqFilter: .v}]"
+
+func TestStartupHooksRunByOrderThenNameAndBeforeSynchronization(t *testing.T) {
+	onBench(t, []string{"onStartup: 5\n" + watching, "onStartup: 1", "onStartup: 5"}, func(b *bench) {
+		b.begin()
+		b.after(0, "0s b: onStartup", "0s a: onStartup", "0s c: onStartup", "0s a: w Synchronization []")
+	})
+}
+
+func TestFailedRunIsRetriedMoreSlowlyAndBlocksOnlyItsQueue(t *testing.T) {
+	onBench(t, []string{watching, `schedule: [{name: s, crontab: "@every 40s"}]`}, func(b *bench) {
+		b.behave(8, 0)
+		b.begin()
+		var want []string
+		for _, at := range []int{0, 5, 11, 18, 27, 40, 61, 93, 125} {
+			want = append(want, fmt.Sprintf("%s a: w Synchronization []", time.Duration(at)*time.Second))
+		}
+		b.after(126*time.Second, append(want, "2m5s b: s Schedule")...)
+	})
+	onBench(t, []string{watching, `schedule: [{name: s, crontab: "@every 2s", queue: other}]`}, func(b *bench) {
+		b.behave(1, 0)
+		b.begin()
+		b.after(5*time.Second, "0s a: w Synchronization []", "2s b: s Schedule", "4s b: s Schedule", "5s a: w Synchronization []")
+	})
+}
+
+func TestAllowedFailureDropsTheRun(t *testing.T) {
+	onBench(t, []string{"kubernetes: [{name: w, kind: K, jqFilter: .v, allowFailure: true}]"}, func(b *bench) {
+		b.behave(2, 0)
+		b.begin()
+		b.put("x", "1")
+		b.after(time.Minute, "0s a: w Synchronization []", "0s a: w Event Added 1")
+	})
+}
+
+func TestEventsWaitForTheSynchronizationAndAreNotRepeatedAfterIt(t *testing.T) {
+	onBench(t, []string{"kubernetes: [{name: w, kind: K, jqFilter: .v, queue: other}]"}, func(b *bench) {
+		b.behave(1, time.Second)
+		b.put("x", "1")
+		b.begin()
+		b.put("y", "2") // the retry shows it
+		b.after(6500*time.Millisecond, "0s a: w Synchronization [1]", "6s a: w Synchronization [1 2]")
+		b.put("z", "3")
+		b.after(time.Minute, "7s a: w Event Added 3")
+	})
+}
+
+func TestRetryHasTheEventAsItWasAndSnapshotsAsTheyAre(t *testing.T) {
+	onBench(t, []string{"kubernetes: [{name: w, kind: K, jqFilter: .v, executeHookOnSynchronization: false, includeSnapshotsFrom: [w]}]"}, func(b *bench) {
+		b.begin()
+		b.behave(1, 0)
+		b.put("x", "1")
+		b.after(0, "0s a: w Event Added 1 w=[1]")
+		b.put("x", "2")
+		b.after(time.Minute, "5s a: w Event Added 1 w=[2], w Event Modified 2 w=[2]")
+	})
+}
+
+func TestFilterSuppressesOnlyUnchangedModifications(t *testing.T) {
+	onBench(t, []string{"kubernetes: [{name: w, kind: K, jqFilter: '.v[]?, (.v | strings | error)'}]"}, func(b *bench) {
+		b.behave(0, time.Second)
+		b.begin()
+		for _, value := range []string{"[]", "[]", "[9007199254740993]", `"fails"`, "[1,2]"} {
+			b.put("x", value)
+		}
+		b.monitor().remove(t.Context(), b.object("x", `"fails"`))
+		b.after(time.Minute, "0s a: w Synchronization []",
+			"1s a: w Event Added null, w Event Modified 9007199254740993, w Event Modified [1,2], w Event Deleted [1,2]")
+	})
+}
+
+func TestNewListAfterABrokenWatchGivesOnlyTheDifference(t *testing.T) {
+	onBench(t, []string{watching}, func(b *bench) {
+		b.behave(0, time.Second)
+		b.put("same", "1")
+		b.put("gone", "2")
+		b.put("replaced", "3")
+		b.monitor().put(t.Context(), part{namespace: "other"}, b.object("elsewhere", "4"))
+		b.begin()
+		b.put("same", "1")
+		replacement := b.object("replaced", "3")
+		replacement.uid = "new"
+		b.monitor().put(t.Context(), part{}, replacement)
+		b.monitor().keepOnly(part{}, map[types.NamespacedName]bool{{Name: "same"}: true, {Name: "replaced"}: true})
+		b.after(time.Minute, "0s a: w Synchronization [4 2 3]", "1s a: w Event Deleted 3, w Event Added 3, w Event Deleted 2")
+	})
+}
+
+func TestGroupCollapsesAndRateLimitGathersEvents(t *testing.T) {
+	onBench(t, []string{"kubernetes: [{name: w, kind: K, jqFilter: .v, group: g}, {name: other, kind: K, group: g}]\nsettings: {executionMinInterval: 10s}"}, func(b *bench) {
+		b.begin()
+		for i := range 3 {
+			time.Sleep(time.Second)
+			b.put("x", strconv.Itoa(i))
+		}
+		b.after(time.Minute, "0s a: other Group w=[]", "10s a: w Group w=[2]")
+	})
+}
+
+func TestFloodBehindAFailingHookBecomesOneSynchronization(t *testing.T) {
+	onBench(t, []string{watching}, func(b *bench) {
+		b.begin()
+		b.behave(1, 0)
+		b.put("x", "0")
+		b.after(0, "0s a: w Synchronization []", "0s a: w Event Added 0")
+		for i := range maxWaitingEvents + 5 {
+			b.put("x", strconv.Itoa(i+1))
+		}
+		b.after(time.Minute, "5s a: w Synchronization [10005]")
+		b.put("x", "1")
+		b.after(0, "1m0s a: w Event Modified 1")
+	})
+}
+
+func TestEndlessFilterIsStopped(t *testing.T) {
+	f, err := compileFilter("repeat(1)")
+	equal(t, "error", err, nil)
+	_, err = f.apply(t.Context(), object{json: []byte("{}")})
+	wantError(t, err, "jqFilter")
+}
+
+func TestFilterErrorDoesNotQuoteASecret(t *testing.T) {
+	f, err := compileFilter(".data | error")
+	equal(t, "error", err, nil)
+	for secret, quoted := range map[bool]bool{false: true, true: false} {
+		_, err = f.apply(t.Context(), object{json: []byte(`{"data":"hunter2"}`), secret: secret})
+		equal(t, "quoted", strings.Contains(err.Error(), "hunter2"), quoted)
+	}
+}
