@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -177,6 +178,9 @@ func decodeStrict(text []byte, into any) error {
 	err := yaml.UnmarshalStrict(text, into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		field := wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:]
+		if wrong.Type.Kind() == reflect.String {
+			return fmt.Errorf("%s must be text, not of type %s; put the value in quotes", field, wrong.Value)
+		}
 		return fmt.Errorf("%s cannot be of type %s", cmp.Or(field, "the value"), wrong.Value)
 	}
 	for errors.Unwrap(err) != nil {

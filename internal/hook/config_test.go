@@ -74,7 +74,7 @@ configVersion: v1
 kubernetes:
 - {name: p, kind: Pod, executeHookOnEvent: [Added], includeSnapshotsFrom: [p], namespace: {nameSelector: {matchNames: [a]}}, labelSelector: {matchLabels: {v: "1"}}}`)
 	for _, text := range []string{
-		"---\r\nconfigVersion: v1\r\nkubernetes:\r\n- {name: p, kind: Pod, watchEvent: [added], includeSnapshotsFrom: p, namespace: {nameSelector: [a, a]}, labelSelector: {matchLabels: {v: 1}}}\r\n",
+		"---\r\nconfigVersion: v1\r\nkubernetes:\r\n- {name: p, kind: Pod, watchEvent: [added], includeSnapshotsFrom: p, namespace: {nameSelector: [a, a]}, labelSelector: {matchLabels: {v: '1'}}}\r\n",
 		"\t{\n\t\"configVersion\": \"v1\",\n\t\"kubernetes\": [{\"name\": \"p\", \"kind\": \"Pod\", \"executeHookOnEvent\": \"Added\", \"includeSnapshotsFrom\": [\"p\"],\n\t\t\"namespace\": {\"nameSelector\": [\"a\"]}, \"labelSelector\": {\"matchLabels\": {\"v\": \"1\"}}}]}",
 	} {
 		equal(t, text, mustParse(t, text), want)
@@ -87,7 +87,8 @@ func TestEventsAreHeldUnlessABindingWithItsOwnQueueSaysNot(t *testing.T) {
 }
 
 var brokenConfigs = map[string]string{
-	``:                                  "it is empty",
+	``: "it is empty",
+	`{configVersion: v1, kubernetes: [{kind: a, labelSelector: {matchLabels: {v: 1.10}}}]}`: "put the value in quotes",
 	`hello`:                             "not a YAML or JSON mapping",
 	`onKubernetesEvent: []`:             "configVersion is missing",
 	`{configVersion: v2, onStartup: 1}`: `configVersion is "v2"`,

@@ -182,7 +182,7 @@ func TestFilterSuppressesOnlyUnchangedModifications(t *testing.T) {
 		for _, value := range []string{"[]", "[]", "[9007199254740993]", `"fails"`, "[1,2]"} {
 			b.put("x", value)
 		}
-		b.monitor().remove(t.Context(), b.object("x", `"fails"`))
+		b.monitor().remove(b.t.Context(), b.object("x", `"fails"`))
 		b.after(time.Minute, "0s a: w Synchronization []",
 			"1s a: w Event Added null, w Event Modified 9007199254740993, w Event Modified [1,2], w Event Deleted [1,2]")
 	})
@@ -194,12 +194,12 @@ func TestNewListAfterABrokenWatchGivesOnlyTheDifference(t *testing.T) {
 		b.put("same", "1")
 		b.put("gone", "2")
 		b.put("replaced", "3")
-		b.monitor().put(t.Context(), part{namespace: "other"}, b.object("elsewhere", "4"))
+		b.monitor().put(b.t.Context(), part{namespace: "other"}, b.object("elsewhere", "4"))
 		b.begin()
 		b.put("same", "1")
 		replacement := b.object("replaced", "3")
 		replacement.uid = "new"
-		b.monitor().put(t.Context(), part{}, replacement)
+		b.monitor().put(b.t.Context(), part{}, replacement)
 		b.monitor().keepOnly(part{}, map[types.NamespacedName]bool{{Name: "same"}: true, {Name: "replaced"}: true})
 		b.after(time.Minute, "0s a: w Synchronization [4 2 3]", "1s a: w Event Deleted 3, w Event Added 3, w Event Deleted 2")
 	})
