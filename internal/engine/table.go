@@ -131,7 +131,8 @@ func (e *Engine) replace(o *object, next *claim.Object, cause zone.Cause) {
 		}
 		en := &entry{object: o}
 		if k := slices.IndexFunc(old[c.Name], func(en *entry) bool { return sameAge && reflect.DeepEqual(en.Claim, c) }); k >= 0 {
-			en, old[c.Name] = old[c.Name][k], slices.Delete(old[c.Name], k, k+1)
+			en = old[c.Name][k]
+			old[c.Name] = slices.Delete(old[c.Name], k, k+1)
 		} else {
 			added = append(added, en)
 		}

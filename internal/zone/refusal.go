@@ -82,6 +82,11 @@ func (w *Writer) setback(ctx context.Context, jobs []*job, from feed, err error)
 		}
 	}
 	items, strikes := itemsOf(jobs), uint8(0)
+	if !refused { // there will be a pause, so what was read for these names no longer stands in for a condition
+		for _, it := range items {
+			it.epoch, it.looked = w.epoch, time.Time{}
+		}
+	}
 	if kind == fault.Retry {
 		for _, it := range items {
 			it.strikes = min(it.strikes+1, maxStrikes)
