@@ -23,11 +23,14 @@ type Config struct {
 	Zones   []record.Name
 	// NameServers are the hosts in each zone's NS set; ns.ZONE unless given.
 	NameServers []record.Name
+	// Silent opens no port, for commands that only plan and may run beside a live server.
+	Silent bool
 }
 
 // Provider serves its zones from the first call of Zones until Close.
 type Provider struct {
 	address string
+	silent  bool
 	zones   []*zone
 
 	mu     sync.Mutex // guards server and closed
@@ -37,7 +40,7 @@ type Provider struct {
 
 // New checks the configuration. It opens no port yet.
 func New(cfg Config) (*Provider, error) {
-	p := &Provider{address: strings.TrimSpace(cfg.Address)}
+	p := &Provider{address: strings.TrimSpace(cfg.Address), silent: cfg.Silent}
 	_, port, _ := net.SplitHostPort(p.address)
 	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
 		return nil, fmt.Errorf("the builtin server's address %q is not of the form HOST:PORT or :PORT", cfg.Address)
@@ -58,7 +61,7 @@ func (p *Provider) Zones(context.Context) ([]provider.Zone, error) {
 	if p.closed {
 		return nil, errors.New("the builtin server has been stopped")
 	}
-	if p.server == nil {
+	if p.server == nil && !p.silent {
 		s, err := join(p.address, p.zones)
 		if err != nil {
 			return nil, fmt.Errorf("the builtin server cannot listen: %w", err)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"regexp"
 	"slices"
@@ -20,8 +21,13 @@ import (
 	"github.com/signpost-dev/signpost/internal/secret"
 )
 
-// throttlePause is for a refusal that does not say how long to wait.
-const throttlePause = 10 * time.Second
+const (
+	// throttlePause is for a refusal that does not say how long to wait.
+	throttlePause = 10 * time.Second
+	// A reply must begin within replyWithin, and a second more for each bytesASecond of a large batch.
+	replyWithin  = 10 * time.Second
+	bytesASecond = 10_000
+)
 
 // The API's error codes, by what we do about them. Its messages are not stable.
 var (
@@ -77,7 +83,7 @@ func (c *client) call(ctx context.Context, method, path string, query url.Values
 	}
 	u := c.base.JoinPath(path)
 	u.RawQuery = query.Encode()
-	reply, err := c.http.Do(ctx, method, u, c.header(), body)
+	reply, err := c.do(ctx, method, u, body)
 	if err != nil {
 		return paging{}, err
 	}
@@ -92,6 +98,17 @@ func (c *client) call(ctx context.Context, method, path string, query url.Values
 		return paging{}, errors.New("the reply of Cloudflare reports success but has no result of the expected form")
 	}
 	return e.Paging, nil
+}
+
+// do gives up early on a server that hangs, and leaves a slow link its time to carry a long reply.
+func (c *client) do(ctx context.Context, method string, u *url.URL, body []byte) (httpapi.Reply, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	patience := replyWithin + time.Duration(len(body)/bytesASecond)*time.Second
+	timer := time.AfterFunc(patience, func() { cancel(fmt.Errorf("no reply within %s", patience)) })
+	defer timer.Stop()
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotFirstResponseByte: func() { timer.Stop() }})
+	return c.http.Do(ctx, method, u, c.header(), body)
 }
 
 func (c *client) header() http.Header {

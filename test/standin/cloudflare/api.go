@@ -160,7 +160,11 @@ func (s *Server) answer(c call) (result, *Failure) {
 }
 
 func (z *zone) wire() any {
-	return map[string]any{"id": z.id, "name": z.name, "status": "active", "type": "full", "plan": map[string]any{"legacy_id": z.plan}}
+	plan := z.plan
+	if plan == Roomy {
+		plan = Free
+	}
+	return map[string]any{"id": z.id, "name": z.name, "status": "active", "type": "full", "plan": map[string]any{"legacy_id": plan}}
 }
 
 type pageRules struct {
