@@ -77,7 +77,7 @@ spec:
                   properties:
                     names:
                       description: Names are exact, or "*.x" for every name below
-                        x at any depth, but not x itself.
+                        x at any depth, but not x itself, or "*" for all.
                       items:
                         maxLength: 254
                         minLength: 1
@@ -131,6 +131,7 @@ spec:
                         description: Name is the Secret's name.
                         maxLength: 253
                         minLength: 1
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                         type: string
                       namespace:
                         description: Namespace is signpost's own unless set.
@@ -154,6 +155,7 @@ spec:
                         description: Name is the Secret's name.
                         maxLength: 253
                         minLength: 1
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                         type: string
                       namespace:
                         description: Namespace is signpost's own unless set.
@@ -225,6 +227,7 @@ spec:
                         description: Name is the Secret's name.
                         maxLength: 253
                         minLength: 1
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                         type: string
                       namespace:
                         description: Namespace is signpost's own unless set.
@@ -268,6 +271,7 @@ spec:
                         description: Name is the Secret's name.
                         maxLength: 253
                         minLength: 1
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                         type: string
                       namespace:
                         description: Namespace is signpost's own unless set.
@@ -297,6 +301,7 @@ spec:
                             description: Name is the Secret's name.
                             maxLength: 253
                             minLength: 1
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                             type: string
                           namespace:
                             description: Namespace is signpost's own unless set.
@@ -319,6 +324,7 @@ spec:
                             description: Name is the Secret's name.
                             maxLength: 253
                             minLength: 1
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                             type: string
                           namespace:
                             description: Namespace is signpost's own unless set.
@@ -345,6 +351,7 @@ spec:
                             description: Name is the Secret's name.
                             maxLength: 253
                             minLength: 1
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                             type: string
                           namespace:
                             description: Namespace is signpost's own unless set.
@@ -411,6 +418,7 @@ spec:
                             description: Name is the Secret's name.
                             maxLength: 253
                             minLength: 1
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                             type: string
                           namespace:
                             description: Namespace is signpost's own unless set.
@@ -433,6 +441,7 @@ spec:
                             description: Name is the Secret's name.
                             maxLength: 253
                             minLength: 1
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                             type: string
                           namespace:
                             description: Namespace is signpost's own unless set.
@@ -459,6 +468,7 @@ spec:
                             description: Name is the Secret's name.
                             maxLength: 253
                             minLength: 1
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                             type: string
                           namespace:
                             description: Namespace is signpost's own unless set.
@@ -496,6 +506,7 @@ spec:
                             description: Name is the Secret's name.
                             maxLength: 253
                             minLength: 1
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                             type: string
                           namespace:
                             description: Namespace is signpost's own unless set.
@@ -528,6 +539,7 @@ spec:
                         description: Name is the Secret's name.
                         maxLength: 253
                         minLength: 1
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                         type: string
                       namespace:
                         description: Namespace is signpost's own unless set.
@@ -572,6 +584,7 @@ spec:
                         description: Name is the Secret's name.
                         maxLength: 253
                         minLength: 1
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                         type: string
                       namespace:
                         description: Namespace is signpost's own unless set.

@@ -121,6 +121,7 @@ type SecretRef struct {
 	// Name is the Secret's name.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
 	// Key is the key in the Secret's data.
 	// +kubebuilder:validation:MinLength=1

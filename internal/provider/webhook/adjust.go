@@ -19,7 +19,6 @@ func (z *zone) Adjust(ctx context.Context, wishes []record.Wish) ([]provider.Adj
 	seen := map[record.Name]int{}
 	for i, w := range wishes {
 		if !z.filter.allows(w.Name) {
-			adjusted[i].Err = errors.New("the webhook's own domain filter leaves the name out")
 			continue
 		}
 		if seen[w.Name] == len(rounds) {
