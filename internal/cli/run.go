@@ -7,7 +7,7 @@ import (
 )
 
 func runCommand() *cobra.Command {
-	var cfg operator.Config
+	cfg := operator.Config{Web: operator.WebConfig{Version: Version()}}
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Run the operator",

@@ -14,7 +14,7 @@ func (in Install) delegation(ctx context.Context) (checks []view.Check) {
 	for _, p := range in.Status.Providers {
 		checks = append(checks, sideBySide(p.Zones, func(z view.Zone) []view.Check {
 			switch {
-			case z.Name == "" || z.Error != "":
+			case z.Name == "" || !z.Synced || z.Listed:
 				return nil
 			case z.Private:
 				return []view.Check{delegation.skip("%s at %s is private", z.Name, p.Name)}

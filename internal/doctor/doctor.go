@@ -26,6 +26,8 @@ type Install struct {
 	// AskSources asks every address source afresh.
 	AskSources func(context.Context) []publicip.State
 	Resolver   authority.Resolver
+	// Unread lists the kinds and files that cannot be read.
+	Unread []error
 	// Cluster is nil when manifests come from files.
 	Cluster *Cluster
 }
@@ -34,7 +36,7 @@ type Install struct {
 func Examine(ctx context.Context, in Install) view.Diagnosis {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	parts := []func(context.Context) []view.Check{in.providers, in.delegation, in.address, in.rights, in.rivals}
+	parts := []func(context.Context) []view.Check{in.providers, in.delegation, in.address, in.objects, in.rights, in.rivals}
 	return view.Diagnosis{Checks: sideBySide(parts, func(part func(context.Context) []view.Check) []view.Check { return part(ctx) })}
 }
 
@@ -74,6 +76,7 @@ const (
 	delegation  topic = "delegation"
 	sources     topic = "address sources"
 	carrierNAT  topic = "carrier NAT"
+	objects     topic = "objects"
 	rbac        topic = "RBAC"
 	rivals      topic = "rivals"
 )
@@ -86,14 +89,18 @@ func (in Install) providers(context.Context) (checks []view.Check) {
 		switch {
 		case p.Error != "":
 			checks = append(checks, credentials.check(view.Failure, "check the provider's address, and that its credential is current and may list zones", "provider %s: %s", p.Name, p.Error))
+		case !p.Listed:
+			checks = append(checks, credentials.skip("provider %s has not answered yet", p.Name))
 		case len(p.Zones) == 0:
 			checks = append(checks, zoneAccess.check(view.Failure, "give the credential access to the zone, and check --zone or spec.zones", "provider %s lists no zone", p.Name))
-		case slices.ContainsFunc(p.Zones, func(z view.Zone) bool { return z.Error == "" }):
+		case slices.ContainsFunc(p.Zones, func(z view.Zone) bool { return z.Synced && z.Error == "" }):
 			checks = append(checks, credentials.ok("provider %s gives access to %s", p.Name, view.Count(len(p.Zones), "zone")))
 		}
 		for _, z := range p.Zones {
 			if z.Error != "" {
 				checks = append(checks, zoneAccess.check(view.Failure, "check the provider's address and credential, which must be allowed to read and edit this zone's records", "%s at %s: %s", z.Name, p.Name, z.Error))
+			} else if !z.Synced {
+				checks = append(checks, zoneAccess.skip("%s at %s has not been read by this replica", z.Name, p.Name))
 			} else if p.Error == "" {
 				checks = append(checks, zoneAccess.ok("%s at %s can be read, and has %s of ours (writing is not tried)", z.Name, p.Name, view.Count(z.Owned, "name")))
 			}
@@ -101,6 +108,17 @@ func (in Install) providers(context.Context) (checks []view.Check) {
 	}
 	if names := in.namesWith(claim.ReasonNoZone); len(names) > 0 && len(in.Status.Providers) > 0 {
 		checks = append(checks, zoneAccess.check(view.Warning, "add the zone to a provider, or correct the name", "no provider has a zone for %s", view.Some(names)))
+	}
+	return checks
+}
+
+func (in Install) objects(context.Context) (checks []view.Check) {
+	for _, err := range in.Unread {
+		checks = append(checks, objects.check(view.Failure, "until it can be read, its names are kept and new ones are missed; mend the file, or the rights or connection", "%v", err))
+	}
+	if problems := in.Status.ObjectProblems; len(problems) > 0 {
+		checks = append(checks, objects.check(view.Warning, "correct the annotations; `signpost status` lists them all",
+			"%s, first on %s: %s", view.Count(len(problems), "mistake"), problems[0].Object, problems[0].Message))
 	}
 	return checks
 }

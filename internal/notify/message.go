@@ -58,8 +58,8 @@ type Problem struct {
 
 func (p Problem) subject() string { return p.Kind + " " + p.Name }
 
-// NewAddress is the message for a move of the public address.
-func NewAddress(from, to netip.Addr) Message {
+// newAddress is the message for a move of the public address.
+func newAddress(from, to netip.Addr) Message {
 	return Message{
 		Event: AddressChanged, Title: "New public address", From: from, To: to,
 		Text: fmt.Sprintf("The public address changed from %s to %s.", from, to),

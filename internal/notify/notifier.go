@@ -22,7 +22,7 @@ const (
 
 // Notifier delivers messages, in order, to each endpoint at its own pace.
 type Notifier struct {
-	owner   string
+	owner   func() string
 	log     *slog.Logger
 	queues  []queue
 	results *prometheus.CounterVec
@@ -35,7 +35,7 @@ type queue struct {
 }
 
 // New does no I/O.
-func New(endpoints []Endpoint, owner string, log *slog.Logger, registry prometheus.Registerer) *Notifier {
+func New(endpoints []Endpoint, owner func() string, log *slog.Logger, registry prometheus.Registerer) *Notifier {
 	n := &Notifier{owner: owner, log: log, results: prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "signpost_notifications_total", Help: "Notifications and heartbeats by host and result: sent or dropped.",
 	}, []string{"host", "result"})}
@@ -48,7 +48,7 @@ func New(endpoints []Endpoint, owner string, log *slog.Logger, registry promethe
 
 // Send queues a message and returns at once.
 func (n *Notifier) Send(m Message) {
-	m.Owner, m.Time = n.owner, time.Now().UTC().Truncate(time.Second)
+	m.Owner, m.Time = n.owner(), time.Now().UTC().Truncate(time.Second)
 	for _, q := range n.queues {
 		for queued := false; !queued; {
 			select {

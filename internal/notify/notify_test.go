@@ -21,6 +21,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/publicip"
 	"github.com/signpost-dev/signpost/internal/secret"
 )
 
@@ -64,7 +65,7 @@ func TestADeadEndpointDelaysNothingAndGetsTheNewestWhenItIsBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		back := time.Now().Add(time.Hour)
 		live, dead := make(chan Message, 1000), make(chan Message, 1000)
-		n := New(make([]Endpoint, 2), "home", slog.New(slog.DiscardHandler), prometheus.NewRegistry())
+		n := New(make([]Endpoint, 2), home, slog.New(slog.DiscardHandler), prometheus.NewRegistry())
 		n.queues[0].post = func(_ context.Context, m Message) error {
 			if time.Now().Before(back) {
 				time.Sleep(client.Timeout)
@@ -140,7 +141,7 @@ func TestEachFormKeepsUsersTextAsText(t *testing.T) {
 	if r := post("Slack+HTTP://"+host, m); json.Unmarshal([]byte(r.body), &chat) != nil || !strings.Contains(chat.Text, "&lt;!channel&gt; @\u200ball [x]\u200b(") {
 		t.Errorf("slack: %s", r.body)
 	}
-	moved := NewAddress(netip.MustParseAddr("203.0.113.7"), netip.MustParseAddr("203.0.113.8"))
+	moved := newAddress(netip.MustParseAddr("203.0.113.7"), netip.MustParseAddr("203.0.113.8"))
 	if r := post("http://"+host, moved); !strings.Contains(r.body, `"from":"203.0.113.7","to":"203.0.113.8"`) {
 		t.Errorf("webhook: %s", r.body)
 	}
@@ -157,7 +158,7 @@ func TestFailuresAreSortedAndNeverShowTheURL(t *testing.T) {
 	closed := httptest.NewServer(nil)
 	closed.Close()
 	var log bytes.Buffer
-	n := New(nil, "home", slog.New(slog.NewTextHandler(&log, nil)), prometheus.NewRegistry())
+	n := New(nil, home, slog.New(slog.NewTextHandler(&log, nil)), prometheus.NewRegistry())
 	ctx, stop := context.WithCancel(t.Context())
 	beats := 0
 	n.Heartbeat(ctx, endpoint(t, closed.URL+"/hunter2?key=hunter2"), time.Millisecond, func() bool {
@@ -184,6 +185,27 @@ func FuzzEndpoints(f *testing.F) {
 			if e.encode == nil || !strings.HasPrefix(e.url.Reveal(), "http") || strings.ContainsAny(e.host, "/@?") {
 				t.Fatalf("%q gives host %q", text, e.host)
 			}
+		}
+	})
+}
+
+func home() string { return "home" }
+
+func TestOnlyNewNetworksAreToldAsANewAddress(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start, sent := time.Now(), make(chan Message, 10)
+		change := func(at time.Duration, from, to string) publicip.Change {
+			old, _ := netip.ParseAddr(from)
+			return publicip.Change{Time: start.Add(at), From: old, To: netip.MustParseAddr(to)}
+		}
+		states := []publicip.State{
+			{Family: publicip.IPv4, Changes: []publicip.Change{change(-time.Hour, "203.0.113.7", "203.0.113.8")}},
+			{Family: publicip.IPv6, Changes: []publicip.Change{change(3, "2001:db8:1::b", "2001:db8:2::b"), change(2, "2001:db8:1::a", "2001:db8:1::b"), change(1, "", "2001:db8:1::a")}},
+		}
+		go WatchAddress(t.Context(), start, func() []publicip.State { return states }, func(m Message) { sent <- m })
+		time.Sleep(time.Minute)
+		if n := len(sent); n != 1 || (<-sent).To.String() != "2001:db8:2::b" {
+			t.Errorf("%d messages were sent, or the wrong one", n)
 		}
 	})
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/fault"
 	"github.com/signpost-dev/signpost/internal/kube"
 	"github.com/signpost-dev/signpost/internal/mark"
+	"github.com/signpost-dev/signpost/internal/publicip"
 )
 
 // ReasonNoOwner means that the owner cannot be derived from the cluster, and --owner is not set.
@@ -30,6 +31,11 @@ type Operator struct {
 	Engine *engine.Engine
 	// Certificates lists the certificates; none unless that part is on.
 	Certificates func() []summary.Certificate
+	// Unread lists the kinds and files that cannot be read now.
+	Unread func() []error
+
+	// address is nil with NoDNS.
+	address *publicip.Tracker
 }
 
 // New wires the parts and opens the HTTP port. It does not wait for the cluster or a provider.
@@ -41,7 +47,7 @@ func New(ctx context.Context, cfg Config) (*Operator, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &Operator{Config: cfg, Env: env, Certificates: func() []summary.Certificate { return nil }}
+	o := &Operator{Config: cfg, Env: env, Certificates: func() []summary.Certificate { return nil }, Unread: func() []error { return nil }}
 	cfg.Engine.Log, cfg.Engine.Identify = env.Log, o.identify
 	o.Engine = engine.New(cfg.Engine)
 	env.Go(func(ctx context.Context) error {

@@ -45,6 +45,8 @@ type Info struct {
 	// Listed says that the zone is the one name Name, which the administrator
 	// listed: it is written without a mark, and gets no ACME challenge.
 	Listed bool
+	// Server is the HOST:PORT of a DNS server that answers for the zone, if the provider knows one.
+	Server string
 	Caps
 }
 

@@ -73,13 +73,14 @@ func (s State) Healthy() bool {
 	return s.Reason == ReasonAddressConfirmed || s.Reason == ReasonAddressNotNeeded || s.Reason == ReasonAddressPending
 }
 
-// Usable is the address that records should have. Without one, why says what they wait for.
+// Usable is the address that records should have. Without one, why
+// gives the cause; it is empty while the sources have yet to be heard.
 func (s State) Usable() (addr netip.Addr, why string) {
 	if s.Address.IsValid() && !s.Remembered && !s.CarrierNAT {
 		return s.Address, ""
 	}
-	if s.Healthy() {
-		return netip.Addr{}, "the sources are being asked"
+	if s.Healthy() || s.Remembered || s.Checked.IsZero() {
+		return netip.Addr{}, ""
 	}
 	return netip.Addr{}, s.Message
 }

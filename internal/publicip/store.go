@@ -56,8 +56,8 @@ func (s *Store) Changed() { signal(s.changed) }
 
 // Keep writes the tracker's states whenever they change, until ctx ends.
 func (s *Store) Keep(ctx context.Context, t *Tracker) {
-	if stored, err := s.Load(ctx); err == nil {
-		t.Restore(stored) // The last leader may know a longer history.
+	if !s.restore(ctx, t) {
+		return
 	}
 	// Only a change of our own is a reason to write, so that two installs in
 	// one cluster do not overwrite each other for ever.
@@ -74,10 +74,7 @@ func (s *Store) Keep(ctx context.Context, t *Tracker) {
 			if err == nil {
 				saved, failures = &status, 0
 			} else if failures++; ctx.Err() == nil {
-				retry = time.After(fault.Backoff(250*time.Millisecond, time.Minute, failures))
-				if failures == 3 {
-					s.log.Warn("cannot keep the PublicAddress object up to date; DNS is not affected", "error", err)
-				}
+				retry = time.After(s.backOff(failures, err))
 			}
 		}
 		changed := s.changed
@@ -95,6 +92,27 @@ func (s *Store) Keep(ctx context.Context, t *Tracker) {
 			look = true
 		}
 	}
+}
+
+// restore insists on reading the object: it may hold a longer history, which a write would lose.
+func (s *Store) restore(ctx context.Context, t *Tracker) bool {
+	for failures := 1; ; failures++ {
+		stored, err := s.Load(ctx)
+		if err == nil {
+			t.Restore(stored)
+			return true
+		}
+		if !sleep(ctx, s.backOff(failures, err)) {
+			return false
+		}
+	}
+}
+
+func (s *Store) backOff(failures int, err error) time.Duration {
+	if failures == 3 {
+		s.log.Warn("cannot keep the PublicAddress object up to date; DNS is not affected", "error", err)
+	}
+	return fault.Backoff(250*time.Millisecond, time.Minute, failures)
 }
 
 // save writes the states if the object differs; with onlyIfEmpty, if it has no status at all.

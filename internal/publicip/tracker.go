@@ -203,8 +203,10 @@ func (t *Tracker) listen(ctx context.Context, f *family, name string, a announce
 	}
 }
 
-// Check asks every source once, waits for all of them, and returns the states.
-func (t *Tracker) Check(ctx context.Context) []State {
+// Probe asks every source once, waits for all of them, and returns what their
+// answers prove by themselves. It leaves the tracker's own states alone.
+func (t *Tracker) Probe(ctx context.Context) []State {
+	t = NewTracker(Config{Sources: t.cfg.Sources, Families: t.cfg.Families, Log: slog.New(slog.DiscardHandler)})
 	var wg sync.WaitGroup
 	for _, f := range t.families {
 		wg.Go(func() { t.check(ctx, f, &wg) })

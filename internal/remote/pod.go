@@ -96,17 +96,19 @@ func (s Search) pods(ctx context.Context, core *coreclient.CoreV1Client) ([]core
 	if apierrors.IsForbidden(err) && s.Namespace == "" {
 		list, err = core.Pods(s.Fallback).List(ctx, options)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("look for signpost's pod (or pass --namespace or --server): %w", err)
+	if apierrors.IsForbidden(err) {
+		return nil, fmt.Errorf("%w; pass -n or --server: %w", ErrNoPod, err)
+	} else if err != nil {
+		return nil, fmt.Errorf("look for signpost's pod (or pass --server): %w", err)
 	}
 	var installs []string
 	for _, pod := range list.Items {
-		installs = append(installs, fmt.Sprintf("--namespace %s --selector %s,app.kubernetes.io/instance=%s", pod.Namespace, s.Selector, pod.Labels["app.kubernetes.io/instance"]))
+		installs = append(installs, fmt.Sprintf("-n %s --selector %s,app.kubernetes.io/instance=%s", pod.Namespace, s.Selector, pod.Labels["app.kubernetes.io/instance"]))
 	}
 	slices.Sort(installs)
 	switch installs = slices.Compact(installs); len(installs) {
 	case 0:
-		return nil, fmt.Errorf("%w with the labels %s; pass --namespace, --selector or --server", ErrNoPod, s.Selector)
+		return nil, fmt.Errorf("%w with the labels %s; pass -n, --selector or --server", ErrNoPod, s.Selector)
 	case 1:
 		return list.Items, nil
 	}

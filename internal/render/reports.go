@@ -27,14 +27,14 @@ func Plan(t *Text, p view.Plan) {
 			}
 			counts[c.Action]++
 			sign := map[string]string{"create": "+", "update": "~", "delete": "-"}[c.Action]
-			rows = append(rows, []cell{toned(view.ToneOf(c.Action), sign+" "+string(c.Name)), plain(c.Type), plain(c.Data())})
+			rows = append(rows, []cell{toned(view.ToneOf(c.Action), sign+" "+string(c.Name)), plain(c.Type), plain(c.Data()), toned(view.Warn, map[bool]string{true: "held"}[c.Held])})
 		}
 		if rest = rest[size:]; len(rows) > 0 {
 			t.heading(fmt.Sprintf("%s at provider %s", cmp.Or(first.Zone, "any name"), first.Provider))
 			t.rows("", rows)
 		}
 	}
-	if len(p.Errors)+len(p.Holds)+len(p.ObjectProblems)+len(p.Blocked) > 0 {
+	if len(p.Errors)+p.Problems() > 0 {
 		t.gap()
 	}
 	for _, e := range p.Errors {
@@ -53,7 +53,7 @@ func planTotals(p view.Plan, counts map[string]int) string {
 	if n := counts["mark"]; n > 0 {
 		text += ", and " + view.Count(n, "change") + " to ownership marks"
 	}
-	if n := len(p.Holds) + len(p.ObjectProblems) + len(p.Blocked); n > 0 {
+	if n := p.Problems(); n > 0 {
 		text += "; " + view.Count(n, "problem")
 	}
 	if len(p.Errors) > 0 {
@@ -93,12 +93,12 @@ func Explanation(t *Text, e view.Explanation) {
 	}
 	if len(e.Recent) > 0 {
 		t.heading("Recent changes")
-		t.rows("  ", each(e.Recent, func(c view.Change) []cell {
+		t.rows("  ", view.Each(e.Recent, func(c view.Change) []cell {
 			return []cell{plain(view.Relative(c.Time)), plain(c.Provider), word(c.Action), plain(string(c.Type) + " " + c.Data())}
 		}))
 	}
 	t.heading("What to do")
-	t.rows("  ", each(e.Next, func(step string) []cell { return []cell{plain(step)} }))
+	t.rows("  ", view.Each(e.Next, func(step string) []cell { return []cell{plain(step)} }))
 }
 
 func zoneRows(z view.NameInZone) (rows [][]cell) {
@@ -106,7 +106,7 @@ func zoneRows(z view.NameInZone) (rows [][]cell) {
 		rows = append(rows, []cell{plain("Error"), toned(view.Bad, z.Error)})
 	}
 	rows = append(rows, labelled("Held by", z.Holders, "nobody")...)
-	rows = append(rows, labelled("The provider has", each(z.Records, func(s view.Set) string { return string(s.Type) + " " + s.Data() }), "no record")...)
+	rows = append(rows, labelled("The provider has", view.Each(z.Records, func(s view.Set) string { return string(s.Type) + " " + s.Data() }), "no record")...)
 	for _, a := range z.Answers {
 		if len(a.Records) > 0 || a.Error == "" {
 			rows = append(rows, labelled(a.Server+" answers", a.Records, "no record")...)
@@ -123,7 +123,7 @@ func labelled(label string, values []string, none string) [][]cell {
 	if len(values) == 0 {
 		values = []string{none}
 	}
-	rows := each(values, func(v string) []cell { return []cell{{}, plain(v)} })
+	rows := view.Each(values, func(v string) []cell { return []cell{{}, plain(v)} })
 	rows[0][0] = plain(label)
 	return rows
 }
@@ -139,6 +139,7 @@ func Diagnosis(t *Text, d view.Diagnosis) {
 			rows = append(rows, []cell{{}, {}, bold("→ " + c.Remedy)})
 		}
 	}
+	t.line(plain("Checked from " + d.Place + "."))
 	t.table("RESULT,CHECK,FINDING", rows)
 	t.gap()
 	t.line(plain(view.Count(counts[view.Failure], "failure") + ", " + view.Count(counts[view.Warning], "warning") + "."))

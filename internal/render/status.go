@@ -19,18 +19,18 @@ func Status(t *Text, s view.Status) {
 	if s.DryRun {
 		t.line(toned(view.Warn, "This is a dry run: nothing is written."))
 	}
-	t.table("FAMILY,ADDRESS,STATE,SINCE", each(s.Addresses, func(a publicip.State) []cell {
+	t.table("FAMILY,ADDRESS,STATE,SINCE", view.Each(s.Addresses, func(a publicip.State) []cell {
 		address := "-"
 		if a.Address.IsValid() {
 			address = a.Address.String()
 		}
 		return []cell{plain(a.Family), plain(address), word(view.AddressState(a)), orDash(view.Relative(a.Since))}
 	}))
-	t.table("PROVIDER,STATE,ZONES", each(s.Providers, providerRow))
-	t.table("NAME,STATE,TARGET,PROVIDER,CLAIMED BY", each(s.Names, func(n view.Name) []cell {
+	t.table("PROVIDER,STATE,ZONES", view.Each(s.Providers, providerRow))
+	t.table("NAME,STATE,TARGET,PROVIDER,CLAIMED BY", view.Each(s.Names, func(n view.Name) []cell {
 		return []cell{plain(n.Name), word(n.State), orDash(view.Some(n.Targets())), orDash(view.Some(n.Providers())), plain(view.Some(n.Objects()))}
 	}))
-	t.table("CERTIFICATE,STATE,EXPIRES,NAMES", each(s.Certificates, certificateRow))
+	t.table("CERTIFICATE,STATE,EXPIRES,NAMES", view.Each(s.Certificates, certificateRow))
 
 	t.gap()
 	for _, a := range s.Addresses {
@@ -63,16 +63,10 @@ func totals(s view.Status) string {
 }
 
 func providerRow(p view.Provider) []cell {
-	state := "Ready"
-	if p.Fault() != "" {
-		state = "Failed"
-	} else if len(p.Zones) == 0 {
-		state = "No zones"
-	}
-	zones := each(p.Zones, func(z view.Zone) string {
+	zones := view.Each(p.Zones, func(z view.Zone) string {
 		return fmt.Sprintf("%s (%s)", cmp.Or(z.Name, "any name"), view.Count(z.Owned, "name"))
 	})
-	return []cell{plain(p.Name), word(state), orDash(view.Some(zones))}
+	return []cell{plain(p.Name), word(p.State()), orDash(view.Some(zones))}
 }
 
 func certificateRow(c summary.Certificate) []cell {
@@ -82,7 +76,7 @@ func certificateRow(c summary.Certificate) []cell {
 // problems prints what status and plan both report.
 func (t *Text) problems(holds []view.Hold, objects []view.ObjectProblem, names []view.Name) {
 	for _, h := range holds {
-		t.problem(view.Warn, fmt.Sprintf("zone %s at %s", h.Zone, h.Provider), "", h.Message)
+		t.problem(view.Warn, fmt.Sprintf("zone %s at %s", h.Zone, h.Provider), h.Reason, h.Message)
 	}
 	for _, p := range objects {
 		t.problem(view.Bad, p.Object.String(), p.Reason, p.Message)
@@ -111,11 +105,3 @@ func claimant(c view.Claim) string {
 }
 
 func orDash(text string) cell { return plain(cmp.Or(text, "-")) }
-
-func each[T, U any](list []T, f func(T) U) []U {
-	out := make([]U, len(list))
-	for i, v := range list {
-		out[i] = f(v)
-	}
-	return out
-}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/signpost-dev/signpost/internal/authority"
+	"github.com/signpost-dev/signpost/internal/claim"
 	"github.com/signpost-dev/signpost/internal/record"
 )
 
@@ -55,13 +56,16 @@ func (e Explanation) advise() (steps []string) {
 		switch {
 		case c.State.Troubled():
 			add("%s: %s.", c.Object, strings.TrimSuffix(c.Message, "."))
-		case c.Reason == "DryRun":
+		case c.Reason == string(claim.ReasonDryRun):
 			add("A change is due, and --dry-run keeps it back.")
 		case c.State == Pending:
 			add("Wait a moment: the name is being written.")
 		}
 	}
 	for _, z := range e.Zones {
+		if z.Held != "" {
+			add("A change to this name is held (%s). See `signpost status`, and release it with `signpost approve`.", z.Held)
+		}
 		for _, a := range z.Answers {
 			if z.Contradicts(a) {
 				add("%s does not answer what provider %s holds. If that lasts, run `signpost doctor`: the zone may be delegated elsewhere.", a.Server, z.Provider)

@@ -55,9 +55,11 @@ type Status struct {
 
 // Provider is one account at a DNS backend.
 type Provider struct {
-	Name  string `json:"name"`
-	Error string `json:"error,omitempty"`
-	Zones []Zone `json:"zones"`
+	Name string `json:"name"`
+	// Listed is false until the provider has named its zones.
+	Listed bool   `json:"listed"`
+	Error  string `json:"error,omitempty"`
+	Zones  []Zone `json:"zones"`
 }
 
 // Fault is the provider's error, or that of its first zone with one.
@@ -70,23 +72,41 @@ func (p Provider) Fault() string {
 	return p.Error
 }
 
+// State is the provider's state in a word or two.
+func (p Provider) State() string {
+	switch {
+	case p.Fault() != "":
+		return "Failed"
+	case !p.Listed:
+		return "Pending"
+	case len(p.Zones) == 0:
+		return "No zones"
+	}
+	return "Ready"
+}
+
 // Zone is one zone at a provider.
 type Zone struct {
 	Name    record.Name `json:"name"`
 	Private bool        `json:"private,omitempty"`
+	// Listed says that this is a single name, which the administrator listed, and no zone.
+	Listed bool `json:"listed,omitempty"`
 	// Server is the provider's own DNS server, where signpost knows one.
 	Server string `json:"server,omitempty"`
+	// Synced is false until the zone has been read, and stays so on a standby.
+	Synced bool `json:"synced"`
 	// Owned counts the names that carry this install's mark.
 	Owned int    `json:"owned"`
 	Error string `json:"error,omitempty"`
 }
 
-// Hold is a group of deletions that waits for `signpost approve`.
+// Hold is a group of names that wait for `signpost approve`.
 type Hold struct {
-	Provider string      `json:"provider"`
-	Zone     record.Name `json:"zone"`
-	Count    int         `json:"count"`
-	Message  string      `json:"message"`
+	Provider string        `json:"provider"`
+	Zone     record.Name   `json:"zone"`
+	Reason   string        `json:"reason"`
+	Names    []record.Name `json:"names"`
+	Message  string        `json:"message"`
 }
 
 // ObjectProblem is something wrong with what an object's author wrote.
@@ -172,6 +192,8 @@ type Change struct {
 	New    *Set        `json:"new,omitempty"`
 	// Mark says that the change touches only an ownership mark.
 	Mark bool `json:"mark,omitempty"`
+	// Held says that a run would wait for approval.
+	Held bool `json:"held,omitempty"`
 }
 
 // Explanation is the whole chain for one name.
@@ -191,6 +213,8 @@ type NameInZone struct {
 	// Holders says in words who holds the name there; it is empty for a free name.
 	Holders []string `json:"holders"`
 	Records []Set    `json:"records"`
+	// Held is why the name waits for `signpost approve`, if it does.
+	Held string `json:"held,omitempty"`
 	// Error says why the zone's content is not known.
 	Error   string             `json:"error,omitempty"`
 	Answers []authority.Answer `json:"answers"`
@@ -206,6 +230,9 @@ type Plan struct {
 	// Errors lists what could not be read. With any, the plan is incomplete.
 	Errors []string `json:"errors"`
 }
+
+// Problems counts what needs a look.
+func (p Plan) Problems() int { return len(p.Holds) + len(p.ObjectProblems) + len(p.Blocked) }
 
 // Result is the outcome of a check.
 type Result string
@@ -228,5 +255,7 @@ type Check struct {
 
 // Diagnosis is all findings.
 type Diagnosis struct {
+	// Place says where the checks ran; the command fills it in.
+	Place  string  `json:"place,omitempty"`
 	Checks []Check `json:"checks"`
 }

@@ -49,7 +49,8 @@ func New(cfg Config) (*Provider, error) {
 		return nil, errors.New("the builtin server needs at least one zone")
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(cfg.Zones))) {
-		p.zones = append(p.zones, newZone(name, cfg.NameServers))
+		z := newZone(name, cfg.NameServers)
+		z.address, p.zones = p.address, append(p.zones, z)
 	}
 	return p, nil
 }

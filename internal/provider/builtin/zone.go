@@ -27,6 +27,7 @@ const (
 type zone struct {
 	name    record.Name
 	primary record.Name
+	address string
 	filled  atomic.Bool
 
 	mu     sync.RWMutex // guards nodes and serial
@@ -68,7 +69,9 @@ func newZone(name record.Name, nameServers []record.Name) *zone {
 }
 
 // Info implements provider.Zone.
-func (z *zone) Info() provider.Info { return provider.Info{Name: z.name, Caps: Caps()} }
+func (z *zone) Info() provider.Info {
+	return provider.Info{Name: z.name, Server: z.address, Caps: Caps()}
+}
 
 // Caps is what a zone of the built-in server can hold.
 func Caps() provider.Caps {

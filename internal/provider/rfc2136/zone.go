@@ -46,7 +46,11 @@ func (z *zone) Info() provider.Info {
 	caps := Caps()
 	caps.DefaultTTL, caps.MinTTL = z.minTTL.Or(caps.DefaultTTL), z.minTTL.Or(0)
 	caps.BatchLimit, caps.Cost = batchBytes, z.cost
-	return provider.Info{Name: z.name, Caps: caps}
+	info := provider.Info{Name: z.name, Caps: caps}
+	if z.link.tls == nil {
+		info.Server = z.link.addresses[0]
+	}
+	return info
 }
 
 // Changed implements provider.Prober. Each of our updates adds one to the

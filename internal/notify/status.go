@@ -1,0 +1,61 @@
+package notify
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/signpost-dev/signpost/internal/engine"
+	"github.com/signpost-dev/signpost/internal/publicip"
+	"github.com/signpost-dev/signpost/internal/view"
+)
+
+// Problems lists what fails in a status. A name that only waits for its target does not.
+func Problems(s view.Status) (all []Problem) {
+	for _, a := range s.Addresses {
+		if !a.Healthy() {
+			all = append(all, Problem{"address", string(a.Family), a.Reason, a.Message})
+		}
+	}
+	for _, p := range s.Providers {
+		if fault := p.Fault(); fault != "" {
+			all = append(all, Problem{"provider", p.Name, "ProviderError", fault})
+		}
+	}
+	for _, c := range s.Certificates {
+		if c.Reason != "" {
+			all = append(all, Problem{"certificate", c.Namespace + "/" + c.Name, c.Reason, c.Cause})
+		}
+	}
+	for _, n := range s.Names {
+		if n.State == view.Failed {
+			all = append(all, Problem{"name", string(n.Name), n.Reason, n.Message})
+		}
+	}
+	return all
+}
+
+// Notice is the message for a deletion hold or a duplicate owner, or for its end.
+func Notice(n engine.Notice) Message {
+	m := Message{Event: Event(n.Reason), Text: n.Message}
+	if n.Over {
+		m.Event = Recovered
+	}
+	m.Title = string(m.Event) + ": zone " + string(n.Zone) + " at " + n.Provider
+	return m
+}
+
+// WatchAddress sends a message for each move of the address after since, until ctx ends.
+func WatchAddress(ctx context.Context, since time.Time, states func() []publicip.State, send func(Message)) {
+	told := map[publicip.Family]time.Time{publicip.IPv4: since, publicip.IPv6: since}
+	for sleep(ctx, 250*time.Millisecond) {
+		for _, s := range states() {
+			for _, c := range slices.Backward(s.Changes) {
+				if c.Time.After(told[s.Family]) && c.From.IsValid() && !publicip.SameNetwork(c.From, c.To) {
+					told[s.Family] = c.Time
+					send(newAddress(c.From, c.To))
+				}
+			}
+		}
+	}
+}
