@@ -10,7 +10,7 @@ FUZZTIME ?= 20s
 TAGS := bench,differential,live
 
 CLUSTER := kube-apiserver etcd kubectl
-SERVERS := $(CLUSTER) kube-controller-manager helm traefik pebble named dig pdns_server sqlite3 knotd miniupnpd ip nft chromium jq
+SERVERS := $(CLUSTER) kube-controller-manager helm traefik pebble named dig pdns_server sqlite3 knotd miniupnpd ip nft unshare nsenter chromium jq
 
 .PHONY: help build setup test race demo generate lint verify fuzz soak bench image dist
 
@@ -31,7 +31,8 @@ race: setup build ## Run the unit tests and the simulation under the race detect
 
 demo: build ## Show a name following the public address; KEEP=1 stays up
 	@tools/setup.sh $(CLUSTER) pebble
-	@go run ./test/demo $(if $(filter-out 0,$(KEEP)),-keep)
+	@go build -o .cache/demo ./test/demo
+	@exec .cache/demo $(if $(filter-out 0,$(KEEP)),-keep)
 
 generate: build ## Write the CRDs, deep copies and reference pages
 	@tools/setup.sh controller-gen

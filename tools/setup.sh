@@ -25,6 +25,7 @@ source_of() {
     knotd) echo apt knot ;;
     miniupnpd) echo apt miniupnpd miniupnpd-nftables ;;
     ip) echo apt iproute2 ;;
+    unshare | nsenter) echo apt util-linux ;;
     nft) echo apt nftables ;;
     *) echo apt "$1" ;;
   esac

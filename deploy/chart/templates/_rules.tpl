@@ -25,16 +25,17 @@
 - {apiGroups: [sample.oudishen.net], resources: [podsets], verbs: [list, watch]}
 - {apiGroups: [mygroup.k8s.io], resources: [mykinds], verbs: [list, watch]}
 - {apiGroups: [externaldns.k8s.io], resources: [dnsendpoints], verbs: [list, watch]}
-- {apiGroups: [externaldns.k8s.io], resources: [dnsendpoints/status], verbs: [patch]}
+- {apiGroups: [externaldns.k8s.io], resources: [dnsendpoints/status], verbs: [update]}
 {{ include "signpost.rules.events" . }}
 {{- end }}
 
 {{- define "signpost.rules.cluster" -}}
-- {apiGroups: [""], resources: [nodes, namespaces], verbs: [list, watch]}
+- {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
 - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
 - {apiGroups: [signpost.dev], resources: [dnsproviders], verbs: [list, watch]}
-- {apiGroups: [signpost.dev], resources: [publicaddresses], verbs: [get, create]}
-- {apiGroups: [signpost.dev], resources: [dnsproviders/status, publicaddresses/status], verbs: [patch]}
+- {apiGroups: [signpost.dev], resources: [publicaddresses], verbs: [list, create]}
+- {apiGroups: [signpost.dev], resources: [dnsproviders/status, publicaddresses/status], verbs: [update]}
 {{- end }}
 
 {{- define "signpost.rules.providerSecrets" -}}
@@ -45,15 +46,47 @@
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
 {{- end }}
 
-{{- define "signpost.rules.certificates" -}}
+{{- define "signpost.rules.secrets" -}}
 - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update, patch, delete]}
+{{- end }}
+
+{{/* "finalizers" lets an object that signpost makes name its owner. */}}
+{{- define "signpost.rules.certificates" -}}
+{{ include "signpost.rules.secrets" . }}
+- {apiGroups: [cert-manager.io], resources: [certificates], verbs: [get, list, watch, create, patch, delete]}
+- {apiGroups: [cert-manager.io], resources: [issuers], verbs: [get, list, watch]}
+- {apiGroups: [cert-manager.io], resources: [certificates/status, issuers/status], verbs: [patch]}
+- {apiGroups: [cert-manager.io], resources: [certificates/finalizers], verbs: [update]}
+- {apiGroups: [networking.k8s.io], resources: [ingresses/finalizers], verbs: [update]}
+- {apiGroups: [gateway.networking.k8s.io], resources: [gateways/finalizers], verbs: [update]}
+{{- if .Values.certificates.http01 }}
+- {apiGroups: [""], resources: [services], verbs: [get, create, patch, delete]}
+- {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, create, patch, delete]}
+- {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, create, patch, delete]}
+- {apiGroups: [gateway.networking.k8s.io], resources: [httproutes], verbs: [get, create, patch, delete]}
+{{- end }}
 {{- end }}
 
 {{- define "signpost.rules.certificatesCluster" -}}
 - {apiGroups: [cert-manager.io], resources: [clusterissuers], verbs: [get, list, watch]}
+- {apiGroups: [cert-manager.io], resources: [clusterissuers/status], verbs: [patch]}
+- {apiGroups: [""], resources: [namespaces], resourceNames: [cert-manager], verbs: [get]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [cert-manager-controller], verbs: [get]}
+{{- if .Values.certificates.caInjection }}
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+  verbs: [get, list, watch, patch]
+- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch, patch]}
+- {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [get, list, watch, patch]}
+{{- end }}
 {{- end }}
 
 {{- define "signpost.rules.workloads" -}}
-- {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, delete]}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch, create, delete]}
+- {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, create, update, delete]}
+- {apiGroups: [sample.oudishen.net], resources: [podsets], verbs: [get, list, watch, patch]}
+- {apiGroups: [sample.oudishen.net], resources: [podsets/status, podsets/finalizers], verbs: [update]}
+- {apiGroups: [mygroup.k8s.io], resources: [mykinds], verbs: [get, list, watch]}
+- {apiGroups: [mygroup.k8s.io], resources: [mykinds/status, mykinds/finalizers], verbs: [update]}
 {{ include "signpost.rules.events" . }}
 {{- end }}

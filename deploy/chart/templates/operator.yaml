@@ -80,6 +80,9 @@ spec:
             {{- end }}
           ports:
             - {name: http, containerPort: {{ .Values.httpPort }}}
+            {{- if and .Values.certificates.enabled .Values.certificates.http01 }}
+            - {name: http01, containerPort: 8089}
+            {{- end }}
             {{- if $dns }}
             - {name: dns-udp, containerPort: {{ .Values.builtin.port }}, protocol: UDP}
             - {name: dns-tcp, containerPort: {{ .Values.builtin.port }}, protocol: TCP}
