@@ -88,18 +88,6 @@ resources: {{- toYaml . | nindent 2 }}
 {{- end }}
 {{- end }}
 
-{{/* A part's Service for /metrics. */}}
-{{- define "signpost.metricsService" -}}
-apiVersion: v1
-kind: Service
-metadata: {{- include "signpost.metadata" . | nindent 2 }}
-spec:
-  clusterIP: None
-  selector: {{- include "signpost.labels" . | nindent 4 }}
-  ports:
-    - {name: http, port: 8080, targetPort: http}
-{{- end }}
-
 {{/*
 Gives a part the rules (as YAML text) in a namespace, or everywhere if that is empty.
 The name holds the release's namespace, so that two installs never share a role.

@@ -30,12 +30,12 @@
 {{- end }}
 
 {{- define "signpost.rules.cluster" -}}
-- {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
-- {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
+- {apiGroups: [""], resources: [nodes, namespaces], verbs: [list, watch]}
 - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
 - {apiGroups: [signpost.dev], resources: [dnsproviders], verbs: [list, watch]}
+- {apiGroups: [signpost.dev], resources: [dnsproviders/status], verbs: [patch]}
 - {apiGroups: [signpost.dev], resources: [publicaddresses], verbs: [list, create]}
-- {apiGroups: [signpost.dev], resources: [dnsproviders/status, publicaddresses/status], verbs: [update]}
+- {apiGroups: [signpost.dev], resources: [publicaddresses/status], verbs: [update]}
 {{- end }}
 
 {{- define "signpost.rules.providerSecrets" -}}
@@ -43,7 +43,7 @@
 {{- end }}
 
 {{- define "signpost.rules.approval" -}}
-- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [signpost-approve], verbs: [get]}
 {{- end }}
 
 {{- define "signpost.rules.secrets" -}}

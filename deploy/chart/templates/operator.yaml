@@ -74,6 +74,8 @@ spec:
             {{- end }}
             {{- if .Values.certificates.enabled }}
             - --enable=certificates
+            - --http01-address={{ if .Values.certificates.http01 }}:8089{{ end }}
+            - --ca-injection={{ or .Values.certificates.caInjection false }}
             {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
