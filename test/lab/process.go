@@ -19,6 +19,8 @@ type Command struct {
 	Env   []string // KEY=value; the program inherits only PATH, and gets an empty HOME
 	Dir   string
 	Stdin string
+	// Quiet leaves a server's output out of a failed test's, unless the server has ended.
+	Quiet bool
 }
 
 // Process is a running program. It is killed when its T ends, and its output is printed if that failed.
@@ -42,7 +44,7 @@ func Start(t T, c Command) *Process {
 	t.Helper()
 	p := newProcess(t, c, "log", "log")
 	t.Cleanup(func() {
-		if t.Failed() {
+		if t.Failed() && (!c.Quiet || !p.Running()) {
 			t.Logf("--- output of %s\n%s", p, tail(p.Logs(), 60))
 		}
 	})

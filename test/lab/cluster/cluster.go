@@ -59,7 +59,7 @@ func New(t lab.T, flags ...string) *Cluster {
 	log.SetLogger(logr.Discard()) // or controller-runtime prints a stack trace; only the first call counts
 	c := &Cluster{owner: t, dir: t.TempDir()}
 	etcd, peer := "http://"+lab.FreeAddr(t), "http://"+lab.FreeAddr(t)
-	c.Etcd = lab.Start(t, lab.Command{Name: "etcd", Args: []string{
+	c.Etcd = lab.Start(t, lab.Command{Name: "etcd", Quiet: true, Args: []string{
 		"--data-dir=" + filepath.Join(c.dir, "etcd"), "--unsafe-no-fsync", "--logger=zap", "--log-level=error",
 		"--listen-client-urls=" + etcd, "--advertise-client-urls=" + etcd,
 		"--listen-peer-urls=" + peer, "--initial-advertise-peer-urls=" + peer, "--initial-cluster=default=" + peer,
@@ -76,7 +76,7 @@ func New(t lab.T, flags ...string) *Cluster {
 	keyFile := lab.WriteFile(t, c.dir, "key.pem", key)
 	adminToken, userToken := rand.Text(), rand.Text()
 	tokens := fmt.Sprintf("%s,admin,1,system:masters\n%s,%s,2,system:masters\n", adminToken, userToken, DefaultUser)
-	c.APIServer = lab.Start(t, lab.Command{Name: "kube-apiserver", Env: []string{"GOGC=400"}, Args: append([]string{
+	c.APIServer = lab.Start(t, lab.Command{Name: "kube-apiserver", Quiet: true, Env: []string{"GOGC=400"}, Args: append([]string{
 		"--etcd-servers=" + etcd, "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port=" + port,
 		"--tls-cert-file=" + lab.WriteFile(t, c.dir, "cert.pem", cert), "--tls-private-key-file=" + keyFile,
 		"--token-auth-file=" + lab.WriteFile(t, c.dir, "tokens.csv", tokens), "--authorization-mode=RBAC",
