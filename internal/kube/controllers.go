@@ -12,13 +12,10 @@ import (
 
 // Controllers calls setup at the start of each term, since a controller cannot
 // be started twice. What setup adds to mgr, as the builder does, runs until the
-// term ends; the cache lives on. Setup may block, on WaitForKind for example.
+// term ends. Setup may block, on WaitForKind for example.
 // If it or a controller fails, all of it is stopped and set up again.
 func (e *Env) Controllers(name string, setup func(term context.Context, mgr manager.Manager) error) {
 	e.WhileLeading(func(term context.Context) {
-		if !e.Manager.GetCache().WaitForCacheSync(term) {
-			return
-		}
 		for failures := 1; ; failures++ {
 			group, ctx := errgroup.WithContext(term)
 			group.Go(func() error { return setup(ctx, termManager{e.Manager, ctx, group}) })
