@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/signpost-dev/signpost/internal/claim"
@@ -19,6 +20,11 @@ type written struct {
 func (c *contest) build(s *slot) {
 	if c.leaves(s) {
 		c.result.Owned = c.result.Owned || s.old != nil && len(s.marks) > 0
+		for _, i := range s.marks { // a mark for values that never arrived, or have gone
+			if m := c.marks[i]; s.old != nil && m.Partial && len(m.Values) == 0 && c.isOurs(m) {
+				c.dropped = append(c.dropped, i)
+			}
+		}
 		return
 	}
 	h := c.holding(s)
@@ -67,6 +73,12 @@ func (c *contest) holding(s *slot) mark.Holding {
 	}
 	h := mark.Holding{Set: set, Alone: true}
 	var options record.Options
+	if !c.BySource {
+		// Rank depends on what the zone holds; age gives the same options whatever came first.
+		slices.SortStableFunc(s.wishers, func(a, b wisher) int {
+			return cmp.Or(a.want.Created.Compare(b.want.Created), a.want.Object.Compare(b.want.Object), cmp.Compare(a.wish.TTL.Value, b.wish.TTL.Value))
+		})
+	}
 	for i, o := range s.wishers {
 		if i == 0 {
 			options = o.wish.Options
@@ -115,7 +127,8 @@ func (c *contest) holding(s *slot) mark.Holding {
 	}
 	set.Sort()
 	c.orderShares(h)
-	if len(s.wishers) > 0 && h.Alone {
+	// What a claimant that is unknown at the moment asked of the set stays, like its values.
+	if len(s.wishers) > 0 && h.Alone && !s.keeps() {
 		c.setOptions(set, s.old != nil, options)
 	}
 	h.Changed = s.old == nil || !s.old.Equal(*set)

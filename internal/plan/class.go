@@ -27,8 +27,8 @@ func (p *planner) planClass(cl class) {
 	}
 	c.survey()
 	slices.SortStableFunc(c.wants, c.rank)
-	left := c.refuseOtherParties()
 	c.refuseBlocked()
+	left := c.refuseOtherParties()
 	c.adopt()
 	c.keepUnknown()
 	c.admit()
@@ -72,7 +72,7 @@ func (c *contest) keepsAny() bool {
 
 func (c *contest) freeze() {
 	for _, s := range c.slots {
-		s.frozen = true
+		s.frozen = s.frozen || s.old != nil || len(s.wishers) > 0
 	}
 }
 
@@ -117,10 +117,16 @@ func (c *contest) refuseOtherParties() (left bool) {
 	if c.class == class(record.TXT) || len(c.wants) == 0 {
 		return false
 	}
-	// Routing policies are how different sources share a name.
-	contends := func(w *Want, id string) bool { return !c.BySource || len(w.Wishes) == 0 || w.Wishes[0].ID == id }
-	var losers []*Want
+	// A want that has failed keeps what it holds, but wins nothing. Routing
+	// policies are how different sources share a name.
+	contends := func(w *Want, id string) bool {
+		return !w.failed() && (!c.BySource || len(w.Wishes) == 0 || w.Wishes[0].ID == id)
+	}
+	losers := map[*Want]claim.Verdict{}
 	for _, w := range c.wants {
+		if w.failed() {
+			continue
+		}
 		id := ""
 		if len(w.Wishes) > 0 {
 			id = w.Wishes[0].ID
@@ -138,11 +144,11 @@ func (c *contest) refuseOtherParties() (left bool) {
 			holder = c.wants[slices.IndexFunc(c.wants, func(o *Want) bool { return contends(o, id) })].By
 		}
 		if c.party(w.By) != c.party(holder) {
-			w.Verdict, losers = c.heldBy(holder), append(losers, w)
+			losers[w] = c.heldBy(holder)
 		}
 	}
-	for _, w := range losers {
-		w.Refuse(w.Verdict)
+	for w, verdict := range losers {
+		w.Refuse(verdict)
 	}
 	return left
 }

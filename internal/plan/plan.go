@@ -87,6 +87,13 @@ func (w *Want) Type() record.Type {
 	return w.Unknown[0]
 }
 
+// Same reports whether both are one object's want for the same sets.
+func (w *Want) Same(o Want) bool {
+	return w.Object == o.Object && slices.EqualFunc(w.Wishes, o.Wishes, record.Wish.Equal)
+}
+
+func (w *Want) failed() bool { return len(w.Wishes) == 0 && w.Verdict.State == claim.Failed }
+
 func (w *Want) class() class { return classOf(w.Type()) }
 
 // Input is one name's situation.

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/signpost-dev/signpost/internal/claim"
-	"github.com/signpost-dev/signpost/internal/mark"
 	"github.com/signpost-dev/signpost/internal/plan"
 	"github.com/signpost-dev/signpost/internal/provider"
 	"github.com/signpost-dev/signpost/internal/record"
@@ -39,9 +38,7 @@ func (w *Writer) prepare(ctx context.Context, items []*item) ([]*job, error) {
 	jobs := make([]*job, len(items))
 	var wishes []record.Wish
 	for i, it := range items {
-		j := &job{item: it, Demand: w.Claims.Demand(it.Name, func(t record.Type) bool {
-			return slices.ContainsFunc(w.ourMarks(w.rules.Marks, it.Name, w.store), func(m mark.Mark) bool { return plan.SameClass(m.Type, t) })
-		})}
+		j := &job{item: it, Demand: w.Claims.Demand(it.Name, func(t record.Type) bool { return w.owns(it.Name, t) })}
 		jobs[i] = j
 		for _, want := range j.Wants {
 			for k := range want.Wishes {
@@ -107,12 +104,12 @@ func (w *Writer) plan(j *job) bool {
 	w.withhold(j)
 	in := plan.Input{Name: j.Name, Sets: w.store.at(j.places), Wants: j.Wants, Remove: j.removing}
 	j.Result = plan.Plan(&w.rules, in)
+	if j.only != nil {
+		return len(j.Changes) > 0
+	}
 	if w.queue.supersedes(j.item) {
 		j.Ignore = true // the claims changed under the plan
 		return false
-	}
-	if j.only != nil {
-		return len(j.Changes) > 0
 	}
 	w.watch(j)
 	switch {

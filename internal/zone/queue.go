@@ -176,10 +176,7 @@ func (q *queue) next() (it *item) {
 func (q *queue) giveBack(items []*item) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	items = slices.DeleteFunc(slices.Clone(items), func(it *item) bool {
-		it.only = nil
-		return !q.add(it)
-	})
+	items = slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return !q.add(it) })
 	q.front = append(items, q.front...)
 }
 

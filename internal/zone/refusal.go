@@ -136,17 +136,17 @@ func (w *Writer) refuse(j *job, err error) {
 		r.wants = append(r.wants, tried...)
 		return
 	}
+	w.suspects = slices.Insert(w.suspects, 0, []*item{j.item})
 	if len(tried) > 1 && len(tried) <= maxProbes && !r.probed {
 		r.probed = true
 		for i := range tried {
 			probe := *j.item
 			probe.only = &tried[i]
-			w.suspects = append(w.suspects, []*item{&probe})
+			w.suspects = slices.Insert(w.suspects, 0, []*item{&probe})
 		}
 	} else {
 		r.wants, r.changes = append(r.wants, tried...), j.Changes
 	}
-	w.suspects = append(w.suspects, []*item{j.item})
 }
 
 // withhold keeps refused wants, or all but the one on trial, out of a plan.
@@ -155,12 +155,12 @@ func (w *Writer) withhold(j *job) {
 	if r == nil {
 		return
 	}
+	if slices.ContainsFunc(r.wants, func(w plan.Want) bool { return !slices.ContainsFunc(j.Wants, w.Same) }) {
+		r.wants, r.probed = nil, false // a refused want has changed, so the others get another chance too
+	}
 	for i := range j.Wants {
 		want := &j.Wants[i]
-		same := func(o plan.Want) bool {
-			return o.Object == want.Object && slices.EqualFunc(o.Wishes, want.Wishes, record.Wish.Equal)
-		}
-		if len(want.Wishes) > 0 && (j.only != nil && !same(*j.only) || slices.ContainsFunc(r.wants, same)) {
+		if len(want.Wishes) > 0 && (j.only != nil && !want.Same(*j.only) || slices.ContainsFunc(r.wants, want.Same)) {
 			want.Refuse(Verdict(r.err))
 			j.withheld = true
 		}
@@ -194,7 +194,7 @@ func (w *Writer) noteLosses(jobs []*job) {
 	}
 	for _, j := range jobs {
 		for _, c := range j.Changes {
-			if old := c.Old; old != nil && old.Name == j.Name && old.Type.Directs() && !j.removing && record.Lookup(w.lost[j.Name], old.Name, old.Key) == nil {
+			if old := c.Old; c.New == nil && old.Name == j.Name && old.Type.Directs() && !j.removing && record.Lookup(w.lost[j.Name], old.Name, old.Key) == nil {
 				w.lost[j.Name] = append(w.lost[j.Name], *old)
 			}
 		}
@@ -204,12 +204,13 @@ func (w *Writer) noteLosses(jobs []*job) {
 // restore replaces a job's changes with putting back what was deleted to make
 // room for something that was then refused. The old marks are still there.
 func (w *Writer) restore(j *job) bool {
-	lost, now := w.lost[j.Name], w.store[j.Name]
-	if !j.withheld || lost == nil || slices.ContainsFunc(now, func(s record.Set) bool { return s.Type.Directs() }) {
+	lost := w.lost[j.Name]
+	if !j.withheld || lost == nil {
 		return false
 	}
 	changes := record.Diff(nil, lost)
-	if sameChanges(w.refused[j.Name].changes, changes) {
+	resolves := slices.ContainsFunc(w.store[j.Name], func(s record.Set) bool { return s.Type.Directs() })
+	if resolves || !w.owns(j.Name, record.A) || sameChanges(w.refused[j.Name].changes, changes) {
 		delete(w.lost, j.Name)
 		return false
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/claim"
 	"github.com/signpost-dev/signpost/internal/mark"
+	"github.com/signpost-dev/signpost/internal/plan"
 	"github.com/signpost-dev/signpost/internal/record"
 )
 
@@ -35,6 +36,11 @@ func (w *Writer) ourMarks(formats mark.Registry, name record.Name, s store) []ma
 
 func (w *Writer) marked(name record.Name) bool {
 	return len(w.ourMarks(w.rules.Marks, name, w.store)) > 0
+}
+
+// owns reports whether we have marked the class of type t at name.
+func (w *Writer) owns(name record.Name, t record.Type) bool {
+	return slices.ContainsFunc(w.ourMarks(w.rules.Marks, name, w.store), func(m mark.Mark) bool { return plan.SameClass(m.Type, t) })
 }
 
 // intruded reports whether someone else has marked name as ours.
