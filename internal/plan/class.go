@@ -16,6 +16,8 @@ type contest struct {
 	// wants are those of the class, best first.
 	wants []*Want
 	slots []*slot
+	// awaited says that a mark names a claimant that cannot be read.
+	awaited bool
 }
 
 func (p *planner) planClass(cl class) {
@@ -36,7 +38,7 @@ func (p *planner) planClass(cl class) {
 	wished := slices.ContainsFunc(c.slots, func(s *slot) bool { return len(s.wishers) > 0 })
 	switch {
 	case !c.ownsRecords() || c.keepsAny():
-	case !wished && len(c.wants) > 0:
+	case !wished && (len(c.wants) > 0 || c.awaited):
 		// Someone wants the name and cannot say what for: it goes on resolving.
 		c.freeze()
 	case c.Remove || !c.deletes() && !wished:
@@ -94,7 +96,7 @@ func (c *contest) rank(a, b *Want) int {
 		served := first(func(w *Want) bool {
 			return len(w.Wishes) == 0 || slices.ContainsFunc(w.Wishes, func(x record.Wish) bool { return c.slot(x.Key).old != nil }) || !c.ownsRecords()
 		})
-		return cmp.Or(served, named, a.Created.Compare(b.Created), a.Object.Compare(b.Object))
+		return cmp.Or(served, named, a.Created.Compare(b.Created), a.Object.Compare(b.Object), slices.CompareFunc(a.Wishes, b.Wishes, compareWishes))
 	}
 	if len(a.Wishes) == 0 || len(b.Wishes) == 0 {
 		return cmp.Compare(len(b.Wishes), len(a.Wishes))
@@ -102,6 +104,10 @@ func (c *contest) rank(a, b *Want) int {
 	x, y := a.Wishes[0], b.Wishes[0]
 	return cmp.Or(first(func(w *Want) bool { return w.Wishes[0].Type != record.CNAME }), named,
 		cmp.Compare(len(x.Values), len(y.Values)), slices.CompareFunc(x.Values, y.Values, compareTargets), a.Object.Compare(b.Object))
+}
+
+func compareWishes(a, b record.Wish) int {
+	return cmp.Or(a.Compare(b.Key), slices.Compare(a.Values, b.Values))
 }
 
 func (c *contest) party(by mark.Claimant) string {
@@ -137,7 +143,7 @@ func (c *contest) refuseOtherParties() (left bool) {
 				continue
 			}
 			ofParty := func(o *Want) bool { return c.party(o.By) == c.party(m.By) }
-			holder, found = m.By, slices.ContainsFunc(c.wants, ofParty) || c.isOurs(m) && c.Unread(c.Input.Name, m.By)
+			holder, found = m.By, slices.ContainsFunc(c.wants, ofParty) || c.isOurs(m) && c.unread(m.By)
 			left = !found && (left || c.isOurs(m))
 		}
 		if !found {
@@ -178,13 +184,25 @@ func (c *contest) refuseBlocked() {
 func (c *contest) keepUnknown() {
 	for _, s := range c.slots {
 		for _, i := range s.marks {
-			if m := c.marks[i]; s.old == nil && !c.asks(m.By) && c.Unread(c.Input.Name, m.By) {
-				s.frozen, c.result.Unread = true, true
+			if m := c.marks[i]; !c.asks(m.By) && c.isOurs(m) && c.unread(m.By) {
+				s.frozen, c.awaited = s.frozen || s.old == nil, true
 			}
 		}
 		for i := range s.values {
-			v := &s.values[i]
-			v.kept = v.ours && !v.adopted && c.mayWant(v.by, s.key)
+			if v := &s.values[i]; v.ours && !v.adopted {
+				c.keepIfWanted(s, v)
+			}
+		}
+	}
+}
+
+// keepIfWanted asks every claimant whose mark fits a value best: an interrupted write may have left two.
+func (c *contest) keepIfWanted(s *slot, v *value) {
+	best, _ := c.covering(s.marks, v.Value)
+	for _, i := range s.marks {
+		if m, ok := c.covering([]int{i}, v.Value); ok && m.Partial == best.Partial && c.mayWant(m.By, s.key) {
+			v.kept, v.by = true, m.By
+			return
 		}
 	}
 }
@@ -203,14 +221,7 @@ func (c *contest) mayWant(by mark.Claimant, key record.Key) bool {
 		unknown = unknown || slices.Contains(w.Unknown, key.Type)
 		replaced = replaced || slices.ContainsFunc(w.Wishes, func(x record.Wish) bool { return x.Key == key || clash(x.Key, key) })
 	}
-	if unknown {
-		return true
-	}
-	if replaced || !c.Unread(c.Input.Name, by) {
-		return false
-	}
-	c.result.Unread = true
-	return true
+	return unknown || !replaced && c.unread(by)
 }
 
 // admit merges the wants that are left, best first, and turns away those that do not go together.

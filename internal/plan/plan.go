@@ -120,7 +120,7 @@ type Result struct {
 	Owned bool
 	// Orphan and Handover say that Remove would delete something, or pass it to another party.
 	Orphan, Handover bool
-	// Unread says that something was kept for a claimant that cannot be read.
+	// Unread says that the plan depends on a claimant that cannot be read.
 	Unread bool
 	// OtherInstall says that a mark has our owner but comes from another cluster.
 	OtherInstall bool
@@ -161,7 +161,21 @@ type planner struct {
 	// dropped indexes the marks that go; written holds those that come or stay.
 	dropped []int
 	written []written
-	result  Result
+	// unreadBy has the answers of Rules.Unread, which may change while we plan.
+	unreadBy map[mark.Claimant]bool
+	result   Result
+}
+
+func (p *planner) unread(by mark.Claimant) bool {
+	unread, asked := p.unreadBy[by]
+	if !asked {
+		if p.unreadBy == nil {
+			p.unreadBy = map[mark.Claimant]bool{}
+		}
+		unread = p.Unread(p.Input.Name, by)
+		p.unreadBy[by], p.result.Unread = unread, p.result.Unread || unread
+	}
+	return unread
 }
 
 // answers reports whether a query for type t finds something after the changes.
