@@ -91,7 +91,7 @@ func Run(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
-	api, err := connect(env.Config)
+	api, err := connect(kube.Reconnecting(env.Config, log))
 	if err != nil {
 		return err
 	}

@@ -72,7 +72,7 @@ func (o *Options) AddNamespaceFlag(fs *pflag.FlagSet) {
 // AddLeaderFlags adds --leader-elect and --leader-elect-lease.
 func (o *Options) AddLeaderFlags(fs *pflag.FlagSet) {
 	fs.BoolVar(&o.LeaderElect, "leader-elect", o.LeaderElect, "act only while holding a Lease, so that several replicas can run")
-	fs.StringVar(&o.Lease, "leader-elect-lease", o.Lease, "name of that Lease, in signpost's own namespace (default: derived from the command and the owner)")
+	fs.StringVar(&o.Lease, "leader-elect-lease", o.Lease, "name of that Lease, in signpost's own namespace (default: one for each command, owner and watched namespace)")
 }
 
 // AddHTTPFlag adds --http-address. Its default is the field's value, else ":8080".

@@ -75,7 +75,9 @@ func Setup(env *kube.Env) error {
 // children than labelled ones, and nothing at all on a standby.
 func (k kind) start(term context.Context, env *kube.Env, mgr manager.Manager) error {
 	log := env.Log.With("kind", k.gvk.Kind)
-	if served, err := env.Served(term, k.gvk); err == nil && !served {
+	if served, err := env.Served(term, k.gvk); err != nil && term.Err() == nil {
+		log.Warn("cannot reach the API server; still trying", "error", err)
+	} else if err == nil && !served {
 		log.Info("waiting for the CRD; install it with: signpost manifests --crds | kubectl apply --server-side -f -")
 	}
 	if err := env.WaitForKind(term, k.gvk); err != nil {
@@ -86,14 +88,14 @@ func (k kind) start(term context.Context, env *kube.Env, mgr manager.Manager) er
 		return err
 	}
 	options := cache.Options{
-		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
+		Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
 		DefaultTransform: cache.TransformStripManagedFields(),
 		ByObject:         map[client.Object]cache.ByObject{k.child: {Label: labelled, Transform: k.trim}},
 	}
 	if env.Namespace != "" {
 		options.DefaultNamespaces = map[string]cache.Config{env.Namespace: {}}
 	}
-	own, err := cache.New(mgr.GetConfig(), options)
+	own, err := cache.New(kube.Reconnecting(mgr.GetConfig(), log), options)
 	if err != nil {
 		return fmt.Errorf("set up the cache: %w", err)
 	}
