@@ -80,6 +80,15 @@ func (f *Files) Read() error {
 	return f.fault
 }
 
+// ReadOnce is Read for a single pass, which tells the engine nothing unless all files are good.
+func (f *Files) ReadOnce() error {
+	_, scanErr := f.scan(time.Now())
+	if _, err := f.gather(); scanErr != nil || err != nil {
+		return errors.Join(scanErr, err)
+	}
+	return f.apply(nil)
+}
+
 // scan brings f.files up to date, and says whether any has new documents.
 func (f *Files) scan(now time.Time) (changed bool, _ error) {
 	var faults []error

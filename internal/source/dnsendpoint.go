@@ -90,6 +90,7 @@ func (b *builder) claimEndpoint(e dnsendpoint.Endpoint) error {
 	}
 	c.Name, c.Labels = name, e.Labels
 	if e.RecordTTL < 0 || e.RecordTTL > math.MaxInt32 {
+		c.Options.KeepTTL = true
 		b.add(ReasonInvalidSpec, false, "%s: recordTTL must be from 1 to %d", name, math.MaxInt32)
 	} else if e.RecordTTL > 0 {
 		c.Options.TTL = record.Some(uint32(e.RecordTTL))

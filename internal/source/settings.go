@@ -132,7 +132,7 @@ func (s *settings) readTargets(p parser) {
 
 func (s *settings) readOptions(p parser, lenient bool) {
 	ttl, proxied := pick(p, "ttl", parseTTL), pick(p, "proxied", parseBool)
-	s.options = record.Options{TTL: opt(ttl), Proxied: opt(proxied), Comment: opt(pick(p, "comment", parseText))}
+	s.options = record.Options{TTL: opt(ttl), KeepTTL: ttl.bad, Proxied: opt(proxied), Comment: opt(pick(p, "comment", parseText))}
 	if tags := pick(p, "cloudflare-tags", parseTags); tags.given {
 		s.options.Tags = tags.value
 	}

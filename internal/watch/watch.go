@@ -31,8 +31,8 @@ type Engine interface {
 	OnReport(func(claim.Report))
 }
 
-// Watcher reads all kinds of source.
-type Watcher struct {
+// watcher reads all kinds of source.
+type watcher struct {
 	env      *kube.Env
 	log      *slog.Logger
 	client   *Client
@@ -60,13 +60,13 @@ type feed struct {
 	err   error
 }
 
-// New sets up a Watcher that runs with env.
-func New(env *kube.Env, reader *source.Reader, engine Engine) (*Watcher, error) {
+// Add makes env feed the engine when it runs.
+func Add(env *kube.Env, reader *source.Reader, engine Engine) error {
 	client, err := NewClient(env.Config)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	w := &Watcher{
+	w := &watcher{
 		env: env, log: env.Log, client: client, reader: reader, engine: engine,
 		claiming: map[claim.Kind]*feed{}, related: map[claim.Kind]*feed{},
 		reporter: newReporter(env.Events), status: newStatusWriter(client, env.Log),
@@ -82,10 +82,10 @@ func New(env *kube.Env, reader *source.Reader, engine Engine) (*Watcher, error) 
 		env.WhileLeading(w.status.run)
 	}
 	env.Go(w.run)
-	return w, nil
+	return nil
 }
 
-func (w *Watcher) report(r claim.Report) {
+func (w *watcher) report(r claim.Report) {
 	w.status.report(r)
 	if troubled := w.reporter.report(r); !troubled {
 		return
@@ -98,7 +98,7 @@ func (w *Watcher) report(r claim.Report) {
 	}
 }
 
-type sink struct{ *Watcher }
+type sink struct{ *watcher }
 
 func (s sink) Put(o *claim.Object) { s.engine.Put(o) }
 
@@ -108,7 +108,7 @@ func (s sink) Delete(ref claim.Ref, seen bool) {
 	s.status.forget(ref)
 }
 
-func (w *Watcher) run(ctx context.Context) error {
+func (w *watcher) run(ctx context.Context) error {
 	w.mu.Lock()
 	w.ctx, w.began = ctx, time.Now()
 	for _, kind := range w.reader.Kinds {
@@ -122,7 +122,7 @@ func (w *Watcher) run(ctx context.Context) error {
 	return nil
 }
 
-func (w *Watcher) start(informer func(context.Context, claim.Kind, *feed) Informer, kind claim.Kind) *feed {
+func (w *watcher) start(informer func(context.Context, claim.Kind, *feed) Informer, kind claim.Kind) *feed {
 	ctx, stop := context.WithCancel(w.ctx)
 	f := &feed{stop: stop}
 	w.running.Go(func() { w.client.Inform(ctx, informer(ctx, kind, f)) })
@@ -130,7 +130,7 @@ func (w *Watcher) start(informer func(context.Context, claim.Kind, *feed) Inform
 }
 
 // locked runs do unless its informer has been stopped.
-func (w *Watcher) locked(ctx context.Context, do func()) {
+func (w *watcher) locked(ctx context.Context, do func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if ctx.Err() == nil {
@@ -138,7 +138,7 @@ func (w *Watcher) locked(ctx context.Context, do func()) {
 	}
 }
 
-func (w *Watcher) claimingInformer(ctx context.Context, kind claim.Kind, f *feed) Informer {
+func (w *watcher) claimingInformer(ctx context.Context, kind claim.Kind, f *feed) Informer {
 	in := Informer{API: source.APIOf(kind), Namespace: w.env.Namespace}
 	if w.reader.LabelFilter != nil {
 		in.Labels = w.reader.LabelFilter.String()
@@ -174,7 +174,7 @@ func (w *Watcher) claimingInformer(ctx context.Context, kind claim.Kind, f *feed
 }
 
 // need starts or stops the watch on a related kind. The index calls it, under the lock.
-func (w *Watcher) need(kind claim.Kind, needed bool) {
+func (w *watcher) need(kind claim.Kind, needed bool) {
 	if needed {
 		w.log.Debug("a claim needs another kind; watching it", "kind", kind)
 		w.related[kind] = w.start(w.relatedInformer, kind)
@@ -189,7 +189,7 @@ func (w *Watcher) need(kind claim.Kind, needed bool) {
 	w.checkSynced()
 }
 
-func (w *Watcher) relatedInformer(ctx context.Context, kind claim.Kind, f *feed) Informer {
+func (w *watcher) relatedInformer(ctx context.Context, kind claim.Kind, f *feed) Informer {
 	in := Informer{API: source.APIOf(kind), Namespace: w.env.Namespace}
 	switch {
 	case kind == source.Gateway && w.reader.GatewayNamespace != "":
@@ -217,7 +217,7 @@ func (w *Watcher) relatedInformer(ctx context.Context, kind claim.Kind, f *feed)
 }
 
 // heard records how a kind stands, and logs what is news.
-func (w *Watcher) heard(kind claim.Kind, f *feed, err error) {
+func (w *watcher) heard(kind claim.Kind, f *feed, err error) {
 	missing := errors.Is(err, ErrNotServed)
 	switch {
 	case err == nil:
@@ -245,7 +245,7 @@ func lasting(err error) bool { return errors.Is(err, ErrNotServed) || apierrors.
 
 // checkSynced lets the engine write once every kind has been read or has
 // failed. A cluster that does not answer at all is waited for.
-func (w *Watcher) checkSynced() {
+func (w *watcher) checkSynced() {
 	if w.synced {
 		return
 	}
@@ -270,19 +270,4 @@ func (w *Watcher) checkSynced() {
 		w.log.Info("some kinds are not installed; each is picked up when it is", "kinds", missing)
 	}
 	w.engine.Synced()
-}
-
-// Unreadable has the kinds that are installed and cannot be read now.
-func (w *Watcher) Unreadable() map[claim.Kind]error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	faults := map[claim.Kind]error{}
-	for _, feeds := range []map[claim.Kind]*feed{w.claiming, w.related} {
-		for kind, f := range feeds {
-			if f.err != nil && !errors.Is(f.err, ErrNotServed) {
-				faults[kind] = f.err
-			}
-		}
-	}
-	return faults
 }
