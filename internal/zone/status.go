@@ -19,8 +19,8 @@ type Status struct {
 	Settled bool
 	// Err is a failure that has lasted.
 	Err error
-	// Failures counts the failed attempts since the writer started.
-	Failures int
+	// Failures counts the failed attempts since the writer started, and FailuresInARow those since the last success.
+	Failures, FailuresInARow int
 	// Owned counts the names with our mark, and Queued those that wait to be planned.
 	Owned, Queued int
 	// Held counts removals that wait for approval. Disputed counts the names,
@@ -51,7 +51,7 @@ func (w *Writer) publish() {
 	}
 	was, g := w.status, &w.guard
 	now := Status{
-		Synced: w.filled, Settled: w.queue.idle(), Err: w.trouble(), Failures: w.errorCount, Owned: len(g.owned),
+		Synced: w.filled, Settled: w.queue.idle(), Err: w.trouble(), Failures: w.errorCount, FailuresInARow: w.failures, Owned: len(g.owned),
 		Held: len(g.held), Disputed: len(w.disputed) + g.rivals, flood: len(g.held) - g.rivals,
 		LastAttempt: w.attempted, LastCheck: w.checkedAt,
 	}
