@@ -80,7 +80,8 @@ func (o *Operator) wireSources(context.Context) error {
 	}
 	sink := loggingEngine{o.Engine, o.Env.Log}
 	if !o.Config.Sources.FromFiles() {
-		return watch.Add(o.Env, source.NewReader(options), sink)
+		o.Unread, err = watch.Add(o.Env, source.NewReader(options), sink)
+		return err
 	}
 	return o.wireFiles(manifest.New(manifest.Config{
 		Paths: o.Config.Sources.Files, Namespace: o.Env.Namespace, Options: options,
@@ -107,6 +108,12 @@ func (o *Operator) wireFiles(files *manifest.Files) error {
 		case err == nil && before != nil:
 			o.Env.Log.Info("all manifests can be read again")
 		}
+	}
+	o.Unread = func() []error {
+		if err := *fault.Load(); err != nil {
+			return []error{err}
+		}
+		return nil
 	}
 	o.Env.AddReadyCheck("manifests", func() error { return *fault.Load() })
 	o.Env.Go(func(ctx context.Context) error {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/claim"
 	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/kube"
 	"github.com/signpost-dev/signpost/internal/source"
 )
 
@@ -61,7 +62,7 @@ func (c *Client) Inform(ctx context.Context, in Informer) {
 			failures = 0
 		}
 		failures++
-		pause := fault.Backoff(250*time.Millisecond, 8*time.Second, failures)
+		pause := fault.Backoff(250*time.Millisecond, 4*time.Second, failures)
 		switch {
 		case ctx.Err() != nil:
 			return
@@ -73,18 +74,11 @@ func (c *Client) Inform(ctx context.Context, in Informer) {
 			pause, failures = time.Until(time.Now().Truncate(discoveryInterval).Add(discoveryInterval)), 0
 		case apierrors.IsForbidden(err):
 			in.Failed(err)
-			pause = max(pause, 2*time.Second)
+			pause = fault.Backoff(2*time.Second, 8*time.Second, failures)
 		default:
 			in.Failed(err)
 		}
-		sleep(ctx, pause)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
+		kube.Sleep(ctx, pause)
 	}
 }
 
@@ -103,7 +97,7 @@ func (c *Client) follow(ctx context.Context, in Informer) error {
 		if err := s.watch(ctx, opened); err != nil {
 			return err
 		}
-		sleep(ctx, 250*time.Millisecond-time.Since(began))
+		kube.Sleep(ctx, 250*time.Millisecond-time.Since(began))
 	}
 }
 

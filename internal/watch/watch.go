@@ -6,6 +6,7 @@ package watch
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -60,11 +61,12 @@ type feed struct {
 	err   error
 }
 
-// Add makes env feed the engine when it runs.
-func Add(env *kube.Env, reader *source.Reader, engine Engine) error {
+// Add makes env feed the engine when it runs. The function that it returns
+// lists the kinds that are installed and cannot be read.
+func Add(env *kube.Env, reader *source.Reader, engine Engine) (unread func() []error, _ error) {
 	client, err := NewClient(env.Config)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	w := &watcher{
 		env: env, log: env.Log, client: client, reader: reader, engine: engine,
@@ -82,7 +84,7 @@ func Add(env *kube.Env, reader *source.Reader, engine Engine) error {
 		env.WhileLeading(w.status.run)
 	}
 	env.Go(w.run)
-	return nil
+	return w.unread, nil
 }
 
 func (w *watcher) report(r claim.Report) {
@@ -115,7 +117,7 @@ func (w *watcher) run(ctx context.Context) error {
 		w.claiming[kind] = w.start(w.claimingInformer, kind)
 	}
 	w.mu.Unlock()
-	sleep(ctx, patience)
+	kube.Sleep(ctx, patience)
 	w.locked(ctx, w.checkSynced)
 	<-ctx.Done()
 	w.running.Wait()
@@ -270,4 +272,18 @@ func (w *watcher) checkSynced() {
 		w.log.Info("some kinds are not installed; each is picked up when it is", "kinds", missing)
 	}
 	w.engine.Synced()
+}
+
+func (w *watcher) unread() (faults []error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, api := range source.APIs() {
+		for _, f := range []*feed{w.claiming[api.Kind], w.related[api.Kind]} {
+			if f != nil && f.err != nil && !errors.Is(f.err, ErrNotServed) {
+				faults = append(faults, fmt.Errorf("cannot read %s: %w", api.Resource, f.err))
+				break
+			}
+		}
+	}
+	return faults
 }

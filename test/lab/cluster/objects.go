@@ -144,8 +144,16 @@ func (c *Cluster) ApplyCRDs(t lab.T, manifests string) {
 	for _, crd := range crds {
 		group, _, _ := unstructured.NestedString(crd.Object, "spec", "group")
 		kind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "kind")
+		// Unless it is told the versions, the mapper looks only at those that the group had when it first asked.
+		listed, _, _ := unstructured.NestedSlice(crd.Object, "spec", "versions")
+		var versions []string
+		for _, v := range listed {
+			if fields, ok := v.(map[string]any); ok && fields["served"] == true {
+				versions = append(versions, fmt.Sprint(fields["name"]))
+			}
+		}
 		lab.Eventually(t, func() error {
-			_, err := c.Client.RESTMapper().RESTMapping(schema.GroupKind{Group: group, Kind: kind})
+			_, err := c.Client.RESTMapper().RESTMapping(schema.GroupKind{Group: group, Kind: kind}, versions...)
 			return err
 		})
 	}
