@@ -24,7 +24,8 @@ import (
 const defaultBuiltinAddress = ":5353"
 
 // New makes the provider that spec describes. It calls no backend.
-func New(spec *dnsprovider.Spec, secrets Secrets) (provider.Provider, error) {
+// With planOnly it will open no port either, and so can run beside a live install.
+func New(spec *dnsprovider.Spec, secrets Secrets, planOnly bool) (provider.Provider, error) {
 	if len(spec.Types()) != 1 {
 		return nil, Invalid(errors.New("set exactly one of " + typeNames))
 	}
@@ -35,7 +36,7 @@ func New(spec *dnsprovider.Spec, secrets Secrets) (provider.Provider, error) {
 			return nil, err
 		}
 	}
-	p, err := values.build(spec)
+	p, err := values.build(spec, planOnly)
 	if err != nil {
 		return nil, Invalid(err)
 	}
@@ -55,7 +56,7 @@ func (v secretValues) of(ref *dnsprovider.SecretRef) secret.Text {
 	return v[*ref]
 }
 
-func (v secretValues) build(spec *dnsprovider.Spec) (provider.Provider, error) {
+func (v secretValues) build(spec *dnsprovider.Spec, planOnly bool) (provider.Provider, error) {
 	zones, err := ParseZones(spec.Zones)
 	switch {
 	case err != nil:
@@ -65,7 +66,7 @@ func (v secretValues) build(spec *dnsprovider.Spec) (provider.Provider, error) {
 	case spec.RFC2136 != nil:
 		return v.rfc2136(spec.RFC2136, zones)
 	case spec.Builtin != nil:
-		return newBuiltin(spec.Builtin, zones)
+		return newBuiltin(spec.Builtin, zones, planOnly)
 	case spec.Route53 != nil:
 		return v.route53(spec.Route53)
 	case spec.PowerDNS != nil:
@@ -98,12 +99,12 @@ func (v secretValues) rfc2136(r *dnsprovider.RFC2136, zones []record.Name) (prov
 	return rfc2136.New(config)
 }
 
-func newBuiltin(b *dnsprovider.Builtin, zones []record.Name) (provider.Provider, error) {
+func newBuiltin(b *dnsprovider.Builtin, zones []record.Name, silent bool) (provider.Provider, error) {
 	servers, err := ParseNames("name server", b.NameServers)
 	if err != nil {
 		return nil, err
 	}
-	return builtin.New(builtin.Config{Address: cmp.Or(b.Address, defaultBuiltinAddress), Zones: zones, NameServers: servers})
+	return builtin.New(builtin.Config{Address: cmp.Or(b.Address, defaultBuiltinAddress), Zones: zones, NameServers: servers, Silent: silent})
 }
 
 func (v secretValues) route53(r *dnsprovider.Route53) (provider.Provider, error) {

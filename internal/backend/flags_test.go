@@ -28,7 +28,7 @@ func parse(t *testing.T, line string) (*Flags, *Config, error) {
 	lab.Must(t, fs.Parse(args))
 	c, err := flags.Config(func(name string) string { return variables[name] })
 	if c != nil {
-		p, err := New(&c.Spec, c.Secret)
+		p, err := New(&c.Spec, c.Secret, false)
 		if closer, ok := p.(io.Closer); ok {
 			_ = closer.Close()
 		}

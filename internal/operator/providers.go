@@ -48,7 +48,9 @@ func (o *Operator) startRoster() (*roster.Roster, error) {
 	if ignored := c.flags.Ignored(static); len(ignored) > 0 {
 		o.Env.Log.Warn("these flags have no effect, since --provider does not select their provider", "flags", ignored)
 	}
-	c.roster, err = roster.New(o.Engine, o.Env.OwnNamespace, static, o.Env.Log)
+	c.roster, err = roster.New(roster.Config{
+		Engine: o.Engine, Static: static, Home: o.Env.OwnNamespace, PlanOnly: o.Env.DryRun && o.Config.Engine.Once, Log: o.Env.Log,
+	})
 	return c.roster, err
 }
 

@@ -36,7 +36,7 @@ func (r *Roster) SetManifests(manifests []*unstructured.Unstructured) {
 	}
 	r.declare(objects, func(at types.NamespacedName) (*corev1.Secret, error) { return decodeSecret(secrets[at]) })
 	if len(ignored) > 0 {
-		r.log.Warn("a DNSProvider is ignored", "error", errors.Join(ignored...))
+		r.config.Log.Warn("a DNSProvider is ignored", "error", errors.Join(ignored...))
 	}
 }
 

@@ -34,13 +34,21 @@ type Engine interface {
 	Providers() []engine.ProviderStatus
 }
 
+// Config describes a Roster.
+type Config struct {
+	Engine Engine
+	// Static providers last as long as the process, and no object can replace one.
+	Static []*backend.Config
+	// Home is the namespace of a Secret whose reference names none.
+	Home string
+	// PlanOnly is that of backend.New.
+	PlanOnly bool
+	Log      *slog.Logger
+}
+
 // Roster replaces a provider only when its description or a credential changed.
 type Roster struct {
-	engine Engine
-	static []*backend.Config
-	// home is the namespace of a Secret whose reference names none.
-	home string
-	log  *slog.Logger
+	config Config
 
 	mu sync.Mutex
 	// given is a digest of what each provider was made from.
@@ -50,9 +58,9 @@ type Roster struct {
 type digest [sha256.Size]byte
 
 // New gives the static providers to the engine. One that cannot be made is an error.
-func New(e Engine, home string, static []*backend.Config, log *slog.Logger) (*Roster, error) {
-	r := &Roster{engine: e, static: static, home: home, log: log, given: map[string]digest{}}
-	for _, c := range static {
+func New(config Config) (*Roster, error) {
+	r := &Roster{config: config, given: map[string]digest{}}
+	for _, c := range config.Static {
 		if _, err := r.put(c, c.Secret, nil); err != nil {
 			return nil, fmt.Errorf("the provider %s: %w", c.Name, err)
 		}
@@ -62,7 +70,7 @@ func New(e Engine, home string, static []*backend.Config, log *slog.Logger) (*Ro
 
 // FollowFiles picks up changes to the static providers' credential files until ctx ends.
 func (r *Roster) FollowFiles(ctx context.Context) {
-	if !slices.ContainsFunc(r.static, (*backend.Config).ReadsFiles) {
+	if !slices.ContainsFunc(r.config.Static, (*backend.Config).ReadsFiles) {
 		return
 	}
 	for tick := time.Tick(fileInterval); ; {
@@ -71,7 +79,7 @@ func (r *Roster) FollowFiles(ctx context.Context) {
 			return
 		case <-tick:
 		}
-		for _, c := range r.static {
+		for _, c := range r.config.Static {
 			r.update(c, c.Secret, nil)
 		}
 	}
@@ -80,9 +88,9 @@ func (r *Roster) FollowFiles(ctx context.Context) {
 // update is put for a process that goes on whatever happens.
 func (r *Roster) update(c *backend.Config, secrets backend.Secrets, broken error) {
 	if changed, err := r.put(c, secrets, broken); err != nil {
-		r.log.Warn("the provider cannot be used; its records stay as they are", "provider", c.Name, "error", err)
+		r.config.Log.Warn("the provider cannot be used; its records stay as they are", "provider", c.Name, "error", err)
 	} else if changed {
-		r.log.Info("the provider is configured", "provider", c.Name, "type", c.Spec.Types()[0])
+		r.config.Log.Info("the provider is configured", "provider", c.Name, "type", c.Spec.Types()[0])
 	}
 }
 
@@ -110,12 +118,12 @@ func (r *Roster) put(c *backend.Config, secrets backend.Secrets, broken error) (
 	r.given[c.Name] = digest(sum.Sum(nil))
 	spec, invalid := rules(c)
 	if spec.Err = cmp.Or(broken, invalid, unread); spec.Err == nil {
-		spec.Provider, spec.Err = backend.New(&c.Spec, func(ref dnsprovider.SecretRef) (secret.Text, error) { return values[ref], nil })
+		spec.Provider, spec.Err = backend.New(&c.Spec, func(ref dnsprovider.SecretRef) (secret.Text, error) { return values[ref], nil }, r.config.PlanOnly)
 	}
 	if spec.Err == nil && c.KeepZone != nil {
 		spec.Provider = narrowed{spec.Provider, c.KeepZone}
 	}
-	r.engine.SetProvider(spec)
+	r.config.Engine.SetProvider(spec)
 	return true, spec.Err
 }
 
@@ -150,18 +158,18 @@ func (r *Roster) declare(objects []object, lookup secretLookup) {
 	for name := range r.given {
 		if !named[name] && !r.isStatic(name) {
 			delete(r.given, name)
-			r.engine.RemoveProvider(name)
-			r.log.Info("the provider is gone; its records stay as they are", "provider", name)
+			r.config.Engine.RemoveProvider(name)
+			r.config.Log.Info("the provider is gone; its records stay as they are", "provider", name)
 		}
 	}
 }
 
 func (r *Roster) isStatic(name string) bool {
-	return slices.ContainsFunc(r.static, func(c *backend.Config) bool { return c.Name == name })
+	return slices.ContainsFunc(r.config.Static, func(c *backend.Config) bool { return c.Name == name })
 }
 
 func (r *Roster) place(ref dnsprovider.SecretRef) types.NamespacedName {
-	return types.NamespacedName{Namespace: cmp.Or(ref.Namespace, r.home), Name: ref.Name}
+	return types.NamespacedName{Namespace: cmp.Or(ref.Namespace, r.config.Home), Name: ref.Name}
 }
 
 func (r *Roster) value(ref dnsprovider.SecretRef, lookup secretLookup) (secret.Text, error) {

@@ -33,7 +33,7 @@ func (r *recorder) RemoveProvider(name string) { r.calls = append(r.calls, "remo
 func start(t *testing.T, static ...*backend.Config) (*recorder, func(manifests ...string) []string) {
 	t.Helper()
 	e := &recorder{}
-	r, err := New(e, "home", static, slog.New(slog.DiscardHandler))
+	r, err := New(Config{Engine: e, Home: "home", Static: static, Log: slog.New(slog.DiscardHandler)})
 	lab.Must(t, err)
 	return e, func(manifests ...string) []string {
 		objects := make([]*unstructured.Unstructured, len(manifests))

@@ -106,7 +106,7 @@ func (c *Cluster) snapshot() ([]object, map[string]standing) {
 		return nil, nil
 	}
 	standings := map[string]standing{}
-	for _, p := range c.roster.engine.Providers() {
+	for _, p := range c.roster.config.Engine.Providers() {
 		if standings[p.Name] = judge(p); c.roster.isStatic(p.Name) {
 			standings[p.Name] = standing{err: backend.Invalid(errTaken(p.Name))}
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+	"strings"
 
 	"github.com/miekg/dns"
 
@@ -30,7 +31,7 @@ func (s *Server) serveDNS(t lab.T) (address string) {
 	return address
 }
 
-// answer knows exact names and the wildcard beside them. It follows neither aliases nor routing policies.
+// answer knows exact names and wildcards. It follows neither aliases nor routing policies.
 func (s *Server) answer(query *dns.Msg) *dns.Msg {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -46,8 +47,9 @@ func (s *Server) answer(query *dns.Msg) *dns.Msg {
 		return new(dns.Msg).SetRcode(query, dns.RcodeRefused)
 	}
 	sets := setsAt(zone.sets, name)
-	if parent, _ := dns.NextLabel(name, 0); len(sets) == 0 {
-		sets = setsAt(zone.sets, `\052.`+name[parent:])
+	for len(sets) == 0 && len(setsAt(zone.sets, name)) == 0 {
+		_, name, _ = strings.Cut(name, ".")
+		sets = setsAt(zone.sets, `\052.`+name)
 	}
 	reply := new(dns.Msg).SetReply(query)
 	reply.Authoritative = true
