@@ -4,6 +4,7 @@ package site
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,6 +20,12 @@ import (
 
 // Zone is the zone of every site. Each has a provider of its own.
 const Zone = "example.com"
+
+// Main is lab.Main for tests that mostly wait, and so can run more at once than there are cores.
+func Main(m *testing.M) {
+	_ = flag.Set("test.parallel", "6") // the command line, parsed later, still wins
+	lab.Main(m)
+}
 
 // Backend is what signpost needs to write a zone, and where the test sees the result.
 type Backend struct {
