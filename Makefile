@@ -29,14 +29,15 @@ test: setup build ## Run the unit, property and end-to-end tests
 race: setup build ## Run the unit tests and the simulation under the race detector
 	CGO_ENABLED=1 go test -race -count=1 -timeout=30m ./internal/... ./test/sim
 
-demo: build ## Show a name following the public address; KEEP=1 stays up
+demo: build ## Show a name following the public address and getting a certificate; KEEP=1 stays up
 	@tools/setup.sh $(CLUSTER) pebble
 	@go build -o .cache/demo ./test/demo
 	@exec .cache/demo $(if $(filter-out 0,$(KEEP)),-keep)
 
-generate: build ## Write the CRDs, deep copies and reference pages
+generate: ## Write the CRDs, deep copies and reference pages
 	@tools/setup.sh controller-gen
 	.cache/bin/controller-gen object crd paths=./internal/api/... output:crd:dir=deploy/crds
+	go run ./internal/dev/reference
 
 lint: ## Run go vet and golangci-lint on all code
 	@tools/setup.sh golangci-lint

@@ -10,13 +10,13 @@ imagePullSecrets: []
 
 # The name in this cluster's ownership marks. Set it: the default changes when the cluster is rebuilt.
 owner: ""
-# The provider called "default": cloudflare, rfc2136, builtin, route53, powerdns or webhook.
+# The provider called "default": cloudflare, rfc2136, builtin, route53, powerdns, webhook or dyndns2.
 provider: ""
 # Its zones. Empty means all that it lists.
 zones: []
 # A Secret in the release's namespace whose keys become variables, such as CF_API_TOKEN.
 credentialsSecret: ""
-# What a name points at when its object does not say: object or public-ip.
+# What a name points at there when its object does not say: object or public-ip.
 defaultTarget: object
 # Read objects only in this namespace, with rights only there. Empty means all.
 watchNamespace: ""

@@ -67,6 +67,12 @@
 {{- end }}
 {{- end }}
 
+{{/* The Secrets of ClusterIssuers, and the standbys that answer HTTP-01, where the watched namespace does not cover them. */}}
+{{- define "signpost.rules.certificatesHome" -}}
+{{ include "signpost.rules.secrets" . }}
+- {apiGroups: [""], resources: [pods], verbs: [list]}
+{{- end }}
+
 {{- define "signpost.rules.certificatesCluster" -}}
 - {apiGroups: [cert-manager.io], resources: [clusterissuers], verbs: [get, list, watch]}
 - {apiGroups: [cert-manager.io], resources: [clusterissuers/status], verbs: [patch]}

@@ -23,6 +23,9 @@ metadata:
 {{- end }}
 {{- if .Values.certificates.enabled }}
 {{- $grants = append $grants (list "certificates" .Values.watchNamespace (include "signpost.rules.certificates" .)) }}
+{{- if .Values.watchNamespace }}
+{{- $grants = append $grants (list "certificates-home" $home (include "signpost.rules.certificatesHome" .)) }}
+{{- end }}
 {{- $grants = append $grants (list "certificates-cluster" "" (include "signpost.rules.certificatesCluster" .)) }}
 {{- end }}
 {{- range $grants }}
@@ -76,6 +79,9 @@ spec:
             - --enable=certificates
             - --http01-address={{ if .Values.certificates.http01 }}:8089{{ end }}
             - --ca-injection={{ or .Values.certificates.caInjection false }}
+            {{- if .Values.watchNamespace }}
+            - --cluster-resource-namespace={{ $home }}
+            {{- end }}
             {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
