@@ -113,6 +113,9 @@ func (h *host) Info() provider.Info { return provider.Info{Name: h.name, Listed:
 // Read returns what was last sent, which is nothing after a start.
 func (h *host) Read(context.Context) ([]record.Set, error) { return slices.Clone(h.sets), nil }
 
+// Forget drops what was sent, since another replica may have sent something else since.
+func (h *host) Forget() { h.sets, h.sent = nil, addresses{} }
+
 // Adjust refuses what one update cannot say.
 func (h *host) Adjust(_ context.Context, wishes []record.Wish) ([]provider.Adjusted, error) {
 	adjusted := make([]provider.Adjusted, len(wishes))

@@ -61,6 +61,16 @@ func TestOnlyAChangeIsSent(t *testing.T) {
 	}
 }
 
+func TestAnAddressIsSentAgainAfterAnotherReplicaHasLed(t *testing.T) {
+	s, z, _ := start(t, "")
+	lab.Must(t, point(t, z, "203.0.113.7"))
+	z.(*host).Forget()
+	lab.Must(t, point(t, z, "203.0.113.7"))
+	if n := len(s.Requests()); n != 2 {
+		t.Fatalf("%d requests, want 2", n)
+	}
+}
+
 func TestIPv6MayHaveItsOwnParameter(t *testing.T) {
 	s, z, _ := start(t, "myipv6")
 	lab.Must(t, point(t, z, "203.0.113.7", "2001:db8::1"))

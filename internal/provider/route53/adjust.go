@@ -7,16 +7,9 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/signpost-dev/signpost/internal/provider"
 	"github.com/signpost-dev/signpost/internal/record"
-)
-
-// Properties that external-dns's annotations become.
-const (
-	propertyZone         = "aws/hosted-zone-id"
-	propertyGeoProximity = "aws/geoproximity-"
 )
 
 // Adjust turns CNAMEs to AWS hosts into aliases, and checks routing policies.
@@ -24,10 +17,7 @@ func (z *zone) Adjust(ctx context.Context, wishes []record.Wish) ([]provider.Adj
 	adjusted := make([]provider.Adjusted, len(wishes))
 	for i, w := range wishes {
 		extra := w.Extra.OrZero()
-		if pinned := bareID(extra.Properties[propertyZone]); pinned != "" && pinned != z.id {
-			continue
-		}
-		if adjusted[i].Err = checkRouting(w.ID, extra); adjusted[i].Err != nil {
+		if adjusted[i].Err = checkRouting(w.ID, extra.Routing.Policy); adjusted[i].Err != nil {
 			continue
 		}
 		if !z.wantsAlias(w) {
@@ -51,13 +41,8 @@ func (z *zone) Adjust(ctx context.Context, wishes []record.Wish) ([]provider.Adj
 	return adjusted, nil
 }
 
-func checkRouting(id string, extra record.Extra) error {
-	for name := range extra.Properties {
-		if strings.HasPrefix(name, propertyGeoProximity) {
-			return errors.New("geoproximity routing is not supported")
-		}
-	}
-	switch policy := extra.Routing.Policy; {
+func checkRouting(id string, policy record.Policy) error {
+	switch {
 	case id == "" && policy != "":
 		return fmt.Errorf("%s routing needs a set-identifier", policy)
 	case id != "" && policy == "":

@@ -47,7 +47,6 @@ func TestWishesAreStoredAndReadBackAlike(t *testing.T) {
 		"alias in the zone":    {wish: alias("0.example.com", record.Alias{On: record.Some(true)}), want: []string{"www.example.com. A alias Z000000000001 0.example.com."}},
 		"alias with its zone":  {wish: alias("api.example.net", record.Alias{On: record.Some(true), Zone: "ZOTHER"}), want: aliases("www.example.com", "ZOTHER api.example.net.")},
 		"apex to other host":   {wish: plain("example.com", "lb.example.net"), refusal: "aws-target-hosted-zone"},
-		"for another zone":     {wish: wish("www.example.com", "192.0.2.1", "", record.Extra{Properties: map[string]string{"aws/hosted-zone-id": "ZOTHER"}})},
 
 		"weighted":    {wish: routed(record.Routing{Policy: record.Weighted}), want: []string{www + "[one weight 0]"}},
 		"latency":     {wish: routed(record.Routing{Policy: record.Latency, Region: "eu-west-1"}), want: []string{www + "[one region eu-west-1]"}},
