@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/.cache/bin:$(PATH)
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 SEEDS ?= 10000
 FUZZTIME ?= 20s
-TAGS := bench,differential,live
+TAGS := bench,differential,live,planted
 
 CLUSTER := kube-apiserver etcd kubectl
 SERVERS := $(CLUSTER) kube-controller-manager helm traefik pebble named dig pdns_server sqlite3 knotd miniupnpd ip nft unshare nsenter chromium jq
@@ -52,8 +52,8 @@ fuzz: ## Run each fuzz target for FUZZTIME
 	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z0-9_]*' internal | sed 's|/[^/]*:func | |' | while read -r dir target; do \
 		echo "$$dir $$target"; go test "./$$dir" -run='^$$' -fuzz="^$$target\$$" -fuzztime=$(FUZZTIME) || exit; done
 
-soak: ## Run the simulation for SEEDS seeds
-	go test ./test/sim -count=1 -timeout=0 -seeds=$(SEEDS)
+soak: ## Run the simulation for SEEDS seeds, and show that it catches planted faults
+	go test -tags=planted -v ./test/sim -count=1 -timeout=0 -seeds=$(SEEDS)
 
 bench: build ## Measure the built binary; BENCH holds arguments
 	@tools/setup.sh $(CLUSTER) named pebble

@@ -152,11 +152,13 @@ func (e *Engine) standings(en *entry) (all []Standing) {
 		all = append(all, Standing{Object: en.object.Ref, Origin: en.Target.Origin, Outcome: claim.Outcome{Name: en.Name, Provider: providerName, Verdict: v}})
 		return &all[len(all)-1]
 	}
-	declined := func(r result) bool { return r.Reason == claim.ReasonNoZone }
-	taken := slices.ContainsFunc(en.results, func(r result) bool { return !declined(r) })
 	for _, r := range en.results {
+		// That one zone does not take a name is no news while another, at the named provider if any, does.
+		takes := func(o result) bool {
+			return o.Reason != claim.ReasonNoZone && (len(en.Providers) == 0 || o.site.account == r.site.account)
+		}
 		switch {
-		case declined(r) && taken && len(en.Providers) == 0:
+		case r.Reason == claim.ReasonNoZone && slices.ContainsFunc(en.results, takes):
 			continue
 		case r.site.zone == nil && r.site.missing() != nil:
 			r.Verdict = zone.Verdict(r.site.missing())

@@ -76,9 +76,11 @@ func (f Comment) Write(id Identity, h Holding, _ []record.Set) ([]Entry, bool) {
 		}
 		for i := range records {
 			r := &records[i]
-			// A value that another owner shares with us keeps that owner's mark.
-			if !slices.Contains(share.Values, r.Value) || findComment(r.Comment) != nil {
+			if !slices.Contains(share.Values, r.Value) {
 				continue
+			}
+			if findComment(r.Comment) != nil { // another owner shares this very value, and has the comment
+				return nil, false
 			}
 			if r.Comment = strings.TrimSpace(r.Comment + " " + text + "]"); len(r.Comment) > f.Limit {
 				return nil, false

@@ -93,7 +93,7 @@ func (c *contest) holding(s *slot) mark.Holding {
 	comment := "" // a new value inherits the text of the one it replaces
 	for _, v := range s.values {
 		by := s.wisherOf(v.Value, v.by)
-		if v.ours && !v.theirs {
+		if v.ours && !v.theirs || c.inComment(s, v.Value) {
 			if v.Comment = mark.UserText(v.Comment); comment == "" {
 				comment = v.Comment
 			}
@@ -133,6 +133,11 @@ func (c *contest) holding(s *slot) mark.Holding {
 	}
 	h.Changed = s.old == nil || !s.old.Equal(*set)
 	return h
+}
+
+// inComment reports whether one of our marks stands in v's comment.
+func (c *contest) inComment(s *slot, v record.Value) bool {
+	return slices.ContainsFunc(s.marks, func(i int) bool { return c.marks[i].Entry.Name == "" && slices.Contains(c.marks[i].Values, v) })
 }
 
 // wisherOf finds a want for v, preferring the claimant that the mark already names.

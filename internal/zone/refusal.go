@@ -90,6 +90,9 @@ func (w *Writer) setback(ctx context.Context, jobs []*job, from feed, err error)
 	if kind == fault.Retry {
 		for _, it := range items {
 			it.strikes = min(it.strikes+1, maxStrikes)
+			if r := w.refused[it.Name]; r != nil && !provider.IsRefused(r.err) && !stale {
+				it.strikes = maxStrikes // it has had its three already
+			}
 			strikes = max(strikes, it.strikes)
 		}
 	}
