@@ -3,13 +3,16 @@ package operator
 import (
 	"context"
 
-	"github.com/spf13/pflag"
+	"github.com/signpost-dev/signpost/internal/cert"
 )
 
-// CertificatesConfig configures this part.
-type CertificatesConfig struct{}
+// CertificatesConfig configures certificates.
+type CertificatesConfig = cert.Options
 
-// AddFlags adds the part's flags.
-func (*CertificatesConfig) AddFlags(*pflag.FlagSet) {}
-
-func (*Operator) wireCertificates(context.Context) error { return nil }
+func (o *Operator) wireCertificates(ctx context.Context) error {
+	manager, err := cert.Start(ctx, o.Env, o.Engine, o.Config.Certificates)
+	if err == nil {
+		o.Certificates = manager.Summaries
+	}
+	return err
+}

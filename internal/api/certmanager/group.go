@@ -9,6 +9,7 @@ package certmanager
 
 import (
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -42,6 +43,21 @@ const (
 	AnnotationParentKind       = "acme.cert-manager.io/http01-parentrefkind"
 	AnnotationParentName       = "acme.cert-manager.io/http01-parentrefname"
 )
+
+// RetiredGroup is the API group that these kinds had before cert-manager v0.11.
+const RetiredGroup = "certmanager.k8s.io"
+
+// CurrentKey is today's name of an annotation, which may be of the retired group.
+func CurrentKey(key string) string {
+	name, retired := strings.CutPrefix(key, RetiredGroup+"/")
+	if !retired {
+		return key
+	}
+	if rest, found := strings.CutPrefix(name, "acme-http01-"); found {
+		return "acme." + Group + "/http01-" + rest
+	}
+	return Group + "/" + name
+}
 
 // Types of conditions.
 const (

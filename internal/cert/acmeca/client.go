@@ -1,0 +1,198 @@
+// Package acmeca is one account at an ACME CA. Each method is one step that
+// returns soon and classifies its error; waiting and retrying are the caller's.
+package acmeca
+
+import (
+	"context"
+	"crypto"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/mholt/acmez/v3/acme"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/cert/work"
+	"github.com/signpost-dev/signpost/internal/secret"
+)
+
+const callTimeout = 30 * time.Second
+
+// Client is safe for concurrent use once its account is known.
+type Client struct {
+	spec      *certmanager.ACME
+	library   *acme.Client
+	account   acme.Account
+	directory atomic.Pointer[acme.Directory]
+	// Disowned is called when the CA no longer knows the account.
+	Disowned func()
+}
+
+// New checks the spec. It does no I/O. The account's URL may be empty until Register.
+func New(spec *certmanager.ACME, key crypto.Signer, accountURL string, requests *prometheus.CounterVec) (*Client, error) {
+	server := strings.TrimSpace(spec.Server)
+	if u, err := url.Parse(server); err != nil || u.Host == "" || u.User != nil || u.Scheme != "https" && u.Scheme != "http" {
+		return nil, errors.New("acme.server must be the URL of a directory, such as https://acme-v02.api.letsencrypt.org/directory")
+	}
+	config := &tls.Config{InsecureSkipVerify: spec.SkipTLSVerify}
+	if len(spec.CABundle) > 0 {
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(spec.CABundle) {
+			return nil, errors.New("acme.caBundle holds no PEM certificate")
+		}
+	}
+	base := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, IdleConnTimeout: 30 * time.Second, MaxIdleConnsPerHost: maxRequests}
+	return &Client{
+		spec: spec, account: acme.Account{PrivateKey: key, Location: accountURL}, Disowned: func() {},
+		library: &acme.Client{
+			Directory: server, UserAgent: "signpost", PollTimeout: time.Nanosecond,
+			HTTPClient: &http.Client{Timeout: callTimeout, Transport: transport{work.Limit(base, maxRequests), requests}},
+		},
+	}, nil
+}
+
+// AccountURL identifies the account.
+func (c *Client) AccountURL() string { return c.account.Location }
+
+// readDirectory fetches the directory and hands it to the library, which would
+// fetch it under a lock that all issuers share. The library gets it without
+// renewalInfo, or it would make each download wait for that, for seconds if it fails.
+func (c *Client) readDirectory(ctx context.Context) (*acme.Directory, error) {
+	if known := c.directory.Load(); known != nil {
+		return known, nil
+	}
+	var directory acme.Directory
+	if _, err := c.get(ctx, c.library.Directory, &directory); err != nil {
+		return nil, fmt.Errorf("reading the directory: %w", err)
+	}
+	if directory.NewOrder == "" || directory.NewNonce == "" {
+		return nil, errors.New("acme.server is not an ACME v2 directory")
+	}
+	reduced := directory
+	reduced.RenewalInfo = ""
+	ctx, t := tapped(ctx)
+	t.canned, _ = json.Marshal(reduced)
+	if _, err := c.library.GetDirectory(ctx); err != nil {
+		return nil, err
+	}
+	c.directory.Store(&directory)
+	return &directory, nil
+}
+
+func (c *Client) get(ctx context.Context, address string, into any) (*tap, error) {
+	ctx, t := tapped(ctx)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return t, err
+	}
+	request.Header.Set("User-Agent", c.library.UserAgent)
+	response, err := c.library.HTTPClient.Do(request)
+	if err != nil {
+		return t, t.explain(err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK || json.Unmarshal(t.body, into) != nil {
+		return t, t.explain(errors.New("the reply is not that of an ACME server"))
+	}
+	return t, nil
+}
+
+// call makes one call of the library.
+func call[T any](ctx context.Context, c *Client, do func(context.Context) (T, error)) (result T, t *tap, err error) {
+	ctx, t = tapped(ctx)
+	if _, err := c.readDirectory(ctx); err != nil {
+		return result, t, err
+	}
+	result, err = do(ctx)
+	err = t.explain(err)
+	if problem, _ := Refused(err); problem.Type == acme.ProblemTypeAccountDoesNotExist && c.account.Location != "" {
+		c.Disowned()
+		err = errors.New("the CA no longer knows the account, which will be registered again")
+	}
+	return result, t, err
+}
+
+func (c *Client) findAccount(ctx context.Context) (acme.Account, error) {
+	account, _, err := call(ctx, c, func(ctx context.Context) (acme.Account, error) {
+		return c.library.GetAccount(ctx, acme.Account{PrivateKey: c.account.PrivateKey})
+	})
+	return account, err
+}
+
+// Register finds the key's account or creates it, and brings its e-mail address up to date.
+// The binding key is asked for only if the account is new, since a CA may allow one use.
+func (c *Client) Register(ctx context.Context, bindingKey func() (secret.Text, error)) error {
+	var contact []string
+	if email := strings.TrimSpace(c.spec.Email); email != "" {
+		contact = []string{"mailto:" + email}
+	}
+	account, err := c.findAccount(ctx)
+	if _, refused := Refused(err); refused {
+		account, err = c.createAccount(ctx, contact, bindingKey)
+	} else if err == nil && !slices.Equal(account.Contact, contact) && contact != nil {
+		_, _, err = call(ctx, c, func(ctx context.Context) (acme.Account, error) {
+			return c.library.UpdateAccount(ctx, acme.Account{PrivateKey: account.PrivateKey, Location: account.Location, Contact: contact})
+		})
+	}
+	if err == nil {
+		c.account.Location = account.Location
+	}
+	return err
+}
+
+func (c *Client) createAccount(ctx context.Context, contact []string, bindingKey func() (secret.Text, error)) (acme.Account, error) {
+	account := acme.Account{PrivateKey: c.account.PrivateKey, Contact: contact, TermsOfServiceAgreed: true}
+	if binding := c.spec.ExternalAccountBinding; binding != nil {
+		key, err := bindingKey()
+		if err != nil {
+			return account, err
+		}
+		text := strings.NewReplacer("+", "-", "/", "_", "=", "").Replace(key.Reveal())
+		if account.SetExternalAccountBinding(ctx, c.library, acme.EAB{KeyID: binding.KeyID, MACKey: text}) != nil {
+			return account, errors.New("the key of the external account binding is not base64url text")
+		}
+	}
+	account, _, err := call(ctx, c, func(ctx context.Context) (acme.Account, error) { return c.library.NewAccount(ctx, account) })
+	return account, err
+}
+
+// Advice is the CA's word on when to renew a certificate (ARI). Start is zero if it has none.
+type Advice struct {
+	Start, End time.Time
+	// Again is when to ask anew.
+	Again time.Time
+}
+
+// Advise asks when to renew. Again is set even with an error.
+func (c *Client) Advise(ctx context.Context, leaf *x509.Certificate) (Advice, error) {
+	const usual, afterFailure, least, most = 6 * time.Hour, 10 * time.Minute, time.Minute, 12 * time.Hour
+	failed := Advice{Again: time.Now().Add(afterFailure)}
+	directory, err := c.readDirectory(ctx)
+	if err != nil {
+		return failed, err
+	}
+	id, err := acme.ARIUniqueIdentifier(leaf)
+	if err != nil || directory.RenewalInfo == "" {
+		return Advice{Again: time.Now().Add(most)}, nil
+	}
+	var info acme.RenewalInfo
+	t, err := c.get(ctx, strings.TrimSuffix(directory.RenewalInfo, "/")+"/"+id, &info)
+	advice := Advice{Again: time.Now().Add(min(max(t.retryAfter(usual), least), most))}
+	if _, refused := Refused(err); refused || t.wantsPause() {
+		return advice, err
+	} else if err != nil {
+		return failed, err
+	}
+	if w := info.SuggestedWindow; info.HasWindow() && !w.End.Before(w.Start) {
+		advice.Start, advice.End = w.Start, w.End
+	}
+	return advice, nil
+}

@@ -1,0 +1,244 @@
+package issuer
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/cert/dnscheck"
+	"github.com/signpost-dev/signpost/internal/cert/work"
+	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/kube"
+)
+
+const (
+	// ReasonNotFound means that a Certificate's issuer does not exist.
+	ReasonNotFound = "IssuerNotFound"
+	// ReasonNotReady means that a Certificate's issuer cannot sign; the message gives its reason.
+	ReasonNotReady = "IssuerNotReady"
+)
+
+// Config is what a Registry works with.
+type Config struct {
+	Cluster *work.Cluster
+	// Cache holds the issuers.
+	Cache client.Reader
+	Needs *work.Needs
+	// ClusterNamespace holds the Secrets of ClusterIssuers.
+	ClusterNamespace string
+	Resolver         dnscheck.Resolver
+	Requests         *prometheus.CounterVec
+}
+
+// Registry holds the issuers for one term of leadership.
+type Registry struct {
+	Config
+	Queue *work.Queue
+
+	mu       sync.Mutex
+	results  map[work.Key]result
+	disowned map[work.Key]bool
+	// news is closed and replaced whenever results changes.
+	news chan struct{}
+}
+
+type result struct {
+	uid        types.UID
+	generation int64
+	issuer     *Issuer
+	err        error
+}
+
+// NewRegistry makes a Registry that works until ctx ends.
+func NewRegistry(ctx context.Context, c Config) *Registry {
+	r := &Registry{Config: c, results: map[work.Key]result{}, disowned: map[work.Key]bool{}, news: make(chan struct{})}
+	r.Queue = work.NewQueue(ctx, c.Cluster.Log.With("kind", certmanager.KindIssuer), r.pass)
+	return r
+}
+
+// object is an Issuer or a ClusterIssuer.
+type object struct {
+	client.Object
+	kind   string
+	spec   *certmanager.IssuerSpec
+	status *certmanager.IssuerStatus
+}
+
+func (o object) key() work.Key { return client.ObjectKeyFromObject(o) }
+
+func get(ctx context.Context, from client.Reader, key work.Key) (object, error) {
+	namespaced, global := &certmanager.Issuer{}, &certmanager.ClusterIssuer{}
+	o := object{namespaced, certmanager.KindIssuer, &namespaced.Spec, &namespaced.Status}
+	if key.Namespace == "" {
+		o = object{global, certmanager.KindClusterIssuer, &global.Spec, &global.Status}
+	}
+	return o, from.Get(ctx, key, o.Object)
+}
+
+// SpecOf reads an issuer's spec.
+func SpecOf(ctx context.Context, from client.Reader, key work.Key) (*certmanager.IssuerSpec, error) {
+	o, err := get(ctx, from, key)
+	return o.spec, err
+}
+
+// Changed takes note of a new, changed or deleted issuer. A process that is
+// limited to a namespace tends only those ClusterIssuers that it uses.
+func (r *Registry) Changed(key work.Key) {
+	r.mu.Lock()
+	_, tended := r.results[key]
+	r.mu.Unlock()
+	if tended || key.Namespace != "" || r.Cluster.Env.Namespace == "" {
+		r.Queue.Interrupt(key)
+	}
+	r.Needs.Changed(certmanager.KindIssuer, key)
+}
+
+// Await returns the issuer as its current spec makes it, or why it cannot sign.
+func (r *Registry) Await(ctx context.Context, reader work.Reader, key work.Key) (*Issuer, error) {
+	reader.Need(certmanager.KindIssuer, key)
+	for first := true; ; first = false {
+		r.mu.Lock()
+		known, tended := r.results[key]
+		news := r.news
+		r.mu.Unlock()
+		o, err := get(ctx, r.Cache, key)
+		switch {
+		case apierrors.IsNotFound(err):
+			return nil, r.notFound(ctx, o.kind, key)
+		case err != nil:
+			return nil, fault.NeedsPerson(ReasonNotFound, "cannot read the %s %s: %v", o.kind, key.Name, err)
+		case known.uid != o.GetUID() || known.generation != o.GetGeneration():
+		case known.err != nil:
+			return nil, fault.NeedsPerson(ReasonNotReady, "the %s %s is not ready: %v", o.kind, key.Name, known.err)
+		default:
+			return known.issuer, nil
+		}
+		if first && !tended && key.Namespace == "" && r.Cluster.Env.Namespace != "" {
+			r.Queue.Wake(key)
+		}
+		select {
+		case <-news:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (r *Registry) notFound(ctx context.Context, kind string, key work.Key) error {
+	hint := ""
+	if _, err := get(ctx, r.Cache, work.Key{Name: key.Name}); err == nil {
+		hint = "; for the ClusterIssuer of that name, set issuerRef.kind to ClusterIssuer"
+	}
+	return fault.NeedsPerson(ReasonNotFound, "the %s %s does not exist%s", kind, key.Name, hint)
+}
+
+func (r *Registry) pass(ctx context.Context, key work.Key) (time.Time, error) {
+	reader := r.Needs.Begin(r.Cluster, r.Queue, key)
+	o, err := get(ctx, r.Cluster, key)
+	if apierrors.IsNotFound(err) {
+		r.publish(key, result{})
+		r.Cluster.Env.Events.Forget(kube.Ref{Kind: o.kind, Namespace: key.Namespace, Name: key.Name})
+		return time.Time{}, nil
+	} else if err != nil {
+		return time.Time{}, err
+	}
+	s := setup{Registry: r, object: o, reader: reader, namespace: cmp.Or(key.Namespace, r.ClusterNamespace), inputs: sha256.New()}
+	issuer, failure := s.build(ctx)
+	reason := fault.Of(failure, "").Reason
+	if ctx.Err() != nil || failure != nil && (reason == "" || apierrors.IsAlreadyExists(failure)) {
+		// The API server failed, which says nothing about the issuer.
+		return time.Time{}, failure
+	}
+	outcome := result{uid: o.GetUID(), generation: o.GetGeneration(), issuer: issuer, err: failure}
+	r.publish(key, outcome)
+	if err := r.report(ctx, o, outcome); err != nil {
+		return time.Time{}, err
+	}
+	if fault.Of(failure, "").Kind == fault.Person && reason != ReasonRegisterFailed {
+		// Only a change of the spec or of a Secret can mend it, and that wakes the issuer.
+		failure = nil
+	}
+	return time.Time{}, failure
+}
+
+// publish keeps the issuer that is in use if the new one is made of the same.
+func (r *Registry) publish(key work.Key, next result) {
+	r.mu.Lock()
+	old := r.results[key]
+	if next.err != nil {
+		next.issuer = nil
+	}
+	same := old.uid == next.uid && old.generation == next.generation && fmt.Sprint(old.err) == fmt.Sprint(next.err)
+	if same && next.issuer != nil {
+		same = old.issuer.Revision == next.issuer.Revision && !r.disowned[key]
+	}
+	if same {
+		r.mu.Unlock()
+		return
+	}
+	if old.issuer != nil {
+		old.issuer.retire()
+	}
+	if issuer := next.issuer; issuer != nil {
+		issuer.Current, issuer.retire = context.WithCancel(context.Background())
+		if delete(r.disowned, key); issuer.ACME != nil {
+			issuer.ACME.Disowned = sync.OnceFunc(func() { r.disown(key) })
+		}
+	}
+	if r.results[key] = next; next.uid == "" {
+		delete(r.results, key)
+		delete(r.disowned, key)
+	}
+	close(r.news)
+	r.news = make(chan struct{})
+	r.mu.Unlock()
+	r.Needs.Changed(certmanager.KindIssuer, key)
+}
+
+func (r *Registry) disown(key work.Key) {
+	r.mu.Lock()
+	r.disowned[key] = true
+	r.mu.Unlock()
+	r.Queue.Wake(key)
+}
+
+func (r *Registry) isDisowned(key work.Key) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.disowned[key]
+}
+
+func (r *Registry) report(ctx context.Context, o object, outcome result) error {
+	ready := certmanager.Condition{Type: certmanager.Ready, Status: metav1.ConditionTrue, ObservedGeneration: o.GetGeneration()}
+	before, _ := o.DeepCopyObject().(client.Object)
+	old := *o.status.DeepCopy()
+	var warnings []kube.Warning
+	switch {
+	case outcome.err != nil:
+		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, fault.Of(outcome.err, "").Reason, outcome.err.Error()
+		warnings = []kube.Warning{{Reason: ready.Reason, Message: ready.Message}}
+	case o.spec.ACME != nil:
+		ready.Reason, ready.Message, o.status.ACME = ReasonRegistered, "The account is registered", outcome.issuer.account
+	case o.spec.CA != nil:
+		ready.Reason, ready.Message = ReasonKeyPairVerified, "The CA can sign"
+	default:
+		ready.Reason, ready.Message = ReasonIsReady, "Each certificate is signed by its own key"
+	}
+	r.Cluster.Env.Events.SetWarnings(work.Ref(o.kind, o), "issuer", warnings...)
+	o.status.Conditions = o.status.Conditions.With(ready)
+	if equality.Semantic.DeepEqual(&old, o.status) {
+		return nil
+	}
+	return client.IgnoreNotFound(r.Cluster.Status().Patch(ctx, o.Object, client.MergeFrom(before)))
+}

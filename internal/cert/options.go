@@ -1,0 +1,43 @@
+package cert
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/cert/http01"
+)
+
+const defaultPatience = 2 * time.Minute
+
+// Options are the settings for certificates. Flags that cert-manager has keep its names.
+type Options struct {
+	ClusterNamespace string
+	Nameservers      []string
+	NameserversOnly  bool
+	Patience         time.Duration
+	HTTP01Address    string
+	DefaultIssuer    certmanager.IssuerRef
+	OwnSecrets       bool
+	InjectCAs        bool
+}
+
+// AddFlags adds the flags.
+func (o *Options) AddFlags(fs *pflag.FlagSet) {
+	fs.StringVar(&o.ClusterNamespace, "cluster-resource-namespace", "",
+		"namespace of the Secrets that ClusterIssuers name (default: cert-manager if that exists, else signpost's own)")
+	fs.StringSliceVar(&o.Nameservers, "dns01-recursive-nameservers", nil, "resolvers (HOST:PORT) that challenges are checked through (default: the system's)")
+	fs.BoolVar(&o.NameserversOnly, "dns01-recursive-nameservers-only", false, "check DNS-01 challenges at those resolvers, and not at the authoritative servers")
+	fs.DurationVar(&o.Patience, "challenge-check-timeout", defaultPatience, "how long to wait to see a challenge before asking the CA to validate it anyway")
+	fs.StringVar(&o.HTTP01Address, "http01-address", http01.Auto,
+		"where to answer HTTP-01 challenges: HOST:PORT, empty for nowhere, or auto for port 8089 (any if that is taken) on the host of --http-address")
+	fs.StringVar(&o.DefaultIssuer.Name, "default-issuer-name", "", "issuer for an Ingress that has kubernetes.io/tls-acme and names none")
+	fs.StringVar(&o.DefaultIssuer.Kind, "default-issuer-kind", certmanager.KindIssuer, "kind of the default issuer: Issuer or ClusterIssuer")
+	fs.StringVar(&o.DefaultIssuer.Group, "default-issuer-group", certmanager.Group, "API group of the default issuer")
+	fs.BoolVar(&o.OwnSecrets, "enable-certificate-owner-ref", false, "delete a certificate's Secret when its Certificate is deleted")
+	fs.BoolVar(&o.InjectCAs, "ca-injection", true, "put CAs into the webhook configurations, CRDs and APIServices that ask for them")
+}
+
+func (o *Options) patience() time.Duration { return cmp.Or(o.Patience, defaultPatience) }

@@ -1,0 +1,104 @@
+// Package order takes one Certificate through an ACME order. Whatever it does
+// outside is first written down in a Secret, so that it can stop at any instant.
+package order
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/cert/http01"
+	"github.com/signpost-dev/signpost/internal/record"
+)
+
+const stateVersion = 1
+
+// State is the work in hand for one Certificate. It is a stored format: see docs/certificates.md.
+type State struct {
+	Version int `json:"v"`
+	// Order is the one that is open.
+	Order *Open `json:"order,omitempty"`
+	// Challenges belong to that order. Litter is those that are still to be removed.
+	Challenges []Challenge `json:"challenges,omitempty"`
+	Litter     []Challenge `json:"litter,omitempty"`
+	// Orders counts those placed since the last success.
+	Orders    int       `json:"orders,omitempty"`
+	LastOrder time.Time `json:"lastOrder,omitzero"`
+	Failure   *Failure  `json:"failure,omitempty"`
+	// Wanted is a revision that a person asked for.
+	Wanted int `json:"wanted,omitempty"`
+	// Issued is the recent certificates that were not renewals, once they are enough to slow the next.
+	Issued []Issuance `json:"issued,omitempty"`
+}
+
+// Open is an order at the CA.
+type Open struct {
+	// For is a digest of the request and the issuer.
+	For string `json:"for"`
+	// URL is empty from just before the order is placed until that is recorded.
+	URL string `json:"url,omitempty"`
+}
+
+// Challenge is one proof that may have been put in place.
+type Challenge struct {
+	// Domain is the name or address to prove, with "*." for a wildcard.
+	Domain string `json:"domain"`
+	// Value is the text of the TXT record, or the answer to the HTTP request.
+	Value string `json:"value"`
+
+	// Record and Issuer are set for DNS-01. Solver is a digest of the solver's spec.
+	Record record.Name           `json:"record,omitempty"`
+	Issuer certmanager.IssuerRef `json:"issuer,omitzero"`
+	Solver string                `json:"solver,omitempty"`
+
+	// Route is set for HTTP-01.
+	Route http01.Route `json:"route,omitzero"`
+}
+
+// IsDNS tells DNS-01 from HTTP-01.
+func (c Challenge) IsDNS() bool { return c.Record != "" }
+
+// Token is that of an HTTP-01 challenge.
+func (c Challenge) Token() string {
+	token, _, _ := strings.Cut(c.Value, ".")
+	return token
+}
+
+var (
+	dnsValue  = regexp.MustCompile(`^[\w-]{43}$`)
+	httpValue = regexp.MustCompile(`^[\w-]{1,512}\.[\w-]{43}$`)
+)
+
+// plausible is false for what no order can have given. Tenants can write the
+// Secret, and must not remove any other record or object through it.
+func (c Challenge) plausible() bool {
+	if !c.IsDNS() {
+		return httpValue.MatchString(c.Value) && strings.HasPrefix(c.Route.Name, http01.NamePrefix)
+	}
+	name, err := record.ParseName(string(c.Record))
+	return err == nil && name == c.Record && dnsValue.MatchString(c.Value)
+}
+
+// setChallenges makes litter of all other challenges.
+func (s *State) setChallenges(live []Challenge) {
+	s.Litter = slices.DeleteFunc(slices.Concat(s.Litter, s.Challenges), func(c Challenge) bool { return slices.Contains(live, c) })
+	s.Challenges = live
+}
+
+// Abandon gives up the open order.
+func (s *State) Abandon() {
+	s.Order = nil
+	s.setChallenges(nil)
+}
+
+// Settle forgets all but the litter and the recent issuances: nothing is to be issued.
+func (s *State) Settle() {
+	s.Abandon()
+	*s = State{Litter: s.Litter, Issued: s.Issued}
+}
+
+func (s *State) empty() bool {
+	return s.Order == nil && s.Failure == nil && s.Wanted+s.Orders == 0 && len(s.Challenges)+len(s.Litter)+len(s.Issued) == 0
+}

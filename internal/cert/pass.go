@@ -1,0 +1,210 @@
+package cert
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/cert/order"
+	"github.com/signpost-dev/signpost/internal/cert/pki"
+	"github.com/signpost-dev/signpost/internal/cert/renewal"
+	"github.com/signpost-dev/signpost/internal/cert/tlssecret"
+	"github.com/signpost-dev/signpost/internal/cert/work"
+	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/kube"
+)
+
+const (
+	// ReasonInvalidSpec means that a Certificate's spec cannot be used.
+	ReasonInvalidSpec = "InvalidSpec"
+	// ReasonOtherGroup means that a Certificate names an issuer outside cert-manager.io, and is left alone.
+	ReasonOtherGroup = "UnsupportedIssuerGroup"
+	// ReasonSecretInUse means that another Certificate holds the Secret.
+	ReasonSecretInUse = "SecretInUse"
+)
+
+// pass is one look at a Certificate. It either acts and asks for another look,
+// or reports. So the status always follows from what is stored, and from nothing else.
+type pass struct {
+	*term
+	key    work.Key
+	reader work.Reader
+	notes  *notes
+
+	certificate *certmanager.Certificate
+	ledger      *order.Ledger
+	request     *pki.Request
+	policy      renewal.Policy
+	// secret is nil if there is none, and held if that has no usable pair.
+	secret *corev1.Secret
+	held   *tlssecret.Held
+
+	// flaw is why the Secret is not ready, and motive why a certificate is to be issued.
+	flaw, motive *finding
+	renewAt      time.Time
+	again        time.Time
+	warnings     []kube.Warning
+}
+
+// finding is a condition's reason and message.
+type finding struct{ reason, message string }
+
+// errActed ends a pass that changed something.
+var errActed = errors.New("acted")
+
+func (t *term) pass(ctx context.Context, key work.Key) (time.Time, error) {
+	p := &pass{term: t, key: key, reader: t.needs.Begin(t.cluster, t.queue, key), certificate: &certmanager.Certificate{}}
+	found, err := t.cluster.Find(ctx, key, p.certificate)
+	if err != nil {
+		return time.Time{}, err
+	}
+	if !found || p.certificate.DeletionTimestamp != nil {
+		t.forget(key)
+		return time.Time{}, p.sweepStrays(ctx, "")
+	}
+	if p.ledger, err = order.Load(ctx, t.cluster, p.certificate); err != nil {
+		return time.Time{}, err
+	}
+	if p.ledger.Deleted() != nil {
+		if err := p.sweepStrays(ctx, ""); err != nil {
+			return time.Time{}, err
+		}
+		return time.Now().Add(time.Second), nil
+	}
+	p.notes = t.notesOn(key)
+
+	obstacle := p.tend(ctx)
+	if errors.Is(obstacle, errActed) || ctx.Err() != nil {
+		return time.Now(), nil
+	}
+	if err := p.report(ctx, obstacle); err != nil {
+		return time.Time{}, err
+	}
+	err = cmp.Or(p.sweep(ctx, p.ledger), p.sweepStrays(ctx, order.SecretName(p.certificate)))
+	if err != nil {
+		p.warn(order.ReasonCleanupFailed, err.Error())
+	}
+	t.cluster.Env.Events.SetWarnings(p.ref(), "certificate", p.warnings...)
+	if fault.Of(obstacle, "").Kind == fault.Retry {
+		err = cmp.Or(obstacle, err)
+	}
+	return p.again, err
+}
+
+func (p *pass) ref() kube.Ref { return work.Ref(certmanager.KindCertificate, p.certificate) }
+
+func (p *pass) warn(reason, message string) {
+	p.warnings = append(p.warnings, kube.Warning{Reason: reason, Message: message})
+}
+
+func (p *pass) lookAgain(at time.Time) { p.again = work.Earliest(p.again, at) }
+
+// tend does what the Certificate needs, or returns what stands in the way.
+func (p *pass) tend(ctx context.Context) (err error) {
+	if err := p.readSpec(); err != nil {
+		p.ledger.Settle()
+		return err
+	}
+	if p.secret, err = p.reader.Secret(ctx, p.key.Namespace, p.certificate.Spec.SecretName); err != nil {
+		return err
+	}
+	if err := p.claimSecret(ctx); err != nil {
+		p.ledger.Settle()
+		return err
+	}
+	p.flaw = p.inspect()
+	if p.motive = p.flaw; p.flaw == nil {
+		p.refreshSecret(ctx)
+		p.motive = p.renewalDue(ctx)
+	}
+	if p.wanted() {
+		p.motive = &finding{ReasonAsked, "A renewal was asked for"}
+	}
+	p.recall()
+	if p.motive == nil {
+		p.ledger.Settle()
+		return nil
+	}
+	return p.issue(ctx)
+}
+
+func (p *pass) readSpec() (err error) {
+	spec := &p.certificate.Spec
+	switch ref := spec.IssuerRef.Full(); {
+	case ref.Group != certmanager.Group:
+		return fault.NeedsPerson(ReasonOtherGroup, "the issuer is of the group %s, which signpost does not serve, so it leaves this Certificate alone", ref.Group)
+	case ref.Name == "" || ref.Kind != certmanager.KindIssuer && ref.Kind != certmanager.KindClusterIssuer:
+		err = errors.New("issuerRef needs a name, and the kind Issuer or ClusterIssuer")
+	default:
+		var badPolicy error
+		p.request, err = pki.ParseRequest(spec)
+		p.policy, badPolicy = renewal.Parse(spec)
+		err = cmp.Or(err, badPolicy, tlssecret.Check(spec))
+	}
+	if err != nil {
+		return fault.NeedsPerson(ReasonInvalidSpec, "%w", err)
+	}
+	return nil
+}
+
+// claimSecret fails unless this is the Certificate that the Secret names or, failing that, the oldest that wants it.
+func (p *pass) claimSecret(ctx context.Context) error {
+	var list certmanager.CertificateList
+	if err := p.cache.List(ctx, &list, client.InNamespace(p.key.Namespace), client.MatchingFields{bySecret: p.certificate.Spec.SecretName}); err != nil {
+		return err
+	}
+	rivals := slices.DeleteFunc(list.Items, func(c certmanager.Certificate) bool { return c.Name == p.key.Name })
+	rivals = append(rivals, *p.certificate)
+	holder := tlssecret.CertificateName(p.secret)
+	if !slices.ContainsFunc(rivals, func(c certmanager.Certificate) bool { return c.Name == holder }) {
+		holder = slices.MinFunc(rivals, func(a, b certmanager.Certificate) int {
+			return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+		}).Name
+	}
+	if holder == p.key.Name {
+		return nil
+	}
+	p.reader.Need(certmanager.KindCertificate, work.Key{Namespace: p.key.Namespace, Name: holder})
+	return fault.NeedsPerson(ReasonSecretInUse, "the Certificate %s holds the Secret %s; give this one another secretName", holder, p.certificate.Spec.SecretName)
+}
+
+func (p *pass) sweep(ctx context.Context, l *order.Ledger) error {
+	err := p.solvers.Sweep(ctx, l, p.reader)
+	return cmp.Or(l.Save(ctx), err)
+}
+
+// sweepStrays empties the ledgers that earlier Certificates of this name left.
+func (p *pass) sweepStrays(ctx context.Context, except string) (err error) {
+	var list corev1.SecretList
+	if err := p.cache.List(ctx, &list, client.InNamespace(p.key.Namespace), client.MatchingFields{byCertificate: p.key.Name}); err != nil {
+		return err
+	}
+	names := []string{}
+	if p.ledger != nil && p.ledger.Deleted() != nil {
+		names = append(names, order.SecretName(p.certificate))
+	}
+	for _, secret := range list.Items {
+		if secret.Name != except && !slices.Contains(names, secret.Name) {
+			names = append(names, secret.Name)
+		}
+	}
+	for _, name := range names {
+		l, failure := order.LoadSecret(ctx, p.cluster, work.Key{Namespace: p.key.Namespace, Name: name})
+		if failure == nil {
+			l.Settle()
+			l.Issued = nil
+			failure = p.sweep(ctx, l)
+		}
+		if failure != nil {
+			// Of kind Retry, so that a deleted namespace is released in time.
+			err = errors.New(failure.Error())
+		}
+	}
+	return err
+}

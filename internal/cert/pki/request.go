@@ -1,0 +1,278 @@
+package pki
+
+import (
+	"crypto/sha256"
+	"crypto/x509"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/record"
+)
+
+// MaxNames bounds the alternative names of one certificate.
+const MaxNames = 1000
+
+// DefaultDuration is the lifetime asked for when the spec names none.
+const DefaultDuration = 90 * 24 * time.Hour
+
+// Request is what a Certificate asks to have signed, parsed and with its defaults applied.
+type Request struct {
+	CommonName string
+	DNSNames   []record.Name
+	Addresses  []netip.Addr
+	Duration   time.Duration
+	Key        KeyType
+
+	uris, emails []string
+	subject      []byte
+	altNames     []byte
+	otherNames   []certmanager.OtherName
+	isCA         bool
+	usage        x509.KeyUsage
+	extUsages    []x509.ExtKeyUsage
+	usagesInCSR  bool
+	signature    x509.SignatureAlgorithm
+	// constraints holds nothing but name constraints.
+	constraints x509.Certificate
+}
+
+// ParseRequest checks a spec, which may never have met a validating schema.
+func ParseRequest(spec *certmanager.CertificateSpec) (*Request, error) {
+	r := &Request{Duration: DefaultDuration, isCA: spec.IsCA, usagesInCSR: spec.EncodeUsagesInRequest == nil || *spec.EncodeUsagesInRequest}
+	for _, parse := range []func(*certmanager.CertificateSpec) error{
+		r.parseSubject, r.parseNames, r.parseDuration, r.parseKey, r.parseUsages, r.parseConstraints,
+	} {
+		if err := parse(spec); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+func (r *Request) parseNames(spec *certmanager.CertificateSpec) (err error) {
+	if n := len(spec.DNSNames) + len(spec.IPAddresses) + len(spec.URIs) + len(spec.EmailAddresses) + len(spec.OtherNames); n > MaxNames {
+		return fmt.Errorf("it has %d names, and the limit is %d", n, MaxNames)
+	}
+	for _, text := range tidy(spec.DNSNames) {
+		// A private CA may sign names that are no host names, such as "*".
+		name := Canonical(text)
+		if !printable(string(name)) {
+			return fmt.Errorf("dnsNames: %q is not a valid name", text)
+		}
+		r.DNSNames = appendNew(r.DNSNames, name)
+	}
+	for _, text := range tidy(spec.IPAddresses) {
+		addr, err := netip.ParseAddr(text)
+		if err != nil || addr.Zone() != "" {
+			return fmt.Errorf("ipAddresses: %q is not an address", text)
+		}
+		r.Addresses = appendNew(r.Addresses, addr.Unmap())
+	}
+	for _, text := range tidy(spec.URIs) {
+		uri, err := url.Parse(text)
+		if err != nil || !printable(uri.String()) {
+			return fmt.Errorf("uris: %q is not a URI", text)
+		}
+		r.uris = append(r.uris, uri.String())
+	}
+	r.emails, r.otherNames = tidy(spec.EmailAddresses), spec.OtherNames
+	for _, email := range r.emails {
+		if !printable(email) || !strings.Contains(email, "@") {
+			return fmt.Errorf("emailAddresses: %q is not an e-mail address", email)
+		}
+	}
+	if r.altNames, err = r.encodeAltNames(); err == nil && r.altNames == nil && r.CommonName == "" {
+		return errors.New("give at least one of commonName, dnsNames, ipAddresses, uris, emailAddresses and otherNames")
+	}
+	return err
+}
+
+// Canonical is the one spelling of a name, valid or not.
+func Canonical(text string) record.Name {
+	if name, err := record.ParseName(text); err == nil {
+		return name
+	}
+	return record.StoredName(text)
+}
+
+func printable(s string) bool {
+	return s != "" && !strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r > '~' })
+}
+
+// tidy trims entries and drops the empty ones that templates leave.
+func tidy(list []string) (kept []string) {
+	for _, entry := range list {
+		if entry = strings.TrimSpace(entry); entry != "" {
+			kept = appendNew(kept, entry)
+		}
+	}
+	return kept
+}
+
+func appendNew[T comparable](list []T, entry T) []T {
+	if slices.Contains(list, entry) {
+		return list
+	}
+	return append(list, entry)
+}
+
+func (r *Request) parseDuration(spec *certmanager.CertificateSpec) (err error) {
+	if spec.Duration == "" {
+		return nil
+	}
+	if r.Duration, err = ParseDuration(spec.Duration); err != nil {
+		return fmt.Errorf("duration: %w", err)
+	}
+	if r.Duration < time.Hour {
+		return errors.New("duration must be at least 1h")
+	}
+	return nil
+}
+
+// ParseDuration reads a Go duration that may start with days, as in "30d" or "1d12h".
+func ParseDuration(text string) (time.Duration, error) {
+	const day, maxDays = 24 * time.Hour, 100_000
+	bad := fmt.Errorf("%.40q is not a duration such as 720h or 30d", text)
+	var total time.Duration
+	rest := strings.ToLower(strings.TrimSpace(text))
+	if number, after, found := strings.Cut(rest, "d"); found {
+		days, err := strconv.ParseFloat(number, 64)
+		if inRange := days >= 0 && days <= maxDays; err != nil || !inRange {
+			return 0, bad
+		}
+		if total, rest = time.Duration(days*float64(day)), after; rest == "" {
+			return total, nil
+		}
+	}
+	d, err := time.ParseDuration(rest)
+	if err != nil || d < 0 || total+d < 0 {
+		return 0, bad
+	}
+	return total + d, nil
+}
+
+var signatures = map[string]struct {
+	key       string
+	algorithm x509.SignatureAlgorithm
+}{
+	"SHA256WithRSA": {RSA, x509.SHA256WithRSA}, "SHA384WithRSA": {RSA, x509.SHA384WithRSA}, "SHA512WithRSA": {RSA, x509.SHA512WithRSA},
+	"ECDSAWithSHA256": {ECDSA, x509.ECDSAWithSHA256}, "ECDSAWithSHA384": {ECDSA, x509.ECDSAWithSHA384}, "ECDSAWithSHA512": {ECDSA, x509.ECDSAWithSHA512},
+	"PureEd25519": {Ed25519, x509.PureEd25519},
+}
+
+func (r *Request) parseKey(spec *certmanager.CertificateSpec) (err error) {
+	var key certmanager.PrivateKey
+	if spec.PrivateKey != nil {
+		key = *spec.PrivateKey
+	}
+	if r.Key, err = ParseKeyType(key.Algorithm, key.Size); err != nil {
+		return fmt.Errorf("privateKey: %w", err)
+	}
+	if spec.SignatureAlgorithm != "" {
+		signature := signatures[spec.SignatureAlgorithm]
+		if signature.key != r.Key.Algorithm {
+			return fmt.Errorf("signatureAlgorithm %q does not suit a key of type %s", spec.SignatureAlgorithm, r.Key)
+		}
+		r.signature = signature.algorithm
+	}
+	return nil
+}
+
+// ForACME returns the request as an ACME CA can take it: with the common name
+// among the alternative names, and nothing but host names and addresses there.
+func (r *Request) ForACME() (*Request, error) {
+	if len(r.uris)+len(r.emails)+len(r.otherNames) > 0 || r.isCA {
+		return nil, errors.New("an ACME CA signs no uris, emailAddresses, otherNames or isCA")
+	}
+	out := *r
+	if addr, err := netip.ParseAddr(r.CommonName); err == nil {
+		out.Addresses = appendNew(slices.Clone(r.Addresses), addr)
+	} else if r.CommonName != "" {
+		out.DNSNames = appendNew(slices.Clone(r.DNSNames), Canonical(r.CommonName))
+	}
+	for _, name := range out.DNSNames {
+		if _, err := record.ParseName(string(name)); err != nil {
+			return nil, err
+		}
+	}
+	var err error
+	out.altNames, err = out.encodeAltNames()
+	return &out, err
+}
+
+// Hosts lists the DNS names and then the addresses.
+func (r *Request) Hosts() []string {
+	hosts := make([]string, 0, len(r.DNSNames)+len(r.Addresses))
+	for _, name := range r.DNSNames {
+		hosts = append(hosts, string(name))
+	}
+	return append(hosts, Strings(r.Addresses)...)
+}
+
+// Strings spells out each element.
+func Strings[T fmt.Stringer](list []T) []string {
+	out := make([]string, len(list))
+	for i, entry := range list {
+		out[i] = entry.String()
+	}
+	return out
+}
+
+// Fingerprint changes when the request does, but not with the order or spelling
+// of its names. It is stored, so its inputs are fixed for good.
+func (r *Request) Fingerprint() string {
+	data, _ := json.Marshal([]any{ //nolint:errchkjson // plain values
+		r.subject, sorted(r.Hosts()), sorted(r.uris), sorted(r.emails), r.otherNames,
+		r.Duration, r.Key.String(), r.isCA, int(r.usage), r.extUsageOIDs(), constraintsOf(&r.constraints),
+	})
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:8])
+}
+
+func sorted(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }
+
+// Differs says how a certificate's names depart from the request's, or "".
+// The common name counts as one more name, since CAs move it in and out.
+func (r *Request) Differs(cert *x509.Certificate) string {
+	want, have := r.names(), namesOf(cert)
+	if missing := firstMissing(want, have); missing != "" {
+		return "it lacks the name " + missing
+	}
+	if extra := firstMissing(have, want); extra != "" {
+		return "it has the unwanted name " + extra
+	}
+	return ""
+}
+
+// Lacks is a name of the request that the certificate does not have, or "".
+func (r *Request) Lacks(cert *x509.Certificate) string { return firstMissing(r.names(), namesOf(cert)) }
+
+func (r *Request) names() []string {
+	return slices.Concat(r.Hosts(), r.uris, r.emails, []string{string(Canonical(r.CommonName))})
+}
+
+func namesOf(cert *x509.Certificate) []string {
+	names := slices.Concat(Strings(cert.IPAddresses), Strings(cert.URIs), cert.EmailAddresses)
+	for _, name := range cert.DNSNames {
+		names = append(names, string(Canonical(name)))
+	}
+	return append(names, string(Canonical(cert.Subject.CommonName)))
+}
+
+func firstMissing(want, have []string) string {
+	for _, name := range want {
+		if name != "" && !slices.Contains(have, name) {
+			return name
+		}
+	}
+	return ""
+}

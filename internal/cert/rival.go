@@ -1,0 +1,95 @@
+package cert
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/cert/work"
+	"github.com/signpost-dev/signpost/internal/kube"
+)
+
+// ReasonRivalRunning means that cert-manager holds its leader Lease, so signpost leaves certificates alone.
+const ReasonRivalRunning = "CertManagerRunning"
+
+const (
+	rivalLease    = "cert-manager-controller"
+	rivalInterval = 5 * time.Second
+)
+
+// lead works whenever cert-manager does not.
+func (m *Manager) lead(term context.Context) {
+	select {
+	case <-m.ready:
+	case <-term.Done():
+		return
+	}
+	defer m.paused.Set(0)
+	for known := ""; term.Err() == nil; work.Sleep(term, rivalInterval) {
+		rival, err := m.rival(term)
+		if err != nil {
+			m.cluster.Log.Warn("cannot tell whether cert-manager is running", "error", err)
+			continue
+		}
+		if rival != "" || known != "" {
+			m.sayWhy(term, rival, rival != known)
+		}
+		if known = rival; rival == "" {
+			m.workUntilRival(term)
+		}
+	}
+}
+
+func (m *Manager) workUntilRival(term context.Context) {
+	ctx, stop := context.WithCancel(term)
+	go func() {
+		defer stop()
+		for work.Sleep(ctx, rivalInterval) {
+			if rival, _ := m.rival(ctx); rival != "" {
+				return
+			}
+		}
+	}()
+	m.work(ctx)
+}
+
+// rival names the Lease that a running cert-manager holds, or is "". It looks only where no tenant can write.
+func (m *Manager) rival(ctx context.Context) (string, error) {
+	for _, namespace := range slices.Compact([]string{metav1.NamespaceSystem, rivalNamespace, m.options.ClusterNamespace}) {
+		var lease coordinationv1.Lease
+		key := work.Key{Namespace: namespace, Name: rivalLease}
+		if _, err := m.cluster.Find(ctx, key, &lease); err != nil && !apierrors.IsForbidden(err) {
+			return "", err
+		}
+		spec := lease.Spec
+		lasts := time.Duration(ptr.Deref(spec.LeaseDurationSeconds, 0)) * time.Second
+		if ptr.Deref(spec.HolderIdentity, "") != "" && spec.RenewTime != nil && time.Since(spec.RenewTime.Time) < lasts {
+			return key.String(), nil
+		}
+	}
+	return "", nil
+}
+
+func (m *Manager) sayWhy(ctx context.Context, lease string, news bool) {
+	var warnings []kube.Warning
+	if m.paused.Set(0); lease != "" {
+		m.paused.Set(1)
+		warnings = []kube.Warning{{Reason: ReasonRivalRunning, Message: fmt.Sprintf(
+			"cert-manager holds the Lease %s, so signpost leaves certificates alone; it takes over once cert-manager is stopped", lease)}}
+		if news {
+			m.cluster.Log.Warn(warnings[0].Message)
+		}
+	} else {
+		m.cluster.Log.Info("cert-manager has stopped; taking over certificates")
+	}
+	for _, c := range m.certificates(ctx) {
+		m.cluster.Env.Events.SetWarnings(work.Ref(certmanager.KindCertificate, &c), "rival", warnings...)
+	}
+}

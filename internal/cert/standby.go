@@ -1,0 +1,114 @@
+package cert
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/cert/dns01"
+	"github.com/signpost-dev/signpost/internal/cert/issuer"
+	"github.com/signpost-dev/signpost/internal/cert/order"
+	"github.com/signpost-dev/signpost/internal/cert/work"
+	"github.com/signpost-dev/signpost/internal/engine"
+)
+
+const mirrorTimeout = 5 * time.Second
+
+// mirror makes this replica answer the challenges that the ledgers list. On a
+// standby the engine writes only to zones that this process serves itself.
+type mirror struct {
+	*Manager
+	// shown is the []engine.Challenge that each ledger has put into this process.
+	shown sync.Map
+}
+
+func (m *Manager) answerChallenges(ctx context.Context) {
+	queue := work.NewQueue(ctx, m.cluster.Log, (&mirror{Manager: m}).pass)
+	m.observe(ctx, &corev1.Secret{}, func(key work.Key, _, _ client.Object) { queue.Wake(key) })
+	queue.Wait()
+}
+
+func (m *mirror) pass(ctx context.Context, key work.Key) (again time.Time, err error) {
+	ctx, cancel := context.WithTimeout(ctx, mirrorTimeout)
+	defer cancel()
+	var secret corev1.Secret
+	if err := m.cache.Get(ctx, key, &secret); client.IgnoreNotFound(err) != nil {
+		return again, err
+	}
+	answers := map[string]string{}
+	var wanted []engine.Challenge
+	for _, c := range order.StateOf(&secret).Challenges {
+		if !c.IsDNS() {
+			answers[c.Token()] = c.Value
+		} else if challenge, ok := m.vouch(ctx, order.CertificateOf(&secret), c); ok {
+			wanted = append(wanted, challenge)
+		}
+		// The issuer may not be in the cache yet, and a leader may become a standby.
+		again = time.Now().Add(mirrorTimeout)
+	}
+	m.responder.Set(key.String(), answers)
+
+	// A leader's orders write and remove the records; it only notes them, in case it stops leading.
+	if known, _ := m.shown.LoadAndDelete(key); !m.cluster.Env.Leading() {
+		shown, _ := known.([]engine.Challenge)
+		wanted, err = m.show(ctx, wanted, shown)
+	}
+	if len(wanted) > 0 {
+		m.shown.Store(key, wanted)
+	}
+	return again, err
+}
+
+// show returns the challenges that may stand afterwards.
+func (m *mirror) show(ctx context.Context, wanted, shown []engine.Challenge) (_ []engine.Challenge, err error) {
+	for _, challenge := range wanted {
+		if _, err := m.engine.Present(ctx, challenge); err != nil {
+			m.cluster.Log.Debug("cannot answer a challenge while standing by", "name", challenge.Name, "error", err)
+		}
+	}
+	for _, challenge := range shown {
+		if slices.Contains(wanted, challenge) {
+			continue
+		}
+		if failure := m.engine.CleanUp(ctx, challenge); failure != nil {
+			wanted, err = append(wanted, challenge), errors.Join(err, failure)
+		}
+	}
+	return wanted, err
+}
+
+// vouch returns a challenge only if the leader would have written the same
+// name under the same rules, because a tenant can write a ledger.
+func (m *mirror) vouch(ctx context.Context, key work.Key, c order.Challenge) (challenge engine.Challenge, ok bool) {
+	var certificate certmanager.Certificate
+	if m.cache.Get(ctx, key, &certificate) != nil {
+		return challenge, false
+	}
+	issuerKey := issuer.KeyOf(certificate.Spec.IssuerRef, key.Namespace)
+	spec, err := issuer.SpecOf(ctx, m.cache, issuerKey)
+	if err != nil || spec.ACME == nil {
+		return challenge, false
+	}
+	solvers := issuer.SolversOf(spec.ACME)
+	i := issuer.Choose(solvers, c.Domain, certificate.Labels, issuer.Offer{DNS: true})
+	if i < 0 || !dns01.UsesProviders(solvers[i].DNS01) {
+		return challenge, false
+	}
+	solver, err := dns01.New(solvers[i].DNS01, dns01.Scope{Tenant: issuerKey.Namespace != "", Resolver: m.resolver})
+	if err != nil {
+		return challenge, false
+	}
+	if c.Record != dns01.NameFor(c.Domain) {
+		if name, _ := solver.Locate(ctx, c.Domain); name != c.Record {
+			return challenge, false
+		}
+	}
+	challenge, err = solver.Challenge(ctx, c.TXT(key.Namespace))
+	return challenge, err == nil
+}

@@ -1,0 +1,168 @@
+package cert
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/cert/issuer"
+	"github.com/signpost-dev/signpost/internal/cert/order"
+	"github.com/signpost-dev/signpost/internal/fault"
+)
+
+// ReasonReady means that the Secret holds a valid certificate that fits the spec.
+const ReasonReady = "Ready"
+
+const (
+	// slowStep is how long a step lasts before it is worth a write.
+	slowStep = 2 * time.Second
+	// nextAttempt comes before the time that ends a failure's message.
+	nextAttempt = "; next attempt at "
+)
+
+// report writes the status. obstacle is what keeps the Certificate from what it needs, if anything.
+func (p *pass) report(ctx context.Context, obstacle error) error {
+	if obstacle == nil {
+		return p.writeStatus(ctx, p.status(nil), true)
+	}
+	cause := fault.Of(obstacle, order.ReasonFailed)
+	inspected := p.held != nil || p.flaw != nil
+	if cause.Kind == fault.Retry && (!inspected || apierrors.IsConflict(obstacle) || apierrors.IsAlreadyExists(obstacle)) {
+		return obstacle // Nothing is known that the status could say.
+	}
+	message := obstacle.Error()
+	if p.warn(cause.Reason, message); cause.Reason == ReasonOtherGroup {
+		return nil
+	}
+	if cause.Kind == fault.Wait {
+		message += nextAttempt + stamp(cause.Until)
+		p.lookAgain(cause.Until)
+	}
+	if !inspected {
+		status := *p.certificate.Status.DeepCopy()
+		status.Conditions = status.Conditions.Without(certmanager.Issuing).With(p.condition(certmanager.Ready, false, cause.Reason, message))
+		return p.writeStatus(ctx, status, true)
+	}
+	// The status is the only record of a request to renew until the ledger has it.
+	if err := p.ledger.Save(ctx); err != nil && p.freshlyAsked() {
+		return err
+	}
+	return p.writeStatus(ctx, p.status(new(p.condition(certmanager.Issuing, false, cause.Reason, message))), true)
+}
+
+func (p *pass) condition(kind string, holds bool, reason, message string) certmanager.Condition {
+	c := certmanager.Condition{Type: kind, Status: metav1.ConditionFalse, Reason: reason, Message: message, ObservedGeneration: p.certificate.Generation}
+	if holds {
+		c.Status = metav1.ConditionTrue
+	}
+	return c
+}
+
+// status describes the Secret and the work on it. Argo CD takes a Ready
+// message with the word "Issuing" to mean progress, and any other to mean failure.
+func (p *pass) status(issuing *certmanager.Condition) certmanager.CertificateStatus {
+	status := certmanager.CertificateStatus{Conditions: p.certificate.Status.Conditions, Revision: p.revision(), RenewalTime: optionalTime(p.renewAt)}
+	if p.held != nil && !p.held.Stamp.Temporary {
+		status.NotBefore, status.NotAfter = optionalTime(p.held.Leaf().NotBefore), optionalTime(p.held.Leaf().NotAfter)
+	}
+	if f := p.ledger.Failure; f != nil {
+		status.LastFailureTime, status.FailedIssuanceAttempts = optionalTime(f.At), f.Count
+	}
+	var ready certmanager.Condition
+	switch {
+	case p.flaw == nil:
+		ready = p.condition(certmanager.Ready, true, ReasonReady, "The certificate is valid until "+stamp(p.held.Leaf().NotAfter))
+	case issuing.True():
+		ready = p.condition(certmanager.Ready, false, p.flaw.reason, p.flaw.message+". Issuing a certificate")
+	case issuing.Reason == issuer.ReasonNotFound || issuing.Reason == issuer.ReasonNotReady:
+		ready = p.condition(certmanager.Ready, false, p.flaw.reason, p.flaw.message+". Issuing waits, because "+issuing.Message)
+	default:
+		ready = p.condition(certmanager.Ready, false, p.flaw.reason, p.flaw.message+", and "+issuing.Message)
+	}
+	if status.Conditions = status.Conditions.With(ready); issuing == nil {
+		status.Conditions = status.Conditions.Without(certmanager.Issuing)
+	} else {
+		status.Conditions = status.Conditions.With(*issuing)
+	}
+	return status
+}
+
+func optionalTime(t time.Time) *metav1.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return new(metav1.NewTime(t).Rfc3339Copy())
+}
+
+// writeStatus patches, which keeps the fields that signpost does not know.
+// A guarded write fails rather than wipe out a request to renew that has just come.
+func (p *pass) writeStatus(ctx context.Context, status certmanager.CertificateStatus, guarded bool) error {
+	if equality.Semantic.DeepEqual(p.certificate.Status, status) {
+		return nil
+	}
+	after, patch := p.certificate.DeepCopy(), client.MergeFrom(p.certificate)
+	if after.Status = status; guarded {
+		patch = client.MergeFromWithOptions(p.certificate, client.MergeFromWithOptimisticLock{})
+	}
+	if err := p.cluster.Status().Patch(ctx, after, patch); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	p.certificate.Status, p.certificate.ResourceVersion = after.Status, after.ResourceVersion
+	return nil
+}
+
+// narrator writes each step of an attempt to the status once it has lasted slowStep.
+type narrator struct {
+	ctx context.Context
+	// shadow is a copy of the pass, which the attempt changes meanwhile.
+	shadow pass
+	pass   *pass
+
+	mu      sync.Mutex
+	timer   *time.Timer
+	stopped bool
+}
+
+func (p *pass) narrate(ctx context.Context) *narrator {
+	n := &narrator{ctx: ctx, shadow: *p, pass: p}
+	n.shadow.certificate, n.shadow.ledger = p.certificate.DeepCopy(), &order.Ledger{State: order.State{Failure: p.ledger.Failure}}
+	return n
+}
+
+func (n *narrator) write(step string) {
+	p := &n.shadow
+	issuing := p.condition(certmanager.Issuing, true, p.motive.reason, strings.ToUpper(step[:1])+step[1:])
+	if err := p.writeStatus(n.ctx, p.status(&issuing), false); err != nil {
+		p.cluster.Log.Debug("cannot write a step", "certificate", p.key.String(), "error", err)
+	}
+}
+
+func (n *narrator) begin(step string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.timer != nil {
+		n.timer.Stop()
+	}
+	n.timer = time.AfterFunc(slowStep, func() {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		if !n.stopped {
+			n.write(step)
+		}
+	})
+}
+
+// stop hands the status, as it now stands, back to the pass.
+func (n *narrator) stop() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.stopped, n.pass.certificate = true, n.shadow.certificate
+	n.timer.Stop()
+}

@@ -1,0 +1,127 @@
+package cert
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/lru"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/cert/inject"
+	"github.com/signpost-dev/signpost/internal/cert/issuer"
+	"github.com/signpost-dev/signpost/internal/cert/order"
+	"github.com/signpost-dev/signpost/internal/cert/shim"
+	"github.com/signpost-dev/signpost/internal/cert/work"
+)
+
+const (
+	// An order has a slot of its namespace for at most slotTime: a flood is paced, and a slow order holds up no other.
+	slotsPerNamespace = 100
+	slotTime          = 5 * time.Second
+	maxHistories      = 4096
+)
+
+// term is the work of a leader while cert-manager is not running.
+type term struct {
+	*Manager
+	ctx     context.Context
+	needs   *work.Needs
+	queue   *work.Queue
+	solvers *order.Solvers
+	// histories are each Certificate's []order.Issuance. They outlive it, since it may be made again in a loop.
+	histories *lru.Cache
+
+	mu    sync.Mutex
+	notes map[work.Key]*notes
+	slots map[string]chan struct{}
+}
+
+// work runs all controllers until ctx ends.
+func (m *Manager) work(ctx context.Context) {
+	t := &term{Manager: m, ctx: ctx, needs: work.NewNeeds(), histories: lru.New(maxHistories), notes: map[work.Key]*notes{}, slots: map[string]chan struct{}{}}
+	t.queue = work.NewQueue(ctx, m.cluster.Log.With("kind", certmanager.KindCertificate), t.pass)
+	issuers := issuer.NewRegistry(ctx, issuer.Config{
+		Cluster: m.cluster, Cache: m.cache, Needs: t.needs, ClusterNamespace: m.options.ClusterNamespace, Resolver: m.resolver, Requests: m.requests,
+	})
+	t.solvers = &order.Solvers{Engine: m.engine, HTTP: m.router, Issuers: issuers, Patience: m.options.patience()}
+
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	wg.Go(t.queue.Wait)
+	wg.Go(issuers.Queue.Wait)
+	namespace := m.cluster.Env.Namespace
+	wg.Go(func() { m.cluster.Watch(ctx, t.needs.Secrets(namespace)) })
+	if namespace != "" && namespace != m.options.ClusterNamespace && m.hasClusterIssuers {
+		wg.Go(func() { m.cluster.Watch(ctx, t.needs.Secrets(m.options.ClusterNamespace)) })
+	}
+	wg.Go(func() { shim.Run(ctx, m.cluster, m.cache, t.needs, m.options.DefaultIssuer) })
+	if m.options.InjectCAs {
+		wg.Go(func() { inject.Run(ctx, m.cluster, m.cache, t.needs) })
+	}
+	for _, kind := range m.issuerKinds() {
+		m.observe(ctx, kind, func(key work.Key, before, after client.Object) {
+			if replaced(before, after) {
+				issuers.Changed(key)
+			}
+		})
+	}
+	m.observe(ctx, &certmanager.Certificate{}, t.certificateChanged)
+	m.observe(ctx, &corev1.Secret{}, t.ledgerChanged)
+}
+
+// replaced is true unless only metadata or status changed.
+func replaced(before, after client.Object) bool {
+	return before == nil || after == nil || before.GetUID() != after.GetUID() || before.GetGeneration() != after.GetGeneration()
+}
+
+func (t *term) certificateChanged(key work.Key, before, after client.Object) {
+	b, _ := before.(*certmanager.Certificate)
+	a, _ := after.(*certmanager.Certificate)
+	switch {
+	case b == nil:
+		t.queue.Wake(key)
+	case replaced(before, after):
+		t.queue.Interrupt(key)
+	case !maps.Equal(b.Labels, a.Labels) || !maps.Equal(b.Annotations, a.Annotations) || asked(a) && !asked(b) || len(a.Status.Conditions) == 0:
+		t.queue.Wake(key)
+	default:
+		return
+	}
+	t.needs.Changed(certmanager.KindCertificate, key)
+}
+
+// ledgerChanged hears only of what the Certificate's own pass cannot have done.
+func (t *term) ledgerChanged(_ work.Key, before, after client.Object) {
+	if after == nil {
+		return
+	}
+	key := order.CertificateOf(after)
+	var c certmanager.Certificate
+	stray := t.cache.Get(t.ctx, key, &c) != nil || order.SecretName(&c) != after.GetName()
+	if key.Name != "" && (stray && before == nil || after.GetDeletionTimestamp() != nil) {
+		t.queue.Wake(key)
+	}
+}
+
+// takeSlot waits for a slot of the namespace, and returns what gives it back.
+func (t *term) takeSlot(ctx context.Context, namespace string) (release func()) {
+	t.mu.Lock()
+	slots := t.slots[namespace]
+	if slots == nil {
+		slots = make(chan struct{}, slotsPerNamespace)
+		t.slots[namespace] = slots
+	}
+	t.mu.Unlock()
+	select {
+	case slots <- struct{}{}:
+		release = sync.OnceFunc(func() { <-slots })
+		time.AfterFunc(slotTime, release)
+		return release
+	case <-ctx.Done():
+		return func() {}
+	}
+}

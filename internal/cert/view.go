@@ -1,0 +1,68 @@
+package cert
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/cert/pki"
+	"github.com/signpost-dev/signpost/internal/cert/summary"
+)
+
+func (m *Manager) certificates(ctx context.Context) []certmanager.Certificate {
+	var list certmanager.CertificateList
+	if !m.isReady() || m.cache.List(ctx, &list) != nil {
+		return nil
+	}
+	return list.Items
+}
+
+// Summaries describes every Certificate, by namespace and name. It works on any replica.
+func (m *Manager) Summaries() []summary.Certificate {
+	var all []summary.Certificate
+	for _, c := range m.certificates(context.Background()) {
+		all = append(all, Summarize(&c))
+	}
+	slices.SortFunc(all, func(a, b summary.Certificate) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	return all
+}
+
+// Summarize describes a Certificate by its status.
+func Summarize(c *certmanager.Certificate) summary.Certificate {
+	ready, issuing := c.Status.Conditions.Get(certmanager.Ready), c.Status.Conditions.Get(certmanager.Issuing)
+	ref := c.Spec.IssuerRef.Full()
+	s := summary.Certificate{
+		Namespace: c.Namespace, Name: c.Name, Issuer: ref.Kind + "/" + ref.Name, Secret: c.Spec.SecretName,
+		Ready: ready.True(), NotAfter: timeOf(c.Status.NotAfter), RenewalTime: timeOf(c.Status.RenewalTime),
+	}
+	for _, text := range slices.Concat(c.Spec.DNSNames, c.Spec.IPAddresses, []string{c.Spec.CommonName}) {
+		if name := string(pki.Canonical(text)); name != "" && !strings.Contains(name, " ") && !slices.Contains(s.Names, name) {
+			s.Names = append(s.Names, name)
+		}
+	}
+	switch {
+	case issuing.True():
+		s.Step = issuing.Message
+	case issuing.Type != "":
+		cause, next, _ := strings.Cut(issuing.Message, nextAttempt)
+		s.Reason, s.Cause = issuing.Reason, cause
+		s.NextAttempt, _ = time.Parse(time.RFC3339, next)
+	case !ready.True():
+		s.Reason, s.Cause = ready.Reason, ready.Message
+	}
+	return s
+}
+
+func timeOf(t *metav1.Time) time.Time {
+	if t == nil {
+		return time.Time{}
+	}
+	return t.Time
+}

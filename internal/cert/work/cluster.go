@@ -1,0 +1,96 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/metadata"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/cert/tlssecret"
+	"github.com/signpost-dev/signpost/internal/kube"
+)
+
+const (
+	callTimeout = time.Minute
+	maxCalls    = 32
+)
+
+// Cluster is the API server. Its Client reads live, so a pass never acts on what it has just replaced.
+type Cluster struct {
+	client.Client
+	Env *kube.Env
+	Log *slog.Logger
+
+	metadata metadata.Interface
+}
+
+// Connect makes the clients. It does no I/O.
+func Connect(env *kube.Env) (*Cluster, error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme), discoveryv1.AddToScheme(scheme), networkingv1.AddToScheme(scheme),
+		gatewayv1.Install(scheme), certmanager.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	shared := env.Manager.GetHTTPClient()
+	live, err := client.New(env.Config, client.Options{
+		Scheme: scheme, Mapper: env.Manager.GetRESTMapper(), FieldOwner: tlssecret.FieldManager,
+		HTTPClient: &http.Client{Timeout: callTimeout, Transport: Limit(shared.Transport, maxCalls)},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("set up the client for certificates: %w", err)
+	}
+	meta, err := metadata.NewForConfigAndClient(env.Config, shared)
+	return &Cluster{Client: live, Env: env, Log: env.Log.With("part", "certificates"), metadata: meta}, err
+}
+
+// Find is Get for an object that may not exist.
+func (c *Cluster) Find(ctx context.Context, key Key, into client.Object) (found bool, err error) {
+	err = c.Get(ctx, key, into)
+	return err == nil, client.IgnoreNotFound(err)
+}
+
+// Limit lets at most n requests wait for their reply at once.
+func Limit(next http.RoundTripper, n int) http.RoundTripper {
+	if next == nil {
+		next = http.DefaultTransport
+	}
+	return limited{next, make(chan struct{}, n)}
+}
+
+type limited struct {
+	next  http.RoundTripper
+	slots chan struct{}
+}
+
+func (l limited) RoundTrip(r *http.Request) (*http.Response, error) {
+	select {
+	case l.slots <- struct{}{}:
+		defer func() { <-l.slots }()
+		return l.next.RoundTrip(r)
+	case <-r.Context().Done():
+		return nil, r.Context().Err()
+	}
+}
+
+// Ref is an object of cert-manager.io, for events.
+func Ref(kind string, o client.Object) kube.Ref {
+	return kube.RefTo(certmanager.GroupVersion.WithKind(kind), o)
+}
+
+// OwnedBy makes an object go when its Certificate does.
+func OwnedBy(c *certmanager.Certificate) metav1.OwnerReference {
+	return metav1.OwnerReference{APIVersion: certmanager.GroupVersion.String(), Kind: certmanager.KindCertificate, Name: c.Name, UID: c.UID}
+}

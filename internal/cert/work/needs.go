@@ -1,0 +1,143 @@
+package work
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/fault"
+)
+
+// ReasonSecretMissing means that a Secret, or a key in it, that a spec names does not exist.
+const ReasonSecretMissing = "SecretMissing"
+
+// Needs remembers what each pass read, and wakes it when that changes.
+type Needs struct {
+	mu      sync.Mutex
+	readers map[thing]map[reader]bool
+	read    map[reader][]thing
+}
+
+type thing struct {
+	kind string
+	key  Key
+}
+
+type reader struct {
+	queue *Queue
+	key   Key
+}
+
+const kindSecret = "Secret"
+
+// NewNeeds makes an empty Needs.
+func NewNeeds() *Needs {
+	return &Needs{readers: map[thing]map[reader]bool{}, read: map[reader][]thing{}}
+}
+
+// Changed wakes all who read an object.
+func (n *Needs) Changed(kind string, key Key) {
+	n.mu.Lock()
+	readers := slices.Collect(maps.Keys(n.readers[thing{kind, key}]))
+	n.mu.Unlock()
+	wake(readers)
+}
+
+func wake(readers []reader) {
+	for _, r := range readers {
+		r.queue.Wake(r.key)
+	}
+}
+
+// Secrets is the watch that reports changed Secrets of a namespace, or of all.
+func (n *Needs) Secrets(namespace string) Watch {
+	return Watch{
+		Resource: corev1.SchemeGroupVersion.WithResource("secrets"), Namespace: namespace,
+		Changed: func(o *metav1.PartialObjectMetadata) {
+			n.Changed(kindSecret, Key{Namespace: o.Namespace, Name: o.Name})
+		},
+		Missed: func() {
+			n.mu.Lock()
+			readers := slices.Collect(maps.Keys(n.read))
+			n.mu.Unlock()
+			wake(readers)
+		},
+	}
+}
+
+// Reader reads for one pass.
+type Reader struct {
+	cluster *Cluster
+	needs   *Needs
+	reader
+}
+
+// Begin starts a pass, and forgets what the one before it read.
+func (n *Needs) Begin(cluster *Cluster, queue *Queue, key Key) Reader {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	r := reader{queue, key}
+	for _, t := range n.read[r] {
+		if delete(n.readers[t], r); len(n.readers[t]) == 0 {
+			delete(n.readers, t)
+		}
+	}
+	delete(n.read, r)
+	return Reader{cluster, n, r}
+}
+
+// Need asks for another pass when an object changes. Call it before reading the object.
+func (r Reader) Need(kind string, key Key) {
+	n, t := r.needs, thing{kind, key}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.readers[t] == nil {
+		n.readers[t] = map[reader]bool{}
+	}
+	if !n.readers[t][r.reader] {
+		n.readers[t][r.reader] = true
+		n.read[r.reader] = append(n.read[r.reader], t)
+	}
+}
+
+// Secret fetches a Secret; it is nil if there is none.
+func (r Reader) Secret(ctx context.Context, namespace, name string) (*corev1.Secret, error) {
+	key, secret := Key{Namespace: namespace, Name: name}, &corev1.Secret{}
+	if name == "" {
+		return nil, nil
+	}
+	r.Need(kindSecret, key)
+	found, err := r.cluster.Find(ctx, key, secret)
+	if err != nil {
+		return nil, fmt.Errorf("reading the Secret %s: %w", key, err)
+	}
+	if !found {
+		return nil, nil
+	}
+	return secret, nil
+}
+
+// Value fetches one value, which must exist.
+func (r Reader) Value(ctx context.Context, namespace string, ref certmanager.SecretKey) ([]byte, error) {
+	secret, err := r.Secret(ctx, namespace, ref.Name)
+	if err != nil {
+		return nil, err
+	}
+	if secret == nil {
+		return nil, fault.NeedsPerson(ReasonSecretMissing, "the Secret %s/%s does not exist", namespace, ref.Name)
+	}
+	value, ok := secret.Data[ref.Key]
+	if ref.Key == "" && len(secret.Data) == 1 {
+		value, ok = slices.Collect(maps.Values(secret.Data))[0], true
+	}
+	if !ok {
+		return nil, fault.NeedsPerson(ReasonSecretMissing, "the Secret %s/%s has no key %q", namespace, ref.Name, ref.Key)
+	}
+	return value, nil
+}
