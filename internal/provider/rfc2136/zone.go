@@ -122,7 +122,11 @@ func (z *zone) Edit(ctx context.Context, edits []provider.Edit) error {
 		if !e.Remove {
 			// Without this the server would skip the value and report success.
 			msg.Answer = append(msg.Answer, bare(h.Name, dns.TypeCNAME, dns.ClassNONE))
-			h.Class, h.Ttl = dns.ClassINET, e.TTL
+			ttl, err := z.ttlFor(ctx, e)
+			if err != nil {
+				return err
+			}
+			h.Class, h.Ttl = dns.ClassINET, ttl
 		}
 		rr, err := wire.RR(h, record.TXT, e.Value)
 		if err != nil {
@@ -141,6 +145,15 @@ func (z *zone) Edit(ctx context.Context, edits []provider.Edit) error {
 	}
 	z.followSerial(ctx, 1)
 	return nil
+}
+
+// ttlFor is the TTL of the set that a value joins, since a server gives the whole set that of its newest value.
+func (z *zone) ttlFor(ctx context.Context, e provider.Edit) (uint32, error) {
+	reply, err := z.link.ask(ctx, &dns.Msg{Question: []dns.Question{{Name: e.Name.FQDN(), Qtype: dns.TypeTXT, Qclass: dns.ClassINET}}})
+	if err != nil || len(reply.Answer) == 0 || reply.Answer[0].Header().Rrtype != dns.TypeTXT {
+		return e.TTL, err
+	}
+	return reply.Answer[0].Header().Ttl, nil
 }
 
 // followSerial accepts a serial that has moved by no more than our own steps.
