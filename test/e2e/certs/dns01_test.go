@@ -106,7 +106,7 @@ func TestSplitDNSDoesNotHideThePublicServers(t *testing.T) {
 	w := newWorld(t)
 	// The cluster's resolver has a private example.com, which never has the challenge.
 	resolver, parent := lab.BIND(t, "com", zone), lab.BIND(t, "com")
-	resolver.Add(t, "ns.com. 300 A 127.0.1.1")
+	resolver.Add(t, "ns.com. 300 A 127.0.1.1", "public.com. 300 A 127.0.1.2")
 	resolver.Remove(t, "ns.com. 300 A 127.0.0.1")
 	parent.Add(t, "public.com. 300 A 127.0.1.2", "example.com. 300 NS public.com.")
 	serveDNS(t, "127.0.1.1:53", func(q *dns.Msg) *dns.Msg { return relay(q, parent.Addr) })
