@@ -61,12 +61,12 @@ func Start(ctx context.Context, env *kube.Env, dns *engine.Engine, o Options) (*
 	if env.Manager == nil {
 		return nil, errors.New("certificates need a cluster")
 	}
-	servers, err := dnscheck.ParseServers(o.Nameservers)
+	resolver, err := o.Resolver()
 	if err != nil {
-		return nil, fmt.Errorf("--dns01-recursive-nameservers: %w", err)
+		return nil, err
 	}
 	m := &Manager{
-		options: o, engine: dns, resolver: dnscheck.Resolver{Servers: servers, Only: o.NameserversOnly}, ready: make(chan struct{}),
+		options: o, engine: dns, resolver: resolver, ready: make(chan struct{}),
 		requests: acmeca.NewRequestCounter(),
 		paused: prometheus.NewGauge(prometheus.GaugeOpts{
 			Name: "signpost_certificates_paused", Help: "1 while signpost leaves certificates alone because cert-manager is running.",
@@ -119,7 +119,7 @@ func (m *Manager) run(ctx context.Context) error {
 			break
 		}
 		m.cluster.Log.Warn("cannot start yet", "error", err)
-		if !work.Sleep(ctx, time.Until(fault.Next(err, failures, time.Now()))) {
+		if !kube.Sleep(ctx, time.Until(fault.Next(err, failures, time.Now()))) {
 			return nil
 		}
 	}
@@ -148,7 +148,7 @@ func (m *Manager) prepare(ctx context.Context) (err error) {
 		}
 	}
 	options := cache.Options{
-		Scheme: m.cluster.Scheme(), Mapper: m.cluster.RESTMapper(), HTTPClient: env.Manager.GetHTTPClient(),
+		Scheme: m.cluster.Scheme(), Mapper: m.cluster.RESTMapper(),
 		DefaultTransform: cache.TransformStripManagedFields(), ReaderFailOnMissingInformer: true,
 		ByObject: map[client.Object]cache.ByObject{&corev1.Secret{}: {Label: labels.SelectorFromSet(labels.Set{order.Label: "true"}), Transform: withoutKey}},
 	}
@@ -161,7 +161,7 @@ func (m *Manager) prepare(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if m.cache, err = cache.New(env.Config, options); err != nil {
+	if m.cache, err = cache.New(kube.Reconnecting(env.Config, m.cluster.Log), options); err != nil {
 		return err
 	}
 	for _, kind := range m.issuerKinds() {

@@ -2,11 +2,13 @@ package cert
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/cert/dnscheck"
 	"github.com/signpost-dev/signpost/internal/cert/http01"
 )
 
@@ -38,6 +40,15 @@ func (o *Options) AddFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&o.DefaultIssuer.Group, "default-issuer-group", certmanager.Group, "API group of the default issuer")
 	fs.BoolVar(&o.OwnSecrets, "enable-certificate-owner-ref", false, "delete a certificate's Secret when its Certificate is deleted")
 	fs.BoolVar(&o.InjectCAs, "ca-injection", true, "put CAs into the webhook configurations, CRDs and APIServices that ask for them")
+}
+
+// Resolver is the resolvers that the flags name.
+func (o *Options) Resolver() (dnscheck.Resolver, error) {
+	servers, err := dnscheck.ParseServers(o.Nameservers)
+	if err != nil {
+		err = fmt.Errorf("--dns01-recursive-nameservers: %w", err)
+	}
+	return dnscheck.Resolver{Servers: servers, Only: o.NameserversOnly}, err
 }
 
 func (o *Options) patience() time.Duration { return cmp.Or(o.Patience, defaultPatience) }

@@ -32,7 +32,7 @@ func (m *Manager) lead(term context.Context) {
 		return
 	}
 	defer m.paused.Set(0)
-	for known := ""; term.Err() == nil; work.Sleep(term, rivalInterval) {
+	for known := ""; term.Err() == nil; kube.Sleep(term, rivalInterval) {
 		rival, err := m.rival(term)
 		if err != nil {
 			m.cluster.Log.Warn("cannot tell whether cert-manager is running", "error", err)
@@ -51,7 +51,7 @@ func (m *Manager) workUntilRival(term context.Context) {
 	ctx, stop := context.WithCancel(term)
 	go func() {
 		defer stop()
-		for work.Sleep(ctx, rivalInterval) {
+		for kube.Sleep(ctx, rivalInterval) {
 			if rival, _ := m.rival(ctx); rival != "" {
 				return
 			}

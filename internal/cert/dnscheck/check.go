@@ -30,7 +30,7 @@ func firstAddresses(servers []server) (addresses []string) {
 // zoneOf is the apex of the zone that holds name, or the root if the resolver does not say.
 func (r Resolver) zoneOf(ctx context.Context, name record.Name) record.Name {
 	for ; name != ""; name = name.Parent() {
-		reply, err := askAny(ctx, r.servers(), name, dns.TypeSOA, true)
+		reply, err := r.Query(ctx, name, dns.TypeSOA)
 		if err != nil {
 			break
 		}

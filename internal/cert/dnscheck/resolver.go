@@ -62,8 +62,8 @@ func (r Resolver) servers() []string {
 	return servers
 }
 
-// ask returns a reply that says yes or "no such name"; anything else is an error.
-func ask(ctx context.Context, server string, name record.Name, qtype uint16, recurse bool) (*dns.Msg, error) {
+// Ask returns a reply that says yes or "no such name"; anything else is an error.
+func Ask(ctx context.Context, server string, name record.Name, qtype uint16, recurse bool) (*dns.Msg, error) {
 	question := new(dns.Msg).SetQuestion(name.FQDN(), qtype).SetEdns0(1232, false)
 	question.RecursionDesired = recurse
 	reply, _, err := (&dns.Client{Timeout: queryTimeout}).ExchangeContext(ctx, question, server)
@@ -82,15 +82,20 @@ func ask(ctx context.Context, server string, name record.Name, qtype uint16, rec
 func askAny(ctx context.Context, servers []string, name record.Name, qtype uint16, recurse bool) (reply *dns.Msg, err error) {
 	err = errors.New("no name server is known")
 	for _, server := range servers {
-		if reply, err = ask(ctx, server, name, qtype, recurse); err == nil {
+		if reply, err = Ask(ctx, server, name, qtype, recurse); err == nil {
 			break
 		}
 	}
 	return reply, err
 }
 
+// Query asks the first resolver that answers.
+func (r Resolver) Query(ctx context.Context, name record.Name, qtype uint16) (*dns.Msg, error) {
+	return askAny(ctx, r.servers(), name, qtype, true)
+}
+
 func (r Resolver) lookup(ctx context.Context, name record.Name, qtype uint16) []dns.RR {
-	reply, err := askAny(ctx, r.servers(), name, qtype, true)
+	reply, err := r.Query(ctx, name, qtype)
 	if err != nil {
 		return nil
 	}

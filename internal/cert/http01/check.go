@@ -18,6 +18,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/signpost-dev/signpost/internal/cert/work"
+	"github.com/signpost-dev/signpost/internal/kube"
 )
 
 const (
@@ -62,7 +63,7 @@ func (r *Router) Await(ctx context.Context, c Challenge, patience time.Duration)
 func (r *Router) try(ctx context.Context, c Challenge, at netip.Addr) (reached bool, err error) {
 	for i := range successes {
 		if i > 0 {
-			work.Sleep(ctx, spacing)
+			kube.Sleep(ctx, spacing)
 		}
 		if reached, err = r.fetch(ctx, c, at); err != nil {
 			break

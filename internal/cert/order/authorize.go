@@ -15,8 +15,8 @@ import (
 	"github.com/signpost-dev/signpost/internal/cert/dns01"
 	"github.com/signpost-dev/signpost/internal/cert/http01"
 	"github.com/signpost-dev/signpost/internal/cert/issuer"
-	"github.com/signpost-dev/signpost/internal/cert/work"
 	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/kube"
 	"github.com/signpost-dev/signpost/internal/record"
 )
 
@@ -222,7 +222,7 @@ func (j *Job) look(ctx context.Context, p *proof) error {
 	const longestWait = 30 * time.Minute
 	switch {
 	case p.solver.WaitInsteadOfSelfCheck != "":
-		work.Sleep(ctx, min(p.solver.Wait, longestWait))
+		kube.Sleep(ctx, min(p.solver.Wait, longestWait))
 		return nil
 	case p.IsDNS():
 		return p.solver.DNS.Resolver.Await(ctx, p.zone, p.Record, p.Value, j.Patience)

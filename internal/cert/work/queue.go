@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/kube"
 )
 
 // Key names an object. A cluster-scoped one has no namespace.
@@ -140,19 +141,9 @@ func Poll(ctx context.Context, patience time.Duration, done func() bool) bool {
 	deadline := time.Now().Add(patience)
 	for pause := 15 * time.Millisecond; !done(); pause = min(2*pause, 4*time.Second) {
 		left := time.Until(deadline)
-		if left <= 0 || !Sleep(ctx, min(pause, left)) {
+		if left <= 0 || !kube.Sleep(ctx, min(pause, left)) {
 			return false
 		}
 	}
 	return true
-}
-
-// Sleep waits for d, and is false if ctx ended first.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/kube"
 )
 
 const (
@@ -51,7 +52,7 @@ func (c *Cluster) Watch(ctx context.Context, w Watch) {
 		if err != nil && failures == 2 {
 			c.Log.Warn("cannot watch, and will keep trying", "resource", w.Resource.Resource, "error", err)
 		}
-		Sleep(ctx, fault.Backoff(100*time.Millisecond, limit, failures))
+		kube.Sleep(ctx, fault.Backoff(100*time.Millisecond, limit, failures))
 	}
 }
 
