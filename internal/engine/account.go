@@ -223,11 +223,13 @@ func (e *Engine) wind(life context.Context, a *account) {
 // arrange makes the sites for a listing, and keeps those that the account has
 // already. A configured zone that is not listed gets a site without a zone.
 func arrange(a *account, zones []provider.Zone) (sites []*site) {
-	all := make([]*site, len(zones))
-	for i, z := range zones {
-		if all[i] = (&site{account: a, zone: z, info: z.Info()}); len(a.Zones) == 0 {
-			all[i].scopes = []record.Name{all[i].info.Name}
+	var all []*site
+	for _, z := range zones {
+		s := &site{account: a, zone: z, info: z.Info()}
+		if len(a.Zones) == 0 {
+			s.scopes = []record.Name{s.info.Name}
 		}
+		all = append(all, s)
 	}
 	for _, wanted := range slices.Compact(slices.Sorted(slices.Values(a.Zones))) {
 		if !assign(wanted, all) {

@@ -169,7 +169,7 @@ func (e *Engine) holding() (held bool) {
 // Settle waits until nothing more will happen without a change, a retry or an approval.
 func (e *Engine) Settle(ctx context.Context) error {
 	return e.await(ctx, func() bool {
-		if !e.started() || e.life == nil || !e.surveyed() || !e.outbox.empty() || e.needing > 0 && e.address.pending() {
+		if !e.started() || e.life == nil || !e.surveyed() || !e.allTold() || e.needing > 0 && e.address.pending() {
 			return false
 		}
 		for s := range e.sites() {
@@ -206,8 +206,8 @@ func (e *Engine) update(change func()) {
 		w.Dirty(names...)
 	}
 	clear(e.dirt)
-	if !e.outbox.empty() {
-		e.outbox.signal()
+	if !e.allTold() {
+		e.wakeDispatcher()
 	}
 	e.mu.Unlock()
 	e.progress.notify()

@@ -27,11 +27,11 @@ type outbox struct {
 	onNeed   []func(bool)
 }
 
-func (o *outbox) empty() bool {
+func (o *outbox) allTold() bool {
 	return len(o.reports) == 0 && len(o.notices) == 0 && o.need == o.told && !o.busy
 }
 
-func (o *outbox) signal() {
+func (o *outbox) wakeDispatcher() {
 	select {
 	case o.wake <- struct{}{}:
 	default:
@@ -137,9 +137,9 @@ func (e *Engine) logFailures(r claim.Report) {
 	for _, o := range r.Outcomes {
 		switch o.Reason {
 		case claim.ReasonConflict, claim.ReasonNotAllowed, claim.ReasonUnsupported, claim.ReasonLimitExceeded:
-			e.config.Log.Warn("a name is not published", "name", o.Name, "object", r.Object.Ref.String(), "provider", o.Provider, "reason", o.Reason, "cause", o.Message)
+			e.config.Log.Warn("a name is not published", "name", o.Name, "object", r.Object.String(), "provider", o.Provider, "reason", o.Reason, "cause", o.Message)
 		case claim.ReasonNoZone, claim.ReasonWaitingForTarget:
-			e.config.Log.Debug("a name is not published", "name", o.Name, "object", r.Object.Ref.String(), "reason", o.Reason, "cause", o.Message)
+			e.config.Log.Debug("a name is not published", "name", o.Name, "object", r.Object.String(), "reason", o.Reason, "cause", o.Message)
 		}
 	}
 }

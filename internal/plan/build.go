@@ -66,7 +66,7 @@ func (c *contest) leaves(s *slot) bool {
 
 // holding merges what stays in a slot with what is wished for.
 func (c *contest) holding(s *slot) mark.Holding {
-	set := &record.Set{Name: c.Input.Name, Key: s.key}
+	set := &record.Set{Name: c.name, Key: s.key}
 	if s.old != nil {
 		*set = *s.old
 		set.Records = nil

@@ -31,7 +31,7 @@ func (p *planner) finish() {
 // stays reports whether an entry is written again, or also holds a mark that is not dropped.
 func (p *planner) stays(e mark.Entry) bool {
 	for i, m := range p.marks {
-		if m.Entry == e && !slices.Contains(p.dropped, i) && record.Lookup(p.Sets, p.Input.Name, m.Key) != nil {
+		if m.Entry == e && !slices.Contains(p.dropped, i) && record.Lookup(p.Sets, p.name, m.Key) != nil {
 			return true
 		}
 	}

@@ -23,7 +23,7 @@ func (p *planner) fit(w *Want) {
 }
 
 func (p *planner) misfit(w *Want, wish record.Wish) claim.Verdict {
-	zone, name := p.Zone, p.Input.Name
+	zone, name := p.Zone, p.name
 	switch {
 	case !slices.Contains(zone.Types, wish.Type):
 		return failed(claim.ReasonUnsupported, "the provider cannot hold %s records; publish the name elsewhere with signpost.dev/provider", wish.Type)

@@ -128,7 +128,7 @@ type Result struct {
 
 // Plan is a pure function of its arguments and of what Rules.Unread answers.
 func Plan(rules *Rules, in Input) Result {
-	p := planner{Rules: rules, Input: in, after: in.Sets}
+	p := planner{Rules: rules, Input: in, name: in.Name, after: in.Sets}
 	p.Wants = slices.Clone(in.Wants)
 	p.marks = rules.Marks.Read(in.Name, in.Sets)
 	p.result.Verdicts = make([]claim.Verdict, len(in.Wants))
@@ -155,6 +155,8 @@ func Plan(rules *Rules, in Input) Result {
 type planner struct {
 	*Rules
 	Input
+	// name is Input.Name, which Identity.Name must not be mistaken for.
+	name  record.Name
 	marks []mark.Mark
 	// after is Sets with the changes so far, but still with the old TXT marks.
 	after []record.Set
@@ -172,7 +174,7 @@ func (p *planner) unread(by mark.Claimant) bool {
 		if p.unreadBy == nil {
 			p.unreadBy = map[mark.Claimant]bool{}
 		}
-		unread = p.Unread(p.Input.Name, by)
+		unread = p.Unread(p.name, by)
 		p.unreadBy[by], p.result.Unread = unread, p.result.Unread || unread
 	}
 	return unread
@@ -181,12 +183,12 @@ func (p *planner) unread(by mark.Claimant) bool {
 // answers reports whether a query for type t finds something after the changes.
 func (p *planner) answers(t record.Type) bool {
 	return slices.ContainsFunc(p.after, func(s record.Set) bool {
-		return s.Name == p.Input.Name && (s.Type == t || s.Type == record.CNAME || t == record.CNAME && s.Type.Directs())
+		return s.Name == p.name && (s.Type == t || s.Type == record.CNAME || t == record.CNAME && s.Type.Directs())
 	})
 }
 
 func (p *planner) manages(t record.Type) bool {
-	apexNS := t == record.NS && p.Input.Name == p.Zone.Name
+	apexNS := t == record.NS && p.name == p.Zone.Name
 	return !apexNS && (p.Types == nil || slices.Contains(p.Types, t))
 }
 

@@ -50,7 +50,7 @@ func (c *contest) slot(key record.Key) *slot {
 			return s
 		}
 	}
-	s := &slot{key: key, old: record.Lookup(c.Sets, c.Input.Name, key)}
+	s := &slot{key: key, old: record.Lookup(c.Sets, c.name, key)}
 	c.slots = append(c.slots, s)
 	return s
 }
@@ -58,7 +58,7 @@ func (c *contest) slot(key record.Key) *slot {
 // survey makes a slot for each set, mark and wish of the class.
 func (c *contest) survey() {
 	for _, set := range c.Sets {
-		if set.Name == c.Input.Name && classOf(set.Type) == c.class {
+		if set.Name == c.name && classOf(set.Type) == c.class {
 			c.slot(set.Key)
 		}
 	}
@@ -156,11 +156,11 @@ func (c *contest) obstacle(w *Want, wish record.Wish) claim.Verdict {
 			return failed(claim.ReasonConflict, "the zone has a %s record here, a type that is not managed; delete it by hand", s.key.Type)
 		}
 	}
-	if own.old != nil || c.Zone.ApexCNAME && c.Input.Name == c.Zone.Name {
+	if own.old != nil || c.Zone.ApexCNAME && c.name == c.Zone.Name {
 		return claim.Verdict{}
 	}
 	for _, set := range c.after {
-		if set.Name == c.Input.Name && classOf(set.Type) != c.class && clash(set.Key, wish.Key) && !c.onlyInheritedMarks(set) {
+		if set.Name == c.name && classOf(set.Type) != c.class && clash(set.Key, wish.Key) && !c.onlyInheritedMarks(set) {
 			if c.result.Orphan {
 				return claim.Verdict{State: claim.Failed, Reason: claim.ReasonConflict, Message: "the " + string(set.Type) + " record here is waiting to be removed; see signpost status if it stays"}
 			}

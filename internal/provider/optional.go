@@ -48,6 +48,12 @@ type Adjusted struct {
 	Err    error
 }
 
+// Rememberer is a Zone that cannot be read, so that Read returns what it last wrote.
+type Rememberer interface {
+	// Forget is called when a writer starts, since another replica may have written meanwhile.
+	Forget()
+}
+
 // Server is a Zone that answers queries itself, and so must not deny a name
 // merely because it has not been filled in yet.
 type Server interface {

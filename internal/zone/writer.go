@@ -143,6 +143,9 @@ func (w *Writer) Dirty(names ...Dirty) { w.queue.push(names...) }
 // Run writes until ctx ends.
 func (w *Writer) Run(ctx context.Context) {
 	defer w.edits.close()
+	if z, ok := w.Zone.(provider.Rememberer); ok {
+		z.Forget()
+	}
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for ctx.Err() == nil {
