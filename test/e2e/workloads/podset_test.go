@@ -1,6 +1,7 @@
 package workloads_test
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/signpost-dev/signpost/internal/api/podset"
 	"github.com/signpost-dev/signpost/test/lab"
@@ -127,13 +129,19 @@ func TestPodSetSlowsDownWhenPodsKeepFinishing(t *testing.T) {
 	r := newRig(t)
 	r.start("operator")
 	r.apply(podSet("web", "replicas: 1"))
-	var ended []corev1.Pod
-	for range 4 {
-		pod := r.pods("podset", "web", 1, ended...)[0]
-		r.setStatus(`{"phase": "Failed"}`, pod)
-		ended = append(ended, pod)
-	}
-	r.AwaitEvent(t, r.ns, "web", "PodsKeepFinishing")
+	// The test plays a node that rejects every pod.
+	lab.Eventually(t, func() error {
+		var pods corev1.PodList
+		lab.Must(t, r.Client.List(t.Context(), &pods, client.InNamespace(r.ns)))
+		for _, pod := range pods.Items {
+			pod.Status.Phase = corev1.PodFailed
+			_ = r.Client.Status().Update(t.Context(), &pod) // it may have been replaced already
+		}
+		if !slices.ContainsFunc(r.Events(t, r.ns, "web"), func(e corev1.Event) bool { return e.Reason == "PodsKeepFinishing" }) {
+			return errors.New("replacements have not slowed down")
+		}
+		return nil
+	})
 }
 
 func TestCRDsRefuseWhatCannotWork(t *testing.T) {
