@@ -32,15 +32,11 @@ func (in Install) delegated(ctx context.Context, provider string, z view.Zone) v
 		// A server of one's own often serves only the LAN.
 		bad, remedy = view.Warning, remedy+"; for a zone that only the LAN uses there is nothing to do"
 	}
-	servers, err := in.Resolver.Servers(ctx, z.Name)
+	names, servers, err := authority.Delegation(ctx, in.Resolver, z.Name)
 	if errors.Is(err, authority.ErrNotDelegated) {
 		return delegation.check(bad, remedy, "%s: %v", z.Name, err)
 	} else if err != nil {
 		return delegation.check(view.Warning, "if the resolver works for other names, "+remedy, "the name servers of %s cannot be found: %v", z.Name, err)
-	}
-	names := make([]string, len(servers))
-	for i, s := range servers {
-		names[i] = s.Name
 	}
 	own := in.ownServers(provider, z.Name)
 	if len(own) > 0 && !slices.ContainsFunc(names, func(n string) bool { return slices.Contains(own, n) }) {

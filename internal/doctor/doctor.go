@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/signpost-dev/signpost/internal/authority"
+	"github.com/signpost-dev/signpost/internal/cert/dnscheck"
 	"github.com/signpost-dev/signpost/internal/claim"
 	"github.com/signpost-dev/signpost/internal/publicip"
 	"github.com/signpost-dev/signpost/internal/record"
@@ -25,7 +25,7 @@ type Install struct {
 	Contents func(record.Name) []view.NameInZone
 	// AskSources asks every address source afresh.
 	AskSources func(context.Context) []publicip.State
-	Resolver   authority.Resolver
+	Resolver   dnscheck.Resolver
 	// Unread lists the kinds and files that cannot be read.
 	Unread []error
 	// Cluster is nil when manifests come from files.

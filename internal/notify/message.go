@@ -54,6 +54,8 @@ type Problem struct {
 	Name    string `json:"name"`
 	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message,omitempty"`
+	// trying is an attempt under way: it starts no failure, and ends none.
+	trying bool
 }
 
 func (p Problem) subject() string { return p.Kind + " " + p.Name }

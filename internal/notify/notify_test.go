@@ -20,9 +20,11 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/signpost-dev/signpost/internal/cert/summary"
 	"github.com/signpost-dev/signpost/internal/fault"
 	"github.com/signpost-dev/signpost/internal/publicip"
 	"github.com/signpost-dev/signpost/internal/secret"
+	"github.com/signpost-dev/signpost/internal/view"
 )
 
 func TestOnlyLastingProblemsAreToldAndOnlyOnce(t *testing.T) {
@@ -54,8 +56,23 @@ func TestOnlyLastingProblemsAreToldAndOnlyOnce(t *testing.T) {
 	})
 }
 
+func TestACertificateKeepsFailingThroughItsRetries(t *testing.T) {
+	w, start := watcher{after: 5 * time.Minute, known: map[string]*episode{}}, time.Now()
+	trying, failed := summary.Certificate{Name: "web", Step: "ordering"}, summary.Certificate{Name: "web", Reason: "OrderFailed"}
+	var got []string
+	for i, c := range []summary.Certificate{trying, trying, trying, failed, trying, trying, failed, trying, {Name: "web", Ready: true}} {
+		failing, recovered := w.look(Problems(view.Status{Certificates: []summary.Certificate{c}}), start.Add(time.Duration(i)*3*time.Minute))
+		for _, p := range slices.Concat(failing, recovered) {
+			got = append(got, fmt.Sprint(i, p.Reason))
+		}
+	}
+	if want := []string{"5OrderFailed", "8"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestTenThousandProblemsMakeOneShortMessage(t *testing.T) {
-	m := about(Failing, slices.Repeat([]Problem{{"name", "a.example.com", "ProviderError", strings.Repeat("é", 5000)}}, 10000))
+	m := about(Failing, slices.Repeat([]Problem{{Kind: "name", Name: "a.example.com", Message: strings.Repeat("é", 5000)}}, 10000))
 	if len(m.Text) > maxText || len(m.Problems) != maxProblems || m.Count != 10000 || !strings.Contains(m.Text, "more; see signpost status") {
 		t.Errorf("%d bytes, %d problems of %d: %s", len(m.Text), len(m.Problems), m.Count, m.Text)
 	}
@@ -126,7 +143,7 @@ func TestEachFormKeepsUsersTextAsText(t *testing.T) {
 		return <-requests
 	}
 	const text = `<!channel> @all [x](http://y) "quoted"`
-	m := about(Failing, []Problem{{"name", "a\r\nClick: b", "Conflict", text}})
+	m := about(Failing, []Problem{{Kind: "name", Name: "a\r\nClick: b", Message: text}})
 
 	var decoded Message
 	if r := post("http://"+host, m); json.Unmarshal([]byte(r.body), &decoded) != nil || decoded.Problems[0].Message != text {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/signpost-dev/signpost/internal/claim"
 	"github.com/signpost-dev/signpost/internal/engine"
 	"github.com/signpost-dev/signpost/internal/publicip"
 	"github.com/signpost-dev/signpost/internal/view"
@@ -14,22 +15,22 @@ import (
 func Problems(s view.Status) (all []Problem) {
 	for _, a := range s.Addresses {
 		if !a.Healthy() {
-			all = append(all, Problem{"address", string(a.Family), a.Reason, a.Message})
+			all = append(all, Problem{Kind: "address", Name: string(a.Family), Reason: a.Reason, Message: a.Message})
 		}
 	}
 	for _, p := range s.Providers {
 		if fault := p.Fault(); fault != "" {
-			all = append(all, Problem{"provider", p.Name, "ProviderError", fault})
+			all = append(all, Problem{Kind: "provider", Name: p.Name, Reason: string(claim.ReasonProviderError), Message: fault})
 		}
 	}
 	for _, c := range s.Certificates {
-		if c.Reason != "" {
-			all = append(all, Problem{"certificate", c.Namespace + "/" + c.Name, c.Reason, c.Cause})
+		if c.Reason != "" || c.Step != "" {
+			all = append(all, Problem{Kind: "certificate", Name: c.Namespace + "/" + c.Name, Reason: c.Reason, Message: c.Cause, trying: c.Reason == ""})
 		}
 	}
 	for _, n := range s.Names {
-		if n.State == view.Failed {
-			all = append(all, Problem{"name", string(n.Name), n.Reason, n.Message})
+		if n.State == view.Failed || n.State == view.Pending {
+			all = append(all, Problem{Kind: "name", Name: string(n.Name), Reason: n.Reason, Message: n.Message, trying: n.State == view.Pending})
 		}
 	}
 	return all

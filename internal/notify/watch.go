@@ -9,7 +9,7 @@ import (
 
 // Watch looks at the problems until ctx ends. It sends one message for those
 // that have lasted for after, and one when they have been gone for a fifth of
-// that: a retry under way is not yet a recovery.
+// that: a fault that comes and goes is one fault.
 func Watch(ctx context.Context, after time.Duration, problems func() []Problem, send func(Message)) {
 	w := watcher{after: after, known: map[string]*episode{}}
 	for sleep(ctx, min(max(after/20, 100*time.Millisecond), 15*time.Second)) {
@@ -37,12 +37,14 @@ type episode struct {
 
 func (w watcher) look(problems []Problem, now time.Time) (failing, recovered []Problem) {
 	for _, p := range problems {
-		e := w.known[p.subject()]
-		if e == nil {
-			e = &episode{began: now}
-			w.known[p.subject()] = e
+		switch e := w.known[p.subject()]; {
+		case e != nil && p.trying:
+			e.seen = now
+		case e != nil:
+			e.Problem, e.seen = p, now
+		case !p.trying:
+			w.known[p.subject()] = &episode{Problem: p, began: now, seen: now}
 		}
-		e.Problem, e.seen = p, now
 	}
 	due := false
 	for subject, e := range w.known {

@@ -29,6 +29,9 @@ func (c *WebConfig) AddFlags(fs *pflag.FlagSet) {
 }
 
 func (o *Operator) wireWeb(context.Context) error {
+	if _, err := o.Config.Certificates.Resolver(); err != nil {
+		return err
+	}
 	if !o.Config.NoDNS || o.Config.Enabled(Certificates) {
 		web.Mount(o.Env.Mux, &pageSource{Live: o.View(), operator: o}, o.Config.Web.Hosts)
 	}
@@ -42,6 +45,7 @@ func (o *Operator) View() view.Live {
 		Owner:     func() string { return cmp.Or(o.Config.Owner, o.Engine.Identity().Name) },
 		Addresses: func() []publicip.State { return nil },
 	}
+	live.Resolver, _ = o.Config.Certificates.Resolver() // wireWeb has refused a bad one.
 	if o.address != nil {
 		live.Addresses = o.address.States
 	}

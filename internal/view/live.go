@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/signpost-dev/signpost/internal/authority"
+	"github.com/signpost-dev/signpost/internal/cert/dnscheck"
 	"github.com/signpost-dev/signpost/internal/cert/summary"
 	"github.com/signpost-dev/signpost/internal/claim"
 	"github.com/signpost-dev/signpost/internal/engine"
@@ -27,7 +29,7 @@ type Live struct {
 	Leading      func() bool
 	Addresses    func() []publicip.State
 	Certificates func() []summary.Certificate
-	Resolver     authority.Resolver
+	Resolver     dnscheck.Resolver
 }
 
 // Status is the whole install now.
@@ -92,14 +94,14 @@ func (l Live) Explain(ctx context.Context, name record.Name) Explanation {
 
 func (l Live) ask(ctx context.Context, name record.Name, held engine.Holding, types []record.Type) []authority.Answer {
 	if server := held.Zone.Server; server != "" {
-		return authority.Ask(ctx, []authority.Server{{Name: server, Address: server}}, name, types)
+		return authority.Ask(ctx, []authority.Server{authority.At(server, server)}, name, types)
 	}
 	// The delegation does not lead to a private zone, and a listed name is no zone.
 	private := slices.ContainsFunc(l.Engine.Providers(), func(p engine.ProviderStatus) bool { return p.Name == held.Provider && p.Private })
 	if private || held.Zone.Private || held.Zone.Listed || held.Zone.Name == "" {
 		return []authority.Answer{}
 	}
-	servers, err := l.Resolver.Servers(ctx, held.Zone.Name)
+	_, servers, err := authority.Delegation(ctx, l.Resolver, held.Zone.Name)
 	if err != nil {
 		return []authority.Answer{{Server: string(held.Zone.Name), Records: []string{}, Error: err.Error()}}
 	}
@@ -183,6 +185,7 @@ func appliedOf(a engine.Applied) Change {
 
 func nameInZoneOf(h engine.Holding) NameInZone {
 	z := NameInZone{Provider: h.Provider, Zone: h.Zone.Name, Records: Each(h.Sets, setOf), Error: errorText(h.Err), Held: string(h.Held)}
+	slices.SortFunc(z.Records, func(a, b Set) int { return cmp.Or(cmp.Compare(a.Type, b.Type), cmp.Compare(a.ID, b.ID)) })
 	z.Holders = Each(h.Holders, func(by engine.Holder) string {
 		who := "an object"
 		if by.Object.Name != "" {
