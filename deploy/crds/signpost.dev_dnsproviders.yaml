@@ -743,8 +743,8 @@ spec:
                 format: int64
                 type: integer
               records:
-                description: Records counts the record sets that signpost keeps in
-                  all zones.
+                description: Records counts the names that carry this install's mark,
+                  in all zones; a name with several types counts once.
                 type: integer
               type:
                 description: Type is the kind of backend.
@@ -767,8 +767,8 @@ spec:
                       description: Name is "." for a backend that takes any name.
                       type: string
                     records:
-                      description: Records counts the record sets that signpost keeps
-                        there.
+                      description: Records counts the names there that carry this
+                        install's mark.
                       type: integer
                   required:
                   - name

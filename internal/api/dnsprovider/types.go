@@ -145,7 +145,7 @@ type Status struct {
 	// ZoneSummary names the first few zones.
 	// +optional
 	ZoneSummary string `json:"zoneSummary,omitempty"`
-	// Records counts the record sets that signpost keeps in all zones.
+	// Records counts the names that carry this install's mark, in all zones; a name with several types counts once.
 	// +optional
 	Records int `json:"records"`
 	// Zones lists up to 100 zones, those with a fault first.
@@ -160,7 +160,7 @@ type ZoneStatus struct {
 	// ID is the backend's own name for the zone.
 	// +optional
 	ID string `json:"id,omitempty"`
-	// Records counts the record sets that signpost keeps there.
+	// Records counts the names there that carry this install's mark.
 	Records int `json:"records"`
 	// Message says why the zone cannot be read or written.
 	// +optional

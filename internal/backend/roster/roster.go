@@ -21,6 +21,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/backend"
 	"github.com/signpost-dev/signpost/internal/engine"
 	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/provider"
 	"github.com/signpost-dev/signpost/internal/secret"
 )
 
@@ -50,16 +51,23 @@ type Config struct {
 type Roster struct {
 	config Config
 
-	mu sync.Mutex
-	// given is a digest of what each provider was made from.
-	given map[string]digest
+	mu    sync.Mutex
+	given map[string]entry
 }
 
-type digest [sha256.Size]byte
+// entry is what the roster remembers of a provider.
+type entry struct {
+	// digest is of its latest description and credentials.
+	digest [sha256.Size]byte
+	// serves says that the engine has a built-in server, whose names would stop resolving without it.
+	serves bool
+	// refused is why the latest description did not replace that server.
+	refused error
+}
 
 // New gives the static providers to the engine. One that cannot be made is an error.
 func New(config Config) (*Roster, error) {
-	r := &Roster{config: config, given: map[string]digest{}}
+	r := &Roster{config: config, given: map[string]entry{}}
 	for _, c := range config.Static {
 		if _, err := r.put(c, c.Secret, nil); err != nil {
 			return nil, fmt.Errorf("the provider %s: %w", c.Name, err)
@@ -95,7 +103,7 @@ func (r *Roster) update(c *backend.Config, secrets backend.Secrets, broken error
 }
 
 // put hands c to the engine unless it has it already. If broken is set, c is
-// known only in part. The error is why a provider that was handed over cannot work.
+// known only in part. The error is why a description that changed cannot work.
 func (r *Roster) put(c *backend.Config, secrets backend.Secrets, broken error) (changed bool, err error) {
 	// Each value is read once, so that the digest is that of the provider.
 	values, unread := map[dnsprovider.SecretRef]secret.Text{}, error(nil)
@@ -112,19 +120,41 @@ func (r *Roster) put(c *backend.Config, secrets backend.Secrets, broken error) (
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.given[c.Name] == digest(sum.Sum(nil)) {
+	was, now := r.given[c.Name], entry{digest: [sha256.Size]byte(sum.Sum(nil))}
+	if was.digest == now.digest {
 		return false, nil
 	}
-	r.given[c.Name] = digest(sum.Sum(nil))
 	spec, invalid := rules(c)
 	if spec.Err = cmp.Or(broken, invalid, unread); spec.Err == nil {
-		spec.Provider, spec.Err = backend.New(&c.Spec, func(ref dnsprovider.SecretRef) (secret.Text, error) { return values[ref], nil }, r.config.PlanOnly)
+		spec.Provider, spec.Err = r.build(c, values)
 	}
-	if spec.Err == nil && c.KeepZone != nil {
-		spec.Provider = narrowed{spec.Provider, c.KeepZone}
+	if spec.Err != nil && was.serves {
+		spec.Err = fmt.Errorf("%w; the built-in server goes on with its last valid spec until signpost restarts", spec.Err)
+		now.serves, now.refused = true, spec.Err
+	} else {
+		now.serves = spec.Err == nil && c.Spec.Builtin != nil
+		r.config.Engine.SetProvider(spec)
 	}
-	r.config.Engine.SetProvider(spec)
+	r.given[c.Name] = now
 	return true, spec.Err
+}
+
+func (r *Roster) build(c *backend.Config, values map[dnsprovider.SecretRef]secret.Text) (provider.Provider, error) {
+	p, err := backend.New(&c.Spec, func(ref dnsprovider.SecretRef) (secret.Text, error) { return values[ref], nil }, r.config.PlanOnly)
+	if err != nil || c.KeepZone == nil {
+		return p, err
+	}
+	return narrowed{p, c.KeepZone}, nil
+}
+
+// refusal is why the engine does not have the object of that name as it is written, if it does not.
+func (r *Roster) refusal(name string) error {
+	if r.isStatic(name) {
+		return backend.Invalid(errTaken(name))
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.given[name].refused
 }
 
 // object is a DNSProvider as it was read.

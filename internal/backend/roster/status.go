@@ -18,7 +18,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/signpost-dev/signpost/internal/api/dnsprovider"
-	"github.com/signpost-dev/signpost/internal/backend"
 	"github.com/signpost-dev/signpost/internal/claim"
 	"github.com/signpost-dev/signpost/internal/engine"
 	"github.com/signpost-dev/signpost/internal/fault"
@@ -107,8 +106,9 @@ func (c *Cluster) snapshot() ([]object, map[string]standing) {
 	}
 	standings := map[string]standing{}
 	for _, p := range c.roster.config.Engine.Providers() {
-		if standings[p.Name] = judge(p); c.roster.isStatic(p.Name) {
-			standings[p.Name] = standing{err: backend.Invalid(errTaken(p.Name))}
+		standings[p.Name] = judge(p)
+		if err := c.roster.refusal(p.Name); err != nil {
+			standings[p.Name] = standing{err: err}
 		}
 	}
 	return c.applied, standings

@@ -113,7 +113,7 @@ func (h *host) Info() provider.Info { return provider.Info{Name: h.name, Listed:
 // Read returns what was last sent, which is nothing after a start.
 func (h *host) Read(context.Context) ([]record.Set, error) { return slices.Clone(h.sets), nil }
 
-// Forget drops what was sent, since another replica may have sent something else since.
+// Forget implements provider.Rememberer. A reply that demanded a stop still stands.
 func (h *host) Forget() { h.sets, h.sent = nil, addresses{} }
 
 // Adjust refuses what one update cannot say.

@@ -64,7 +64,7 @@ func TestOnlyAChangeIsSent(t *testing.T) {
 func TestAnAddressIsSentAgainAfterAnotherReplicaHasLed(t *testing.T) {
 	s, z, _ := start(t, "")
 	lab.Must(t, point(t, z, "203.0.113.7"))
-	z.(*host).Forget()
+	z.(provider.Rememberer).Forget()
 	lab.Must(t, point(t, z, "203.0.113.7"))
 	if n := len(s.Requests()); n != 2 {
 		t.Fatalf("%d requests, want 2", n)

@@ -49,8 +49,12 @@ func RR(h dns.RR_Header, t record.Type, v record.Value) (dns.RR, error) {
 // Escape makes the DNS library send text byte for byte.
 func Escape(text string) string { return strings.ReplaceAll(text, `\`, `\\`) }
 
-// Datum is the type and canonical value of a record.
+// Datum is the type and canonical value of a record that came over the wire.
 func Datum(rr dns.RR) record.Datum {
+	if caa, ok := rr.(*dns.CAA); ok {
+		// The library unpacks this value as it is, and prints it as if it were escaped.
+		rr = &dns.CAA{Hdr: caa.Hdr, Flag: caa.Flag, Tag: caa.Tag, Value: Escape(caa.Value)}
+	}
 	switch rr := rr.(type) {
 	case *dns.A:
 		return record.Datum{Type: record.A, Value: record.Value(rr.A.String())}

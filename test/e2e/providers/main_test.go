@@ -3,6 +3,7 @@ package providers
 
 import (
 	"crypto/rand"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,6 +24,10 @@ const publicIP = "203.0.113.7"
 
 func TestMain(m *testing.M) {
 	if err := dnsprovider.AddToScheme(cluster.Scheme); err != nil {
+		panic(err)
+	}
+	// The tests mostly wait, so more of them than there are cores can run at once. -parallel still wins.
+	if err := flag.Set("test.parallel", "8"); err != nil {
 		panic(err)
 	}
 	lab.Main(m)

@@ -138,6 +138,18 @@ func TestAllowRulesConfineNamespacesAndChangeWithoutARestart(t *testing.T) {
 	lab.AwaitDNS(t, address, "other.a."+s.zone, dns.TypeA, "192.0.2.2")
 }
 
+func TestATypoDoesNotStopTheBuiltInServer(t *testing.T) {
+	s := newScene(t)
+	address := lab.FreeAddr(t)
+	builtin := fmt.Sprintf("builtin: {address: %q}", address)
+	s.apply(ingress("app", "app.ZONE", "192.0.2.1"))
+	s.await(s.provide("lan", builtin), "ProviderReady", records(1))
+
+	s.await(s.provide("lan", builtin+", allow: [{namespaces: [$NS], names: ['*ZONE']}]"), "InvalidProvider")
+	lab.Must(t, lab.Resolves(address, "app."+s.zone, dns.TypeA, "192.0.2.1"))
+	s.await(s.provide("lan", builtin), "ProviderReady", records(1))
+}
+
 func TestTheAPIServerRefusesSpecsThatCannotWork(t *testing.T) {
 	s := newScene(t)
 	const ref = "{name: a, key: b}"

@@ -86,6 +86,12 @@ func TestLifeOfAnInstall(t *testing.T) {
 		s.apply(rightToOneSecret)
 		s.await("lan", "ProviderReady", records(1))
 	})
+
+	step("a provider keeps its credential while the API server is away", func(t *testing.T) {
+		s.APIServer.Kill()
+		bind.Remove(t, "app."+s.zone+" 60 A 192.0.2.1")
+		lab.AwaitDNS(t, bind.Addr, "app."+s.zone, dns.TypeA, "192.0.2.1")
+	})
 }
 
 const limitedRights = `apiVersion: rbac.authorization.k8s.io/v1
