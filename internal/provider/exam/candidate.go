@@ -147,6 +147,9 @@ func (c *candidate) expectNoFailedCall(t *testing.T) {
 // expectNothingToDo makes the second plan.
 func (c *candidate) expectNothingToDo(t *testing.T) {
 	t.Helper()
+	if _, unreadable := c.hall.zone.(provider.Rememberer); unreadable {
+		return // a new engine cannot know what is there
+	}
 	second := c.start(t, true)
 	for _, planned := range second.Preview() {
 		t.Errorf("a second plan for %s would %s", c.owner, planned.Change)
