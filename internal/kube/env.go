@@ -101,7 +101,7 @@ func (e *Env) connect(o Options) (err error) {
 	if e.Config, err = o.RESTConfig(); err != nil {
 		return err
 	}
-	scheme := cmp.Or(o.Scheme, runtime.NewScheme())
+	scheme := runtime.NewScheme()
 	if err := errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme)); err != nil {
 		return err
 	}

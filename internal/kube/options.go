@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 )
@@ -43,8 +42,6 @@ type Options struct {
 	DryRun bool
 	// Config, if set, is used in place of a kubeconfig.
 	Config *rest.Config
-	// Scheme defaults to a new one with the core, apps and coordination kinds.
-	Scheme *runtime.Scheme
 	// LogOutput defaults to standard error.
 	LogOutput io.Writer
 }
