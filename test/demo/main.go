@@ -54,6 +54,7 @@ func main() {
 		d := start(t)
 		d.publish()
 		d.changeAddress()
+		d.certify()
 		if *keep {
 			d.printCommands()
 			select {}
@@ -81,7 +82,8 @@ func start(t lab.T) *demo {
 
 	step("Starting signpost with its built-in DNS server")
 	args := []string{"run", "--owner=demo", "--provider=builtin", "--zone=" + zone, "--builtin-address=" + d.dnsServer,
-		"--public-ip-source=" + echo.URL, "--public-ip-interval=" + pollInterval.String()}
+		"--public-ip-source=" + echo.URL, "--public-ip-interval=" + pollInterval.String(),
+		"--enable=certificates", "--dns01-recursive-nameservers=" + d.dnsServer, "--dns01-recursive-nameservers-only"}
 	show("signpost " + strings.Join(args, " \\\n  "))
 	d.operator = lab.Signpost(t, append(args, "--kubeconfig="+d.cluster.Kubeconfig)...).AwaitReady(t)
 	return d
