@@ -120,7 +120,7 @@ func spellings() map[string]string {
 		"with more quotes":  strings.Replace(both, "300", `"300"`, 1),
 		"a list of names":   strings.Replace(both, "web.example.com", "[web.example.com]", 1),
 		"a List":            `{"apiVersion": "v1", "kind": "List", "items": [` + asJSON(service) + ",\n\t" + asJSON(endpoint) + "]}",
-		"a stream of JSON":  strings.ReplaceAll(asJSON(service), "/", `\/`) + "\n" + asJSON(endpoint),
+		"a stream of JSON":  strings.ReplaceAll(asJSON(service), "/", `\/`) + "\n" + strings.Replace(asJSON(endpoint), "{", `{"status": {"conditions": [{"message": "\ud83c\udfa8"}]}, `, 1),
 		"one object, twice": both + "---\n" + service,
 	}
 }
@@ -140,11 +140,15 @@ func TestABadFileIsUnknownNotEmpty(t *testing.T) {
 		"spaces, not tabs":                 strings.ReplaceAll(both, "  ", "\t"),
 		`unknown field "anotations"`:       strings.Replace(both, "annotations", "anotations", 1),
 		`unknown field "target"`:           strings.Replace(both, "targets", "target", 1),
+		"did you mean Service":             strings.Replace(both, "Service", "Servcie", 1),
+		"did you mean DNSEndpoint":         strings.Replace(both, "externaldns", "external-dns", 1),
+		"is not a kind":                    strings.Replace(both, "Service", "Ｓｅｒｖｉｃｅ", 1),
+		"targets cannot be a string":       strings.Replace(both, `["1.10"]`, "text", 1),
 		"already defined":                  strings.Replace(both, "---\n", "", 1),
 		"put a wildcard in quotes":         strings.Replace(both, "web.example", "*.example", 1),
 		"line 1 is not UTF-8":              "# caf\xe9\n" + both,
 		"holds no Kubernetes objects":      "something else\n",
-		`its API group is "networking.k8s`: "apiVersion: extensions/v1beta1\nkind: Ingress\nmetadata: {name: old}\n",
+		`in the API group "networking.k8s`: "apiVersion: extensions/v1beta1\nkind: Ingress\nmetadata: {name: old}\n",
 		"and differs; keep one":            both + "---\n" + strings.Replace(service, "192.0.2.10", "192.0.2.11", 1),
 	} {
 		t.Run(fault, func(t *testing.T) {
@@ -219,6 +223,15 @@ func TestProvidersAndNamespaces(t *testing.T) {
 	f.expect("", strings.Replace(web, "default", "team", 1))
 	if len(f.configs) != 2 || f.configs[0].GetName() != "lan" || fmt.Sprint(f.configs[1].Object["stringData"]) != "map[secret:0123]" {
 		t.Errorf("the providers got %v", f.configs)
+	}
+}
+
+func TestAnErrorDoesNotRepeatASecret(t *testing.T) {
+	for _, value := range []string{"*hunter2", "!!int hunter2", "{hunter2"} {
+		_, err := parse([]byte("apiVersion: v1\nkind: Secret\nmetadata: {name: s}\ndata:\n  token: "+value), "default")
+		if err == nil || strings.Contains(err.Error(), "hunter") {
+			t.Errorf("%s gives the error %v", value, err)
+		}
 	}
 }
 

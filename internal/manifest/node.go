@@ -34,7 +34,7 @@ func asTyped(node *yaml.Node, field string) {
 	isText := slices.Contains(textFields, field)
 	switch node.Kind {
 	case yaml.ScalarNode:
-		if _, err := strconv.Atoi(node.Value); err == nil && field == "recordTTL" {
+		if _, err := strconv.Atoi(node.Value); err == nil && (field == "recordTTL" || field == "port") {
 			node.Tag, node.Style = "!!int", 0
 		} else if isText && node.Tag != "!!null" {
 			node.Tag = "!!str"

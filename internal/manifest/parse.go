@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -96,14 +98,33 @@ func splitJSON(content []byte) (parts [][]byte) {
 		} else if err != nil {
 			return [][]byte{content}
 		}
-		// YAML lacks JSON's \/, and tabs stand only between values here.
-		parts = append(parts, []byte(strings.NewReplacer(`\\`, `\\`, `\/`, "/", "\t", " ").Replace(string(part))))
+		// Tabs stand only between values here.
+		parts = append(parts, jsonString.ReplaceAllFunc(bytes.ReplaceAll(part, []byte("\t"), []byte(" ")), requote))
 	}
 }
 
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// requote spells a JSON string without the escapes that YAML lacks: \/ and surrogate pairs.
+func requote(quoted []byte) []byte {
+	var s string
+	if !bytes.Contains(quoted, []byte(`\`)) || json.Unmarshal(quoted, &s) != nil {
+		return quoted
+	}
+	return strconv.AppendQuote(nil, s)
+}
+
+// quotedValue is where the YAML library repeats a value, which may be a Secret's.
+var quotedValue = regexp.MustCompile("`.*`|'.{2,}'")
+
 func explain(err error, content []byte) error {
 	message := strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " ")
+	message = quotedValue.ReplaceAllString(message, "…")
 	switch {
+	case bytes.Contains(content, []byte("```")):
+		message += " (remove the ``` lines that were pasted with it)"
+	case bytes.HasPrefix(bytes.TrimSpace(content), []byte("//")):
+		message += " (comments start with #, not //)"
 	case bytes.Contains(content, []byte("\n\t")):
 		message += " (YAML is indented with spaces, not tabs)"
 	case bytes.Contains(content, []byte("{{")):
@@ -199,15 +220,21 @@ func find(gvk schema.GroupVersionKind) (source.API, bool) {
 	return source.API{}, false
 }
 
-// checkUnknown passes over other kinds, but not over one of ours that is cut short or in the wrong group.
+var kindSyntax = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]*$`)
+
+// checkUnknown passes over other kinds, but not over one of ours that is misspelt, cut short or in the wrong group.
 func checkUnknown(object *unstructured.Unstructured) error {
 	gvk := object.GroupVersionKind()
+	if !kindSyntax.MatchString(gvk.Kind) {
+		return fmt.Errorf("%q is not a kind, which has only ASCII letters and digits", gvk.Kind)
+	}
 	for _, api := range apis {
 		switch {
 		case slices.Contains(api.Groups, gvk.Group) && strings.HasPrefix(api.Name, gvk.Kind) && object.Object["metadata"] == nil:
 			return fmt.Errorf("the %s has no metadata.name", gvk.Kind)
-		case api.Name == gvk.Kind && !strings.Contains(gvk.Group, ".") || api.Kind == claim.DNSEndpoint && gvk.Kind == api.Name && gvk.Group == dnsprovider.GroupVersion.Group:
-			return fmt.Errorf("%s is not served at %s; its API group is %q (signpost convert rewrites retired versions)", gvk.Kind, object.GetAPIVersion(), api.Groups[0])
+		case api.Resembles(gvk.Group, gvk.Kind),
+			api.Name == gvk.Kind && (!strings.Contains(gvk.Group, ".") || gvk.Group == dnsprovider.GroupVersion.Group):
+			return fmt.Errorf("there is no %s in %s; did you mean %s in the API group %q?", gvk.Kind, object.GetAPIVersion(), api.Name, api.Groups[0])
 		}
 	}
 	return nil
@@ -234,5 +261,9 @@ func recode(from, into any, strict bool) error {
 	if strict {
 		in.DisallowUnknownFields()
 	}
-	return in.Decode(into)
+	err = in.Decode(into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%s cannot be a %s; it is of type %s", wrong.Field, wrong.Value, wrong.Type)
+	}
+	return err
 }

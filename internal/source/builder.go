@@ -27,6 +27,11 @@ type builder struct {
 
 // read takes its settings from notes, and says whether the object is to be published.
 func (b *builder) read(notes []note) bool {
+	if len(notes) > MaxAnnotations {
+		b.add(claim.ReasonLimitExceeded, true, "the object has %d DNS annotations or options, and the limit is %d; remove some", len(notes), MaxAnnotations)
+		b.skip = true
+		return false
+	}
 	before := len(b.problems)
 	b.parser = parser{notes, &b.problems}
 	if b.settings = b.Reader.settings(b.parser); b.skip {
@@ -35,7 +40,16 @@ func (b *builder) read(notes []note) bool {
 		// An unknown target keeps only addresses, and the object may have other records.
 		b.problems[len(b.problems)-1].Hides = true
 	}
-	return !b.skip
+	return !b.skip && b.withinLimit(max(len(b.hostname.value), len(b.internal.value), len(b.dynamic.value)))
+}
+
+// withinLimit is asked before names are multiplied, and again at the end.
+func (b *builder) withinLimit(names int) bool {
+	if names > MaxNames {
+		b.claims = nil
+		b.add(claim.ReasonLimitExceeded, true, "the object asks for %d names, and the limit is %d; split it", names, MaxNames)
+	}
+	return names <= MaxNames
 }
 
 // wantsSpec says whether the hosts in the spec are published.

@@ -25,17 +25,15 @@ func (list endpoints) claim(b *builder) {
 	if !b.read(defaults) {
 		return
 	}
+	common := b.settings
 	for i, e := range list {
-		properties := b.properties(e)
-		if len(properties) > 0 {
+		if properties := b.properties(e); len(properties) > 0 {
 			b.read(over(properties, defaults))
 		}
 		if err := b.claimEndpoint(e); err != nil {
 			b.add(ReasonInvalidSpec, true, "spec.endpoints[%d] (%.80s): %v", i, e.DNSName, err)
 		}
-		if len(properties) > 0 {
-			b.read(defaults)
-		}
+		b.settings = common
 	}
 }
 
@@ -87,6 +85,9 @@ func (b *builder) claimEndpoint(e dnsendpoint.Endpoint) error {
 	c := b.newClaim(b.target, func() claim.Target { return listed })
 	if !b.frozen && kind != "" && kind != record.A && kind != record.AAAA && kind != record.CNAME {
 		c.Target, c.TargetAt = listed, nil
+	}
+	if len(c.Target.Data) == 0 && kind != "" && !kind.Directs() {
+		b.keep("the " + string(kind) + " records of " + string(name) + " stay until the endpoint has targets")
 	}
 	c.Name, c.Labels = name, e.Labels
 	if e.RecordTTL < 0 || e.RecordTTL > math.MaxInt32 {

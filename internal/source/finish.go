@@ -12,9 +12,7 @@ import (
 
 // finish applies the limit on names, and the options that concern every claim.
 func (b *builder) finish() {
-	if n := b.countNames(); n > MaxNames {
-		b.claims = nil
-		b.add(claim.ReasonLimitExceeded, true, "the object asks for %d names, and the limit is %d; split it", n, MaxNames)
+	if !b.withinLimit(b.countNames()) {
 		return
 	}
 	var pointers []claim.Claim

@@ -58,7 +58,7 @@ func (s *service) claimHeadless(b *builder, names []record.Name) {
 	if b.frozen || byHost != nil && len(byHost) == 0 {
 		b.keep("the names of single pods stay until an endpoint is ready")
 	}
-	if b.target.given && b.target.value.word != aimObject {
+	if b.target.given && b.target.value.word != aimObject || !b.withinLimit(len(names)*len(byHost)) {
 		return
 	}
 	for _, host := range slices.Sorted(maps.Keys(byHost)) {

@@ -2,6 +2,7 @@ package source
 
 import (
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -96,6 +97,13 @@ var apis = []API{
 
 // APIs lists every kind that may be read.
 func APIs() []API { return slices.Clone(apis) }
+
+// Resembles says whether a group and kind are these, or a slip of the pen away.
+func (api API) Resembles(group, kind string) bool {
+	return slices.ContainsFunc(api.Groups, func(g string) bool {
+		return editDistance(strings.ToLower(group+"/"+kind), strings.ToLower(g+"/"+api.Name)) <= 2
+	})
+}
 
 // APIOf finds one of those kinds.
 func APIOf(kind claim.Kind) API {

@@ -124,6 +124,7 @@ func TestDNSEndpoint(t *testing.T) {
 		"two CNAME targets":        {native, of("", "dnsName: c.x, recordType: CNAME, targets: [b.y, a.y]"), list{"c.x a.y", "!InvalidSpec+"}},
 		"no type":                  {native, of("", "dnsName: a.x, targets: [192.0.2.1]"), list{"a.x 192.0.2.1"}},
 		"no targets":               {native, of("", "dnsName: a.x, recordType: A"), list{"a.x ?"}},
+		"no text yet":              {native, of("", "dnsName: a.x, recordType: TXT"), list{"a.x ?", "!Pending+"}},
 		"default targets":          {Options{DefaultTargets: parseData("192.0.2.9")}, of("", a, "dnsName: b.x"), list{"a.x 192.0.2.1", "b.x 192.0.2.9"}},
 		"proxied on the metadata": {native, of(`a/cloudflare-proxied: "true"`, a,
 			`dnsName: b.x, recordType: A, targets: [192.0.2.1], providerSpecific: [{name: external-dns.kubernetes.io/cloudflare-proxied, value: "false"}]`),

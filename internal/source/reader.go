@@ -15,8 +15,12 @@ import (
 	"github.com/signpost-dev/signpost/internal/claim"
 )
 
-// MaxNames is the most names that one object may claim.
-const MaxNames = 10_000
+// The limits of one object.
+const (
+	MaxNames = 10_000
+	// MaxAnnotations counts only those that we read.
+	MaxAnnotations = 100
+)
 
 // Reader applies Options to objects. It is safe for concurrent use.
 type Reader struct {

@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -94,14 +95,14 @@ func (s *service) clusterIP() claim.Target { return found("the cluster IP", s.cl
 
 func (s *service) claimClusterIP(b *builder, names []record.Name) {
 	// A cluster IP is of no use outside, so it is published only on a clear wish.
-	wished := b.PublishInternal || b.target.value.word == aimObject || b.hostname.given && b.hostname.from.family == own ||
-		slices.ContainsFunc(b.notes, func(n note) bool { return n.setting == "publish" || strings.HasPrefix(n.setting, targetAtPrefix) })
+	wished := b.PublishInternal || b.hostname.given && b.hostname.from.family == own || has(b.notes, "publish") ||
+		slices.ContainsFunc(slices.Collect(maps.Values(b.targetAt)), func(a aim) bool { return a.word == aimObject })
 	switch {
 	case !b.ExternalDNS && len(s.external.Data) > 0:
 		b.claimAll(names, func() claim.Target { return s.external })
 	case wished || b.target.given:
 		b.claimAll(names, s.clusterIP)
-	case b.ExternalDNS || !b.hostname.given:
+	case b.ExternalDNS || !b.hostname.given && !b.asked:
 		b.claimDynamic(s.clusterIP)
 	default:
 		b.claimAll(names, func() claim.Target {

@@ -116,6 +116,13 @@ func TestTooManyNamesAreRefusedWhole(t *testing.T) {
 		t.Errorf("%d claims at the limit", got)
 	}
 	w.apply(balanced(`s/hostname: "` + names.String() + `more.x"`)...).expect("!LimitExceeded+")
+	w.apply(balanced(`s/hostname: "` + names.String() + `", s/internal-hostname: more.x`)...).expect("!LimitExceeded+")
+
+	var keys strings.Builder
+	for i := range MaxAnnotations {
+		fmt.Fprintf(&keys, ", s/target.p%d: pods", i)
+	}
+	w.apply(balanced("s/hostname: a.x" + keys.String())...).expect("!LimitExceeded+")
 }
 
 func FuzzAnnotations(f *testing.F) {
