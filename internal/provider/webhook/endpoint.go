@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/signpost-dev/signpost/internal/mark"
 	"github.com/signpost-dev/signpost/internal/record"
 )
 
@@ -52,7 +53,8 @@ func (e endpoint) set() record.Set {
 	s := record.Set{Name: at.name, Key: at.Key, TTL: cmp.Or(e.TTL, defaultTTL)}
 	for _, target := range e.Targets {
 		r := record.Record{Value: record.StoredValue(s.Type, target)}
-		if target != spell(s.Type, r.Value) {
+		// A sidecar may list a mark without quotes, but like external-dns's it must go back in them.
+		if target != spell(s.Type, r.Value) && !mark.Resembles(string(r.Value)) {
 			r.Handle = target
 		}
 		s.Records = append(s.Records, r)

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/signpost-dev/signpost/internal/mark"
 	"github.com/signpost-dev/signpost/internal/provider"
 	"github.com/signpost-dev/signpost/internal/record"
 )
@@ -76,19 +77,12 @@ func (z *zone) held(at place) *record.Set {
 }
 
 func (z *zone) Apply(ctx context.Context, changes []record.Change) error {
-	refusal, err := z.post(ctx, changes)
-	if err != nil {
+	refusal, err := z.send(ctx, changes, changes)
+	if late := z.unblocked(changes); err == nil && refusal != "" && len(late) > 0 {
+		refusal, err = z.send(ctx, late, changes)
+	}
+	if err != nil || refusal == "" {
 		return err
-	}
-	// This also tells a refusal from an outage: a backend that is down cannot be listed.
-	if err := z.list(ctx); err != nil {
-		return err
-	}
-	if refusal == "" {
-		refusal = z.verify(changes)
-	}
-	if refusal == "" {
-		return nil
 	}
 	if err := z.restore(ctx, changes); err != nil {
 		return err
@@ -101,6 +95,32 @@ func (z *zone) Apply(ctx context.Context, changes []record.Change) error {
 	return provider.Refused("%s%s", refusal, hint(changes))
 }
 
+// send posts some of a batch, and checks all of it against a new listing.
+func (z *zone) send(ctx context.Context, some, all []record.Change) (refusal string, err error) {
+	if refusal, err = z.post(ctx, some); err != nil {
+		return "", err
+	}
+	// This also tells a refusal from an outage: a backend that is down cannot be listed.
+	if err := z.list(ctx); err != nil || refusal != "" {
+		return refusal, err
+	}
+	return z.verify(all), nil
+}
+
+// unblocked lists the creations that are missing although the set that clashed with them has gone.
+// Some sidecars create before they delete, and their servers drop a CNAME beside other data.
+func (z *zone) unblocked(changes []record.Change) (late []record.Change) {
+	for _, c := range changes {
+		cleared := func(d record.Change) bool {
+			return d.New == nil && d.Old.Name == c.New.Name && (d.Old.Type == record.CNAME) != (c.New.Type == record.CNAME) && z.held(placeOf(d.Old)) == nil
+		}
+		if c.Old == nil && z.held(placeOf(c.New)) == nil && slices.ContainsFunc(changes, cleared) {
+			late = append(late, c)
+		}
+	}
+	return late
+}
+
 // post sends the changes. refusal is the answer of a sidecar that was reached and did not take them all.
 func (z *zone) post(ctx context.Context, changes []record.Change) (refusal string, err error) {
 	var b batch
@@ -111,7 +131,11 @@ func (z *zone) post(ctx context.Context, changes []record.Change) (refusal strin
 		case c.New == nil:
 			b.Delete = append(b.Delete, z.asListed(c.Old))
 		default:
-			b.UpdateOld, b.UpdateNew = append(b.UpdateOld, z.asListed(c.Old)), append(b.UpdateNew, endpointOf(c.New))
+			before, after := z.asListed(c.Old), endpointOf(c.New)
+			if before.TTL == 0 && c.Old.TTL == c.New.TTL {
+				after.TTL = 0 // it had none, and was only read as having the default
+			}
+			b.UpdateOld, b.UpdateNew = append(b.UpdateOld, before), append(b.UpdateNew, after)
 		}
 	}
 	reply, err := z.hook.call(ctx, http.MethodPost, "/records", b)
@@ -128,7 +152,11 @@ func (z *zone) post(ctx context.Context, changes []record.Change) (refusal strin
 
 func (z *zone) asListed(old *record.Set) endpoint {
 	if at := placeOf(old); sameSet(z.held(at), old) {
-		return z.listed[at]
+		e := z.listed[at]
+		if old.Type == record.TXT && slices.ContainsFunc(old.Records, func(r record.Record) bool { return mark.Resembles(string(r.Value)) }) {
+			e.Targets = endpointOf(z.held(at)).Targets
+		}
+		return e
 	}
 	return endpointOf(old)
 }
