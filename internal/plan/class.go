@@ -242,6 +242,10 @@ func (c *contest) rival(w *Want) claim.Verdict {
 		for _, s := range c.slots {
 			single := wish.Type == record.CNAME || wish.Extra.OrZero().Alias.On.Value || s.isAlias()
 			clashes := clash(s.key, wish.Key)
+			if o := s.wishers; c.BySource && s.key == wish.Key && len(o) > 0 && w.By.Kind != claim.Service &&
+				o[0].wish.TTL != wish.TTL && !slices.Equal(o[0].wish.Values, wish.Values) {
+				return failed(claim.ReasonConflict, "%s wants this name with another TTL, and only equal TTLs merge; make them agree", o[0].want.Object)
+			}
 			if !clashes && (s.key != wish.Key || !single) {
 				continue
 			}

@@ -34,7 +34,7 @@ func (b *builder) read(notes []note) bool {
 	}
 	before := len(b.problems)
 	b.parser = parser{notes, &b.problems}
-	if b.settings = b.Reader.settings(b.parser); b.skip {
+	if b.settings = b.Reader.settings(b.parser, b.Kind); b.skip {
 		b.problems = b.problems[:before]
 	} else if b.frozen {
 		// An unknown target keeps only addresses, and the object may have other records.

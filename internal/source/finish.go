@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 
@@ -55,7 +56,7 @@ func (b *builder) adjustTargets(c *claim.Claim) bool {
 		data = c.Target.Data
 	}
 	if len(b.NAT64Networks) > 0 {
-		data = sortedData(slices.Concat(data, b.behindNAT64(data)))
+		data = b.withNAT64(data)
 	}
 	if len(b.TargetNets)+len(b.ExcludeTargetNets) > 0 {
 		data = slices.DeleteFunc(slices.Clone(data), func(d record.Datum) bool {
@@ -80,6 +81,23 @@ func addressOf(d record.Datum) (netip.Addr, bool) {
 func within(d record.Datum, nets []netip.Prefix) bool {
 	addr, ok := addressOf(d)
 	return ok && slices.ContainsFunc(nets, func(p netip.Prefix) bool { return p.Contains(addr) })
+}
+
+// withNAT64 adds the addresses behind NAT64. As in external-dns they do not
+// join the target's own IPv4 addresses: the shorter list wins, then the lower.
+func (b *builder) withNAT64(data []record.Datum) []record.Datum {
+	isA := func(d record.Datum) bool { return d.Type == record.A }
+	rest, mapped := slices.DeleteFunc(slices.Clone(data), isA), sortedData(b.behindNAT64(data))
+	own := slices.DeleteFunc(slices.Clone(data), func(d record.Datum) bool { return !isA(d) })
+	order := cmp.Or(len(mapped)-len(own), slices.CompareFunc(mapped, own, func(x, y record.Datum) int {
+		first, _ := addressOf(x)
+		second, _ := addressOf(y)
+		return first.Compare(second)
+	}))
+	if len(mapped) == 0 || len(own) > 0 && order >= 0 {
+		return data
+	}
+	return sortedData(append(rest, mapped...))
 }
 
 func (b *builder) behindNAT64(data []record.Datum) (v4 []record.Datum) {

@@ -81,6 +81,9 @@ func (s *service) endpointsByHost(b *builder) map[string][]record.Datum {
 	choice := pick(b.parser, "endpoints-type", oneOf("NodeExternalIP", "HostIP"))
 	needs := []claim.Kind{EndpointSlice, claim.Pod}
 	if choice.value == "NodeExternalIP" {
+		if b.ExternalDNS && !admits(b.ServiceTypes, "NodePort") {
+			return byHost // external-dns then reads no nodes
+		}
 		needs = append(needs, claim.Node)
 	}
 	if choice.bad && !b.ExternalDNS || !b.view.Has(needs...) {

@@ -92,7 +92,8 @@ func (r *Reader) Read(kind claim.Kind, o metav1.Object, decodeErr error) *Reques
 	if q.spec = r.cut(kind, o); q.spec == nil {
 		return nil
 	}
-	if r.NameTemplate != nil && kind != claim.DNSEndpoint {
+	// external-dns gives Traefik's routes no names from this template.
+	if _, traefik := o.(*traefikObject); r.NameTemplate != nil && kind != claim.DNSEndpoint && (!traefik || !r.ExternalDNS) {
 		q.templated, q.templateErr = r.NameTemplate.run(kind, o)
 	}
 	return q

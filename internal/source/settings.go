@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/signpost-dev/signpost/internal/claim"
 	"github.com/signpost-dev/signpost/internal/record"
 )
 
@@ -75,14 +76,15 @@ func parseAimEntry(s string) (record.Datum, error) {
 	return d, err
 }
 
-func (r *Reader) settings(p parser) settings {
+func (r *Reader) settings(p parser, kind claim.Kind) settings {
 	var s settings
 	publish := pick(p, "publish", parseBool)
 	if controller := pick(p, "controller", parseText); controller.given && controller.value != "dns-controller" && (controller.value != "" || r.ExternalDNS) ||
 		publish.given && !publish.bad && !publish.value {
 		return settings{skip: true}
 	}
-	s.readNames(p, r.IgnoreHostnameAnnotation)
+	// external-dns reads a Pod's names in spite of the flag.
+	s.readNames(p, r.IgnoreHostnameAnnotation && kind != claim.Pod)
 	s.readTargets(p)
 	s.readOptions(p, r.ExternalDNS)
 	for _, n := range p.notes {

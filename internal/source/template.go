@@ -7,6 +7,9 @@ import (
 	"strings"
 	"text/template"
 
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/signpost-dev/signpost/internal/claim"
 )
 
@@ -35,6 +38,11 @@ func ParseTemplate(texts ...string) (*Template, error) {
 }
 
 func (t *Template) run(kind claim.Kind, object any) ([]string, error) {
+	// The items of a list of a built-in kind come without these, and templates use them.
+	if o, ok := object.(runtime.Object); ok && o.GetObjectKind().GroupVersionKind().Empty() {
+		api := APIOf(kind)
+		o.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{Group: api.Groups[0], Version: "v1", Kind: api.Name})
+	}
 	var out strings.Builder
 	if err := t.byKind[kind].Execute(&out, object); err != nil {
 		return nil, err
