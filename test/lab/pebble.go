@@ -110,6 +110,15 @@ func (ca *CA) Root(t T) string {
 	return string(ca.call(t, http.MethodGet, ca.management+"/roots/0", nil))
 }
 
+// AlternateRoot is the second root of a CA that was started with PEBBLE_ALTERNATE_ROOTS=1.
+func (ca *CA) AlternateRoot(t T) *x509.Certificate {
+	t.Helper()
+	block, _ := pem.Decode(ca.call(t, http.MethodGet, ca.management+"/roots/1", nil))
+	root, err := x509.ParseCertificate(block.Bytes)
+	Must(t, err)
+	return root
+}
+
 // Roots is Root as a pool.
 func (ca *CA) Roots(t T) *x509.CertPool {
 	t.Helper()

@@ -142,13 +142,40 @@ func TestSplitDNSDoesNotHideThePublicServers(t *testing.T) {
 	contains(t, w.cluster.AwaitEvent(t, w.namespace, "unseen", "ChallengeUnconfirmed").Message, "cannot be reached", "127.0.1.2:53")
 }
 
+func TestANameUnderOurWildcardResolvesThroughItsChallenge(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t).start()
+	w.dns.Add(t, "*.example.net. 300 A 192.0.2.9")
+	w.apply(`{apiVersion: v1, kind: Service, metadata: {name: wild, annotations: {signpost.dev/hostname: "*.example.com", signpost.dev/target: 192.0.2.7}}, spec: {ports: [{port: 80}]}}`)
+	lab.AwaitDNS(t, w.dns.Addr, "app.example.com", dns.TypeA, "192.0.2.7")
+	before := w.dns.Records(t, zone)
+	var gap atomic.Pointer[error]
+	w.front.set(func(http.ResponseWriter, string, func()) bool {
+		if err := lab.Resolves(w.dns.Addr, "app.example.com", dns.TypeA, "192.0.2.7"); err != nil {
+			gap.Store(&err)
+		}
+		return false
+	})
+	w.acmeIssuer()
+	w.request("ours", "app.example.com")
+	w.request("theirs", "app.example.net")
+	w.issued("ours", 1)
+	w.awaitClean(before...)
+	if err := gap.Load(); err != nil {
+		t.Errorf("during the order, %v", *err)
+	}
+	contains(t, w.cluster.AwaitEvent(t, w.namespace, "theirs", "ChallengeHidesWildcard").Message, "app.example.net")
+	if slices.ContainsFunc(w.cluster.Events(t, w.namespace, "ours"), isReason("ChallengeHidesWildcard")) {
+		t.Error("the Certificate under our own wildcard got the warning")
+	}
+}
+
 func TestATenantsIssuerNeedsARuleForTheProviders(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t).start()
-	w.apply("%s", strings.Replace(w.acmeManifest(), "ClusterIssuer", "Issuer", 1))
-	for name, host := range map[string]string{"inside": "x.team.example.com", "outside": "www.example.com"} {
-		w.certify(name, fmt.Sprintf("issuerRef: {name: %s}, privateKey: {algorithm: ECDSA}, dnsNames: [%s]", w.namespace, host))
-	}
+	w.tenantIssuer()
+	w.tenantRequest("inside", "x.team.example.com")
+	w.tenantRequest("outside", "www.example.com")
 	contains(t, w.stalled("inside", "NotAllowed"), "--allow")
 	w.wantOrders(0)
 

@@ -1,0 +1,211 @@
+package certs
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/miekg/dns"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/test/lab"
+)
+
+func TestAKillAtEachStepLeavesOneOrderAndNoRecord(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t).start()
+	w.acmeIssuer()
+	for i, path := range []string{pathNewOrder, pathAuthz, pathChallenge, pathOrder, pathFinalize, pathDownload} {
+		// The CA acts on the request, and the process is dead before the reply.
+		killed := w.front.once(path, func(_ http.ResponseWriter, forward func()) {
+			forward()
+			w.operator.Kill()
+		})
+		name := fmt.Sprint("step-", i)
+		w.request(name, name+".example.com", "*."+name+".example.com")
+		awaitClosed(t, killed)
+		w.operator.Restart(t)
+		w.issued(name, 1)
+		w.awaitClean()
+		w.wantOrders(i + 1)
+	}
+}
+
+func TestACertificateDeletedWhileSignpostIsDownLeavesNoRecord(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t).start()
+	w.acmeIssuer()
+	killed := w.front.once(pathChallenge, func(http.ResponseWriter, func()) { w.operator.Kill() })
+	w.request("site", "site.example.com")
+	awaitClosed(t, killed)
+	if records := w.dns.Records(t, zone); len(records) != 1 {
+		t.Fatalf("the zone has %q, want the challenge", records)
+	}
+	w.remove("site", &certmanager.Certificate{})
+	w.remove(w.ledgers()[0].Name, &corev1.Secret{}) // as the garbage collector would
+	w.operator.Restart(t)
+	w.awaitClean()
+}
+
+func TestAnOrderThatIsValidAtFinalizeIsDownloaded(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t).start()
+	w.acmeIssuer()
+	w.front.once(pathFinalize, func(reply http.ResponseWriter, forward func()) {
+		forward()
+		problem(reply, http.StatusForbidden, "orderNotReady", "the order is valid")
+	})
+	w.request("refused", "refused.example.com")
+	w.issued("refused", 1)
+
+	w.front.once(pathFinalize, func(_ http.ResponseWriter, forward func()) {
+		forward()
+		panic(http.ErrAbortHandler)
+	})
+	w.request("dropped", "dropped.example.com")
+	w.issued("dropped", 1)
+	w.wantOrders(2)
+}
+
+func TestADeadOrderIsReplacedByItself(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t).start()
+	w.acmeIssuer()
+	w.front.once(pathOrder, func(reply http.ResponseWriter, _ func()) {
+		problem(reply, http.StatusNotFound, "malformed", "no such order")
+	})
+	w.request("site", "site.example.com")
+	w.issued("site", 1)
+	w.wantOrders(2)
+	contains(t, w.operator.Logs(), "no such order")
+	w.awaitClean()
+}
+
+func TestARateLimitIsWaitedOutEvenAcrossARestart(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t).start()
+	w.acmeIssuer()
+	var mu sync.Mutex
+	var tries []time.Time
+	limit := func(seconds string, times int) {
+		w.front.set(func(reply http.ResponseWriter, path string, _ func()) bool {
+			mu.Lock()
+			defer mu.Unlock()
+			if path != pathNewOrder {
+				return false
+			}
+			if tries = append(tries, time.Now()); len(tries) > times {
+				return false
+			}
+			reply.Header().Set("Retry-After", seconds)
+			problem(reply, http.StatusTooManyRequests, "rateLimited", "too many certificates; see https://ca.example/unpause")
+			return true
+		})
+	}
+	limit("3", 1)
+	w.request("brief", "brief.example.com")
+	w.issued("brief", 1)
+	mu.Lock()
+	if waited := tries[1].Sub(tries[0]); waited < 3*time.Second {
+		t.Errorf("it asked again after %s", waited)
+	}
+	mu.Unlock()
+
+	limit("7200", 100)
+	w.request("long", "long.example.com")
+	_, next, _ := strings.Cut(w.stalled("long", "RateLimited"), "https://ca.example/unpause; next attempt at ")
+	if at, _ := time.Parse(time.RFC3339, next); time.Until(at) < 110*time.Minute {
+		t.Errorf("the next attempt is at %q", next)
+	}
+	if got := w.operator.Metric(t, "certmanager_http_acme_client_request_count", `status="429"`); got != 2 {
+		t.Errorf("the metric counts %v refusals", got)
+	}
+	w.operator.Restart(t)
+	w.barrier("barrier")
+	mu.Lock()
+	defer mu.Unlock()
+	if len(tries) != 3 {
+		t.Errorf("the CA was asked %d times, want 3", len(tries))
+	}
+}
+
+func TestACAThatForgetsTheAccountGetsANewOne(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, lab.PebbleOptions{Env: []string{"PEBBLE_WFE_NONCEREJECT=15", "PEBBLE_AUTHZREUSE=100"}}).start()
+	w.acmeIssuer()
+	w.request("site", "site.example.com")
+	w.issued("site", 1)
+	w.ca.Restart(t)
+	w.renew("site")
+	w.issued("site", 2)
+	w.verify("site", "site.example.com")
+	// This time the authorization is still valid, and no challenge is needed.
+	w.renew("site")
+	w.issued("site", 3)
+}
+
+func TestADeletedSecretIsNotOrderedInALoop(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t).start()
+	w.acmeIssuer()
+	w.request("site", "site.example.com")
+	for revision := 1; revision <= 3; revision++ {
+		w.issued("site", revision)
+		w.remove("site", &corev1.Secret{})
+	}
+	contains(t, w.stalled("site", "IssuedTooOften"), "keeps changing or deleting", "next attempt at")
+	w.operator.Restart(t)
+	w.barrier("barrier")
+	w.wantOrders(3)
+	w.renew("site")
+	w.issued("site", 4)
+}
+
+func TestAStandbyAnswersChallenges(t *testing.T) {
+	t.Parallel()
+	w := bareWorld(t)
+	replica := func() (operator *lab.Operator, nameServer, responder string) {
+		nameServer, responder = lab.FreeAddr(t), fmt.Sprintf("%s:%d", lab.PodAddress, lab.FreePort(t))
+		return w.run("--leader-elect", "--provider=builtin", "--zone="+zone, "--builtin-address="+nameServer,
+			"--http01-address="+responder, "--dns01-recursive-nameservers="+nameServer, "--dns01-recursive-nameservers-only").AwaitReady(t), nameServer, responder
+	}
+	leader, _, _ := replica()
+	leader.Await(t, func() error {
+		if leader.Metric(t, "signpost_leader") != 1 {
+			return fmt.Errorf("it does not lead")
+		}
+		return nil
+	})
+	_, nameServer, responder := replica()
+	w.useCA(nameServer)
+	// The CA asks only the standby, which may be a moment behind the leader.
+	w.front.set(func(_ http.ResponseWriter, path string, _ func()) bool {
+		for began := time.Now(); strings.HasPrefix(path, pathChallenge) && time.Since(began) < lab.Patience; time.Sleep(10 * time.Millisecond) {
+			if values, _ := lab.Lookup(nameServer, "_acme-challenge.dns.example.com", dns.TypeTXT); len(values) > 0 {
+				break
+			}
+		}
+		return false
+	})
+	w.acmeIssuer(`solvers: [{dns01: {}}, {selector: {dnsNames: [web.example.com]}, http01: {ingress: {}}, waitInsteadOfSelfCheck: 20m}]`)
+	w.request("dns", "dns.example.com")
+	w.issued("dns", 1)
+	lab.AwaitDNS(t, nameServer, "_acme-challenge.dns.example.com", dns.TypeTXT)
+
+	w.request("web", "web.example.com")
+	path := w.solverIngress().Spec.Rules[0].HTTP.Paths[0].Path
+	lab.Eventually(t, func() error {
+		answer, err := lab.Get("http://" + responder + path)
+		if err == nil && !strings.HasPrefix("/.well-known/acme-challenge/"+answer, path+".") {
+			t.Errorf("the standby answers %q at %s", answer, path)
+		}
+		return err
+	})
+	if page, err := lab.Get("http://" + responder + "/metrics"); err == nil {
+		t.Errorf("the challenge port also serves %.40q", page)
+	}
+}
