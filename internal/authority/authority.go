@@ -52,7 +52,7 @@ func Delegation(ctx context.Context, resolver dnscheck.Resolver, zone record.Nam
 		return nil, nil, ErrNotDelegated
 	}
 	if resolver.Only {
-		return hosts, []Server{{"the resolver", resolver.Query}}, nil
+		return hosts, []Server{{"The resolver", resolver.Query}}, nil
 	}
 	servers = make([]Server, len(hosts))
 	var wg sync.WaitGroup

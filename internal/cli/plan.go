@@ -36,7 +36,7 @@ with 2 if there are changes, and with 3 if there is a conflict or another proble
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var p view.Plan
-			if err := trial.run(cmd, func(o *operator.Operator) { p = o.View().Plan(o.Unread()) }); err != nil {
+			if err := trial.run(cmd, func(o *operator.Operator) { p = o.View().Plan() }); err != nil {
 				return err
 			}
 			switch err := render.Write(cmd.OutOrStdout(), format, p, render.Plan); {

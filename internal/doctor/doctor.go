@@ -26,8 +26,6 @@ type Install struct {
 	// AskSources asks every address source afresh.
 	AskSources func(context.Context) []publicip.State
 	Resolver   dnscheck.Resolver
-	// Unread lists the kinds and files that cannot be read.
-	Unread []error
 	// Cluster is nil when manifests come from files.
 	Cluster *Cluster
 }
@@ -113,8 +111,8 @@ func (in Install) providers(context.Context) (checks []view.Check) {
 }
 
 func (in Install) objects(context.Context) (checks []view.Check) {
-	for _, err := range in.Unread {
-		checks = append(checks, objects.check(view.Failure, "until it can be read, its names are kept and new ones are missed; mend the file, or the rights or connection", "%v", err))
+	for _, cause := range in.Status.Unread {
+		checks = append(checks, objects.check(view.Failure, "until it can be read, its names are kept and new ones are missed; mend the file, or the rights or connection", "%s", cause))
 	}
 	if problems := in.Status.ObjectProblems; len(problems) > 0 {
 		checks = append(checks, objects.check(view.Warning, "correct the annotations; `signpost status` lists them all",

@@ -49,7 +49,7 @@ type Message struct {
 
 // Problem is something that does not work now. Kind and Name identify it.
 type Problem struct {
-	// Kind is "name", "certificate", "provider" or "address".
+	// Kind is "name", "certificate", "provider", "address" or "reading".
 	Kind    string `json:"kind"`
 	Name    string `json:"name"`
 	Reason  string `json:"reason,omitempty"`

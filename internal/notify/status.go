@@ -13,6 +13,9 @@ import (
 
 // Problems lists what fails in a status. A name that only waits for its target does not.
 func Problems(s view.Status) (all []Problem) {
+	if len(s.Unread) > 0 {
+		all = append(all, Problem{Kind: "reading", Name: "objects", Reason: "SourceUnreadable", Message: view.Some(s.Unread)})
+	}
 	for _, a := range s.Addresses {
 		if !a.Healthy() {
 			all = append(all, Problem{Kind: "address", Name: string(a.Family), Reason: a.Reason, Message: a.Message})

@@ -70,6 +70,6 @@ func (w watcher) look(problems []Problem, now time.Time) (failing, recovered []P
 }
 
 func causesFirst(a, b Problem) int {
-	order := []string{"address", "provider", "certificate", "name"}
+	order := []string{"reading", "address", "provider", "certificate", "name"}
 	return cmp.Or(slices.Index(order, a.Kind)-slices.Index(order, b.Kind), cmp.Compare(a.Name, b.Name))
 }

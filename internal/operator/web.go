@@ -41,7 +41,7 @@ func (o *Operator) wireWeb(context.Context) error {
 // View gives what the page and the commands show.
 func (o *Operator) View() view.Live {
 	live := view.Live{
-		Version: o.Config.Web.Version, DryRun: o.Env.DryRun, Engine: o.Engine, Leading: o.Env.Leading, Certificates: o.Certificates,
+		Version: o.Config.Web.Version, DryRun: o.Env.DryRun, Engine: o.Engine, Leading: o.Env.Leading, Certificates: o.Certificates, Unread: o.Unread,
 		Owner:     func() string { return cmp.Or(o.Config.Owner, o.Engine.Identity().Name) },
 		Addresses: func() []publicip.State { return nil },
 	}
@@ -56,7 +56,7 @@ func (o *Operator) View() view.Live {
 func (o *Operator) Examine(ctx context.Context) view.Diagnosis {
 	live := o.View()
 	in := doctor.Install{
-		Status: live.Status(), Contents: live.Contents, Resolver: live.Resolver, Unread: o.Unread(),
+		Status: live.Status(), Contents: live.Contents, Resolver: live.Resolver,
 		AskSources: func(context.Context) []publicip.State { return nil },
 	}
 	if o.address != nil {

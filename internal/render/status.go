@@ -33,6 +33,9 @@ func Status(t *Text, s view.Status) {
 	t.table("CERTIFICATE,STATE,EXPIRES,NAMES", view.Each(s.Certificates, certificateRow))
 
 	t.gap()
+	for _, cause := range s.Unread {
+		t.problem(view.Bad, "not read", "", cause)
+	}
 	for _, a := range s.Addresses {
 		if !a.Healthy() {
 			t.problem(view.Bad, string(a.Family)+" address", a.Reason, a.Message)

@@ -49,7 +49,9 @@ func (e Explanation) advise() (steps []string) {
 			steps = append(steps, step)
 		}
 	}
-	if len(e.Claims) == 0 {
+	if e.Wildcard != "" {
+		add("No object asks for this name itself, but one claims %s; see `signpost explain '%[1]s'`.", e.Wildcard)
+	} else if len(e.Claims) == 0 {
 		add("No object asks for this name. To publish it, annotate a Service or Ingress with signpost.dev/hostname=%s; if one has that, look at its events.", e.Name.Name)
 	}
 	for _, c := range e.Claims {
@@ -80,7 +82,7 @@ func (e Explanation) advise() (steps []string) {
 		}
 	}
 	if len(steps) == 0 {
-		add("Nothing: the name is published. Resolvers may keep an earlier answer until its TTL runs out.")
+		add("Nothing to do: the name is published. Resolvers may keep an earlier answer until its TTL runs out.")
 	}
 	return steps
 }

@@ -29,6 +29,7 @@ type Live struct {
 	Leading      func() bool
 	Addresses    func() []publicip.State
 	Certificates func() []summary.Certificate
+	Unread       func() []error
 	Resolver     dnscheck.Resolver
 }
 
@@ -37,6 +38,7 @@ func (l Live) Status() Status {
 	s := Status{
 		Version: l.Version, Owner: l.Owner(), Leader: l.Leading(), DryRun: l.DryRun,
 		Addresses:      append([]publicip.State{}, l.Addresses()...),
+		Unread:         Each(l.Unread(), errorText),
 		Providers:      l.Providers(),
 		Holds:          Each(l.Engine.Holds(), holdOf),
 		ObjectProblems: Each(l.Engine.Problems(), objectProblemOf),
@@ -51,10 +53,10 @@ func (l Live) Status() Status {
 // Providers is the part of Status that costs little however many names there are.
 func (l Live) Providers() []Provider { return Each(l.Engine.Providers(), providerOf) }
 
-// Plan is what a dry run has kept back. unread lists the kinds and files that it could not read.
-func (l Live) Plan(unread []error) Plan {
+// Plan is what a dry run has kept back.
+func (l Live) Plan() Plan {
 	s := l.Status()
-	p := Plan{Holds: s.Holds, ObjectProblems: s.ObjectProblems, Errors: Each(unread, errorText)}
+	p := Plan{Holds: s.Holds, ObjectProblems: s.ObjectProblems, Errors: s.Unread}
 	p.Changes = Each(l.Engine.Preview(), func(planned engine.Planned) Change {
 		c := changeOf(planned.Provider, planned.Zone, planned.Change)
 		c.Mark, c.Held = planned.Mark, planned.Held
@@ -80,6 +82,11 @@ func (l Live) Explain(ctx context.Context, name record.Name) Explanation {
 	e := Explanation{Name: nameOf(x.NameStatus), Zones: Each(x.Zones, nameInZoneOf)}
 	e.Certificates = slices.DeleteFunc(append([]summary.Certificate{}, l.Certificates()...), func(c summary.Certificate) bool { return !c.Covers(name) })
 	e.Recent = Each(slices.DeleteFunc(l.Engine.Recent(), func(a engine.Applied) bool { return a.Subject().Name != name }), appliedOf)
+	for parent := name.Parent(); len(e.Claims) == 0 && e.Wildcard == "" && parent != ""; parent = parent.Parent() {
+		if len(l.Engine.Explain(parent.Child("*")).Claims) > 0 {
+			e.Wildcard = parent.Child("*")
+		}
+	}
 
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()

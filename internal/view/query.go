@@ -97,7 +97,7 @@ func (s *Status) Summarize() {
 	for _, n := range s.Names {
 		s.Counts[n.State]++
 	}
-	s.Problems = s.Counts[Failed] + s.Counts[Waiting] + len(s.Holds) + len(s.ObjectProblems)
+	s.Problems = s.Counts[Failed] + s.Counts[Waiting] + len(s.Unread) + len(s.Holds) + len(s.ObjectProblems)
 	for _, a := range s.Addresses {
 		s.Problems += one(!a.Healthy())
 	}

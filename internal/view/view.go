@@ -43,6 +43,8 @@ type Status struct {
 	Problems int           `json:"problems"`
 	Counts   map[State]int `json:"counts"`
 
+	// Unread lists the kinds and files that cannot be read; their names are kept as they are.
+	Unread         []string              `json:"unread"`
 	Addresses      []publicip.State      `json:"addresses"`
 	Providers      []Provider            `json:"providers"`
 	Holds          []Hold                `json:"holds"`
@@ -199,6 +201,8 @@ type Change struct {
 // Explanation is the whole chain for one name.
 type Explanation struct {
 	Name
+	// Wildcard is the nearest claimed wildcard above a name that is not claimed itself.
+	Wildcard     record.Name           `json:"wildcard,omitempty"`
 	Zones        []NameInZone          `json:"zones"`
 	Certificates []summary.Certificate `json:"certificates"`
 	Recent       []Change              `json:"recent"`

@@ -117,7 +117,9 @@ func (c Change) Data() string {
 	case c.New == nil:
 		return c.Old.Data()
 	case c.Old.Data() == c.New.Data():
-		return c.New.Data() + ", with another comment, tag or routing option"
+		return c.New.Data() + ", with another mark, comment, tag or routing option"
 	}
-	return c.Old.Data() + " → " + c.New.Data()
+	before, after := c.Old.Data(), c.New.Data()
+	// Options that stay are given once.
+	return strings.TrimSuffix(before, after[max(0, strings.LastIndex(after, " (")):]) + " → " + after
 }

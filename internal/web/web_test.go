@@ -37,6 +37,7 @@ func (s sample) Status() view.Status {
 		Addresses: []publicip.State{{Family: publicip.IPv4, Address: addr, Since: time.Now(), Message: s.text,
 			Answers: []publicip.Answer{{Source: s.text, Error: s.text}}, Changes: []publicip.Change{{Time: time.Now(), To: addr}}}},
 		Providers:      []view.Provider{{Name: "default", Error: s.text, Zones: []view.Zone{{Name: record.Name(s.text)}}}},
+		Unread:         []string{s.text},
 		Holds:          []view.Hold{{Message: s.text}},
 		ObjectProblems: []view.ObjectProblem{{Object: ref, Message: s.text}},
 		Certificates:   []summary.Certificate{{Name: "web", Names: []string{s.text}, Reason: "OrderFailed", Cause: s.text, NotAfter: time.Now().Add(time.Hour)}},

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -35,26 +36,32 @@ func TestStatusAndExplainShowTheChainForAName(t *testing.T) {
 	t.Parallel()
 	bind, echo := lab.BIND(t, "example.com"), lab.Echo(t, "203.0.113.7")
 	bind.Add(t, "shop.example.com 300 CNAME elsewhere.example.net.", `home.example.com 300 TXT "\027[2Jtext"`)
-	file := lab.WriteFile(t, t.TempDir(), "all.yaml", service("home", "public-ip")+service("shop", "192.0.2.3"))
+	file := lab.WriteFile(t, t.TempDir(), "all.yaml", service("home", "public-ip")+service("shop", "192.0.2.3")+
+		strings.Replace(service("pages", "192.0.2.4"), "pages.example.com", `"*.pages.example.com"`, 1))
 	o := lab.SignpostEnv(t, bind.Env(), append([]string{"run", "-f", file, "--owner=home", "--public-ip-source=" + echo.URL, "--resync-interval=1h"}, bind.Flags()...)...)
-	awaitStatus(t, o, `"Failed":1,"Pending":0,"Published":1`)
+	awaitStatus(t, o, `"Failed":1,"Pending":0,"Published":2`)
 	ask := func(args ...string) lab.Result { return signpost(t, nil, append(args, "--server", o.URL)...) }
 
-	expect(t, ask("status"), 0, "IPv4 203.0.113.7 Confirmed", "default Ready example.com (1 name)",
-		"shop.example.com Failed - default Service default/shop home.example.com Published A 203.0.113.7", "Conflict:", "1 name failed, 1 name published; 1 problem.")
+	expect(t, ask("status"), 0, "IPv4 203.0.113.7 Confirmed", "default Ready example.com (2 names)",
+		"shop.example.com Failed - default Service default/shop *.pages.example.com Published A 192.0.2.4", "Conflict:", "1 name failed, 2 names published; 1 problem.")
 	expect(t, ask("status", "--exit-code"), 3)
 	if s := decode[view.Status](t, ask("status", "HOME.example.com.", "-o", "json")); len(s.Names) != 1 || len(s.Recent) != 1 {
 		t.Errorf("searched status: %+v", s)
 	}
 	expect(t, ask("explain", "Home.Example.com.", "--exit-code"), 0, "Claimed by Service default/home at default", "Target A 203.0.113.7 From the public address",
-		"Held by Service default/home of this install", "The provider has A 203.0.113.7 (ttl 60)", bind.Addr+" answers A 203.0.113.7", "Nothing: the name is published")
+		"Held by Service default/home of this install", "The provider has A 203.0.113.7 (ttl 60)", bind.Addr+" answers A 203.0.113.7", "Nothing to do: the name is published")
 	expect(t, ask("explain", "shop.example.com", "--exit-code"), 3, "the records have no mark", "CNAME elsewhere.example.net", "--adopt-from")
 	expect(t, ask("explain", "*.nobody.example.com"), 0, "Unclaimed", "Held by nobody", "signpost.dev/hostname=*.nobody.example.com")
+	expect(t, ask("explain", "a.b.pages.example.com"), 0, "answers A 192.0.2.4", "one claims *.pages.example.com")
 
 	// The server's answer is its own, not a copy of what signpost believes.
 	bind.Remove(t, "home.example.com 60 A 203.0.113.7")
 	lab.AwaitDNS(t, bind.Addr, "home.example.com", dns.TypeA)
 	expect(t, ask("explain", "home.example.com"), 0, "does not answer what provider default holds")
+
+	lab.WriteFile(t, filepath.Dir(file), "all.yaml", "kind: {")
+	awaitStatus(t, o, "all.yaml")
+	expect(t, ask("status"), 0, "! not read: "+file, "2 problems")
 }
 
 // kubelet stands in for the one part of a kubelet that a port-forward needs. Its pods are processes on loopback.
