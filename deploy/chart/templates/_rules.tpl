@@ -47,7 +47,7 @@
 {{- end }}
 
 {{- define "signpost.rules.secrets" -}}
-- {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update, patch, delete]}
+- {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update, delete]}
 {{- end }}
 
 {{/* "finalizers" lets an object that signpost makes name its owner. */}}
@@ -57,13 +57,15 @@
 - {apiGroups: [cert-manager.io], resources: [issuers], verbs: [get, list, watch]}
 - {apiGroups: [cert-manager.io], resources: [certificates/status, issuers/status], verbs: [patch]}
 - {apiGroups: [cert-manager.io], resources: [certificates/finalizers], verbs: [update]}
+- {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get]}
+- {apiGroups: [gateway.networking.k8s.io], resources: [gateways], verbs: [get]}
 - {apiGroups: [networking.k8s.io], resources: [ingresses/finalizers], verbs: [update]}
 - {apiGroups: [gateway.networking.k8s.io], resources: [gateways/finalizers], verbs: [update]}
 {{- if .Values.certificates.http01 }}
-- {apiGroups: [""], resources: [services], verbs: [get, create, patch, delete]}
-- {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, create, patch, delete]}
-- {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, create, patch, delete]}
-- {apiGroups: [gateway.networking.k8s.io], resources: [httproutes], verbs: [get, create, patch, delete]}
+- {apiGroups: [""], resources: [services], verbs: [create, patch, delete]}
+- {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [create, patch, delete]}
+- {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [create, patch, delete]}
+- {apiGroups: [gateway.networking.k8s.io], resources: [httproutes], verbs: [create, patch, delete]}
 {{- end }}
 {{- end }}
 

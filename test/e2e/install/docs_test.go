@@ -1,0 +1,94 @@
+package install
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/signpost-dev/signpost/test/lab"
+	"github.com/signpost-dev/signpost/test/lab/cluster"
+)
+
+// everyKind is a cluster that serves each kind that the docs and the chart use.
+var everyKind = lab.Shared(func(t lab.T) *cluster.Cluster {
+	c := cluster.New(t)
+	c.InstallCRDs(t, lab.Path(t, "deploy", "crds"), "testdata/other-crds.yaml")
+	c.InstallGatewayCRDs(t)
+	return c
+})
+
+// applyStrictly has the API server validate and admit each object, refusing unknown fields.
+// It stores none, so that examples with the same name do not meet.
+func applyStrictly(t *testing.T, manifests string) {
+	t.Helper()
+	c := everyKind(t)
+	objects, err := cluster.Decode(manifests)
+	if err != nil || len(objects) == 0 {
+		t.Fatalf("these are not whole objects; put a fragment in a text fence: %v", err)
+	}
+	for _, object := range objects {
+		namespaced, err := c.Client.IsObjectNamespaced(object)
+		lab.Must(t, err)
+		if namespaced {
+			object.SetNamespace(cmp.Or(object.GetNamespace(), "default"))
+			namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: object.GetNamespace()}}
+			lab.Must(t, client.IgnoreAlreadyExists(c.Client.Create(t.Context(), namespace)))
+		}
+		body, err := object.MarshalJSON()
+		lab.Must(t, err)
+		err = c.Client.Patch(t.Context(), object, client.RawPatch(types.ApplyPatchType, body),
+			client.FieldOwner("docs"), client.ForceOwnership, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict))
+		if err != nil {
+			t.Errorf("%s %s: %v", object.GetKind(), object.GetName(), err)
+		}
+	}
+}
+
+// pages returns the text of each Markdown file in the repository, by path.
+func pages(t *testing.T) map[string]string {
+	found := map[string]string{}
+	lab.Must(t, fs.WalkDir(os.DirFS(lab.Path(t)), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != "." && strings.HasPrefix(path, ".") {
+			return fs.SkipDir
+		}
+		if strings.HasSuffix(path, ".md") {
+			found[path] = lab.ReadFile(t, lab.Path(t, path))
+		}
+		return err
+	}))
+	return found
+}
+
+var yamlFence = regexp.MustCompile("(?ms)^( *)```ya?ml *([^\n]*)\n(.*?)^ *```")
+
+func TestEveryManifestInTheDocsApplies(t *testing.T) {
+	t.Parallel()
+	fences := 0
+	for path, text := range pages(t) {
+		for _, at := range yamlFence.FindAllStringSubmatchIndex(text, -1) {
+			fences++
+			indent, title, body := text[at[2]:at[3]], text[at[4]:at[5]], text[at[6]:at[7]]
+			body = strings.ReplaceAll("\n"+body, "\n"+indent, "\n")
+			t.Run(fmt.Sprintf("%s:%d", path, 1+strings.Count(text[:at[0]], "\n")), func(t *testing.T) {
+				if title == `title="values.yaml"` {
+					render := lab.SignpostCommand(t, nil, "manifests", "--values=-", "--set=crds.install=false")
+					render.Stdin = body
+					body = lab.Output(t, render)
+				}
+				applyStrictly(t, body)
+			})
+		}
+	}
+	if fences == 0 {
+		t.Error("found no manifest in the docs")
+	}
+}
