@@ -291,7 +291,8 @@ func (f *Files) Watch(ctx context.Context, done func(error)) {
 		case <-ctx.Done():
 			return
 		case <-time.After(poll):
-		case <-overflows:
+		case err := <-overflows:
+			f.Log.Debug("changes may have been missed; reading all files", "error", err)
 		case <-changes:
 			for wait := time.After(quiet); wait != nil; {
 				select {

@@ -15,7 +15,7 @@ func openForWriting(f *os.File) bool {
 	if unix.Fstatfs(int(f.Fd()), &system) != nil {
 		return false
 	}
-	switch uint32(system.Type) { //nolint:unconvert // Its type differs among architectures.
+	switch uint32(system.Type) {
 	case unix.NFS_SUPER_MAGIC, unix.CIFS_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC:
 		return false
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -122,4 +123,14 @@ func TestHistoryDoesNotMatter(t *testing.T) {
 			r.Fatalf("step by step %q, afresh %q", w.lines(), fresh.lines())
 		}
 	})
+}
+
+// BenchmarkNewService is the work for one new Service, up to the sink.
+func BenchmarkNewService(b *testing.B) {
+	w := newWorld(b, native)
+	kind, o := decodeObject(b, balanced("a/hostname: web.example.com")[0])
+	for i := 0; b.Loop(); i++ {
+		o.SetName(strconv.Itoa(i % 100_000))
+		w.index.Set(RefTo(kind, o), w.reader.Read(kind, o, nil))
+	}
 }
