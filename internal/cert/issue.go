@@ -56,7 +56,7 @@ func (p *pass) issue(ctx context.Context) error {
 	}
 	steps := p.narrate(ctx)
 	defer steps.stop()
-	steps.begin("waiting for the issuer")
+	steps.prelude("waiting for the issuer")
 	from, err := p.solvers.Issuers.Await(ctx, p.reader, p.issuerKey())
 	if err != nil {
 		return err
@@ -89,7 +89,7 @@ func (p *pass) issue(ctx context.Context) error {
 	return p.conclude(err, attempt, trying.Err() != nil)
 }
 
-// conclude records how an attempt ended. It outlasts an interruption, so that an order that was placed is known.
+// conclude records how an attempt ended. It saves under the context of the term, to outlast an interruption, so that an order that was placed is known.
 func (p *pass) conclude(err error, attempt string, interrupted bool) error {
 	if err == nil {
 		return errActed
@@ -102,7 +102,7 @@ func (p *pass) conclude(err error, attempt string, interrupted bool) error {
 		p.ledger.Fail(err, attempt, time.Now(), expiry)
 		p.cluster.Log.Warn("cannot issue", "certificate", p.key.String(), "error", err, "next", stamp(p.ledger.Failure.Next))
 	}
-	if err := p.ledger.Save(p.term.ctx); err != nil {
+	if err := p.ledger.Save(p.ctx); err != nil {
 		return err
 	}
 	if p.ledger.Failure != nil && p.freshlyAsked() && !interrupted {
@@ -183,7 +183,7 @@ func (p *pass) job(ctx context.Context, from *issuer.Issuer, key func() (crypto.
 		}
 		return nil, fault.WaitUntil(next, ReasonTooOften, "%s", cause)
 	}
-	steps.begin("finding where the challenges go")
+	steps.prelude("finding where the challenges go")
 	if err = job.Check(ctx); ctx.Err() != nil {
 		return nil, errActed
 	} else if err != nil {

@@ -146,6 +146,9 @@ func (p *pass) readSpec() (err error) {
 		p.request, err = pki.ParseRequest(spec)
 		p.policy, badPolicy = renewal.Parse(spec)
 		err = cmp.Or(err, badPolicy, tlssecret.Check(spec))
+		if template := spec.SecretTemplate; template != nil && template.Labels[order.Label] != "" {
+			err = errors.New("secretTemplate may not set the label " + order.Label)
+		}
 	}
 	if err != nil {
 		return fault.NeedsPerson(ReasonInvalidSpec, "%w", err)

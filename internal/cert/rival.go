@@ -20,8 +20,9 @@ import (
 const ReasonRivalRunning = "CertManagerRunning"
 
 const (
-	rivalLease    = "cert-manager-controller"
-	rivalInterval = 5 * time.Second
+	rivalLease = "cert-manager-controller"
+	// The Lease is read often while signpost waits for it to lapse, and seldom otherwise.
+	rivalInterval, idleInterval = 3 * time.Second, 15 * time.Second
 )
 
 // lead works whenever cert-manager does not.
@@ -51,7 +52,7 @@ func (m *Manager) workUntilRival(term context.Context) {
 	ctx, stop := context.WithCancel(term)
 	go func() {
 		defer stop()
-		for kube.Sleep(ctx, rivalInterval) {
+		for kube.Sleep(ctx, idleInterval) {
 			if rival, _ := m.rival(ctx); rival != "" {
 				return
 			}

@@ -144,6 +144,15 @@ func (n *narrator) write(step string) {
 	}
 }
 
+// prelude is begin for a step before an attempt. It leaves a known obstacle on
+// show, or each new look at one that takes long to find would cost two writes.
+func (n *narrator) prelude(step string) {
+	c := n.pass.certificate
+	if issuing := c.Status.Conditions.Get(certmanager.Issuing); issuing.Status != metav1.ConditionFalse || issuing.ObservedGeneration != c.Generation {
+		n.begin(step)
+	}
+}
+
 func (n *narrator) begin(step string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -164,5 +173,4 @@ func (n *narrator) stop() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.stopped, n.pass.certificate = true, n.shadow.certificate
-	n.timer.Stop()
 }

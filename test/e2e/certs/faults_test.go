@@ -10,6 +10,7 @@ import (
 
 	"github.com/miekg/dns"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/test/lab"
@@ -168,6 +169,11 @@ func TestADeletedSecretIsNotOrderedInALoop(t *testing.T) {
 func TestAStandbyAnswersChallenges(t *testing.T) {
 	t.Parallel()
 	w := bareWorld(t)
+	for name, address := range map[string]string{"leader": lab.PodAddress, "standby": "198.51.100.2"} {
+		w.apply(`{apiVersion: v1, kind: Pod, metadata: {name: %s, labels: {app: signpost}, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: a, uid: a, controller: true}]},
+  spec: {containers: [{name: a, image: a}]}, status: {podIP: %s, conditions: [{type: Ready, status: "True"}]}}`, name, address)
+	}
+	w.env = []string{"POD_NAMESPACE=" + w.namespace, "POD_NAME=leader"}
 	replica := func() (operator *lab.Operator, nameServer, responder string) {
 		nameServer, responder = lab.FreeAddr(t), fmt.Sprintf("%s:%d", lab.PodAddress, lab.FreePort(t))
 		return w.run("--leader-elect", "--provider=builtin", "--zone="+zone, "--builtin-address="+nameServer,
@@ -197,7 +203,12 @@ func TestAStandbyAnswersChallenges(t *testing.T) {
 	lab.AwaitDNS(t, nameServer, "_acme-challenge.dns.example.com", dns.TypeTXT)
 
 	w.request("web", "web.example.com")
-	path := w.solverIngress().Spec.Rules[0].HTTP.Paths[0].Path
+	ingress := w.solverIngress()
+	var slice discoveryv1.EndpointSlice
+	if lab.Must(t, w.get(ingress.Name, &slice)); len(slice.Endpoints) != 2 {
+		t.Errorf("the route leads to %v, want both replicas", slice.Endpoints)
+	}
+	path := ingress.Spec.Rules[0].HTTP.Paths[0].Path
 	lab.Eventually(t, func() error {
 		answer, err := lab.Get("http://" + responder + path)
 		if err == nil && !strings.HasPrefix("/.well-known/acme-challenge/"+answer, path+".") {

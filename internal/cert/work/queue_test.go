@@ -1,0 +1,43 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestPassesOfAKeyNeverOverlapAndNoWakeIsLost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, stop := context.WithCancel(t.Context())
+		began, key := time.Now(), Key{Name: "a"}
+		var starts []time.Duration
+		q := NewQueue(ctx, slog.New(slog.DiscardHandler), func(ctx context.Context, _ Key) (time.Time, error) {
+			switch starts = append(starts, time.Since(began)); len(starts) {
+			case 1:
+				time.Sleep(time.Minute)
+			case 2:
+				return time.Time{}, errors.New("a passing fault")
+			case 3:
+				return began.Add(time.Hour), nil
+			case 4:
+				<-ctx.Done()
+			}
+			return time.Time{}, nil
+		})
+		for range 3 {
+			q.Wake(key)
+		}
+		time.Sleep(2 * time.Hour)
+		q.Interrupt(key)
+		time.Sleep(24 * time.Hour)
+		stop()
+		q.Wait()
+		if want := []time.Duration{0, time.Minute, time.Minute + 250*time.Millisecond, time.Hour, 2 * time.Hour}; !slices.Equal(starts, want) || len(q.jobs) > 0 {
+			t.Errorf("passes began at %v, want %v; %d jobs are left", starts, want, len(q.jobs))
+		}
+	})
+}
