@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 
+	"github.com/signpost-dev/signpost/internal/fault"
 	"github.com/signpost-dev/signpost/internal/operator"
 	"github.com/signpost-dev/signpost/internal/render"
 	"github.com/signpost-dev/signpost/internal/view"
@@ -28,8 +30,11 @@ with 2 if there are changes, and with 3 if there is a conflict or another proble
 		Example: `  # What would change in the current cluster
   CF_API_TOKEN=... signpost plan --owner home
 
-  # For a pull request: fail on a conflict
+  # For a pull request: exit with 2 on a change, and 3 on a conflict
   signpost plan --owner home -f manifests/ --exit-code
+
+  # Without credentials: what the files ask for
+  signpost plan -f manifests/ --provider builtin --zone example.com
 
   # The names that would be deleted
   signpost plan --owner home -o json | jq -r '.changes[] | select(.action == "delete") | .name'`,
@@ -91,6 +96,12 @@ func (t *trial) run(cmd *cobra.Command, look func(*operator.Operator)) error {
 	o, err := operator.New(ctx, cfg)
 	if err != nil {
 		return err
+	}
+	if o.Env.Config != nil {
+		// A run waits for the cluster; a person wants to hear at once.
+		if _, err := o.Env.Served(ctx, corev1.SchemeGroupVersion.WithKind("Service")); err != nil {
+			return fmt.Errorf("cannot reach the cluster at %s; check --kubeconfig and --context, or use -f: %w", o.Env.Config.Host, fault.WithoutURL(err))
+		}
 	}
 	o.Config.Enable = t.Enable // Those parts are not started, but doctor checks their rights.
 	err = o.Once(ctx, func() error {

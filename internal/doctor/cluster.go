@@ -134,7 +134,7 @@ func (c *Cluster) rightsOf(namespace string, rule rbacv1.PolicyRule) (rights []r
 	}
 	for _, r.Group = range rule.APIGroups {
 		for _, resource := range rule.Resources {
-			if r.Resource, r.Subresource, _ = strings.Cut(resource, "/"); r.Resource == "leases" {
+			if r.Resource, r.Subresource, _ = strings.Cut(resource, "/"); r.Resource == "leases" && namespace == c.OwnNamespace {
 				if r.Name = c.Lease; c.Lease == "" {
 					continue
 				}

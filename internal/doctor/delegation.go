@@ -36,7 +36,7 @@ func (in Install) delegated(ctx context.Context, provider string, z view.Zone) v
 	if errors.Is(err, authority.ErrNotDelegated) {
 		return delegation.check(bad, remedy, "%s: %v", z.Name, err)
 	} else if err != nil {
-		return delegation.check(view.Warning, "if the resolver works for other names, "+remedy, "the name servers of %s cannot be found: %v", z.Name, err)
+		return delegation.check(view.Warning, "check the resolver, or name one with --dns01-recursive-nameservers; if it works for other names, the delegation leads nowhere", "the name servers of %s cannot be found: %v", z.Name, err)
 	}
 	own := in.ownServers(provider, z.Name)
 	if len(own) > 0 && !slices.ContainsFunc(names, func(n string) bool { return slices.Contains(own, n) }) {

@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/transport/spdy"
 	"k8s.io/streaming/pkg/httpstream"
 
+	"github.com/signpost-dev/signpost/internal/fault"
 	"github.com/signpost-dev/signpost/internal/view"
 )
 
@@ -99,7 +100,7 @@ func (s Search) pods(ctx context.Context, core *coreclient.CoreV1Client) ([]core
 	if apierrors.IsForbidden(err) {
 		return nil, fmt.Errorf("%w; pass -n or --server: %w", ErrNoPod, err)
 	} else if err != nil {
-		return nil, fmt.Errorf("look for signpost's pod (or pass --server): %w", err)
+		return nil, fmt.Errorf("look for signpost's pod (or pass --server): %w", fault.WithoutURL(err))
 	}
 	var installs []string
 	for _, pod := range list.Items {

@@ -124,11 +124,13 @@ func TestPlanOnAClusterWritesNothingThereAndOpensNoPort(t *testing.T) {
 
 func TestMistakesInACommandLineAreExplained(t *testing.T) {
 	t.Parallel()
+	down := lab.WriteFile(t, t.TempDir(), "kubeconfig", `{current-context: x, contexts: [{name: x, context: {cluster: x}}], clusters: [{name: x, cluster: {server: "http://`+lab.FreeAddr(t)+`"}}]}`)
 	for want, args := range map[string][]string{
 		"write text, json or yaml": {"status", "-o", "xml"},
 		"or pass --server":         {"status"},
 		"is it running":            {"status", "--server", lab.FreeAddr(t)},
 		"not answer as signpost":   {"status", "--server", lab.Echo(t, "<html>").URL},
+		"cannot reach the cluster": {"plan", "--kubeconfig", down},
 		"give one name":            {"explain"},
 		"not a URL":                {"explain", "https://a.example.com"},
 		"source 1: it must start":  {"plan", "-f", t.TempDir(), "--public-ip-source=example.com"},

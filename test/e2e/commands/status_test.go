@@ -141,3 +141,19 @@ status: {addresses: [{type: InternalIP, address: 127.0.0.1}], daemonEndpoints: {
 	expect(t, signpost(t, env, "status"), 1, "several installs", "app.kubernetes.io/instance=two")
 	expect(t, signpost(t, env, "status", "-l", "app.kubernetes.io/instance=two"), 0, "stands by")
 }
+
+func BenchmarkStatusPageAtTenThousandNames(b *testing.B) {
+	var manifests strings.Builder
+	for i := range 10000 {
+		manifests.WriteString(service(fmt.Sprint("app-", i), "192.0.2.1"))
+	}
+	o := lab.Signpost(b, "run", "-f", lab.WriteFile(b, b.TempDir(), "all.yaml", manifests.String()), "--owner=home", "--log-level=error",
+		"--provider=builtin", "--zone=example.com", "--builtin-address="+lab.FreeAddr(b)).AwaitReady(b)
+	for _, view := range [][2]string{{"overview", "/"}, {"search", "/?search=app-99"}, {"json", "/api/v1/status"}} {
+		b.Run(view[0], func(b *testing.B) {
+			for b.Loop() {
+				o.Get(b, view[1])
+			}
+		})
+	}
+}
