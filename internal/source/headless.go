@@ -80,10 +80,7 @@ func (s *service) endpointsByHost(b *builder) map[string][]record.Datum {
 	byHost := map[string][]record.Datum{}
 	choice := pick(b.parser, "endpoints-type", oneOf("NodeExternalIP", "HostIP"))
 	needs := []claim.Kind{EndpointSlice, claim.Pod}
-	if choice.value == "NodeExternalIP" {
-		if b.ExternalDNS && !admits(b.ServiceTypes, "NodePort") {
-			return byHost // external-dns then reads no nodes
-		}
+	if choice.value == "NodeExternalIP" && b.servicesSeeNodes() {
 		needs = append(needs, claim.Node)
 	}
 	if choice.bad && !b.ExternalDNS || !b.view.Has(needs...) {
@@ -119,13 +116,18 @@ func (s *service) endpointsByHost(b *builder) map[string][]record.Datum {
 	return byHost
 }
 
+// servicesSeeNodes is false where external-dns reads no nodes for its Services.
+func (b *builder) servicesSeeNodes() bool {
+	return !b.ExternalDNS || admits(b.ServiceTypes, "NodePort")
+}
+
 func (b *builder) endpointAddress(e sliceEndpoint, p *pod, choice string) []record.Datum {
 	switch {
 	case p.target != "":
 		a, _ := parseAim(p.target) // What parses counts; the pod is not the object that we report on.
 		return a.data
 	case choice == "NodeExternalIP":
-		if n, ok := factsOf[*node](b.view.Get(claim.Node, "", p.node)); ok {
+		if n, ok := factsOf[*node](b.view.Get(claim.Node, "", p.node)); ok && b.servicesSeeNodes() {
 			return b.outside(n)
 		}
 		return nil

@@ -115,11 +115,20 @@ func (v virtualService) claim(b *builder) {
 	}
 	hosts := slices.DeleteFunc(slices.Clone(v.Hosts), func(host string) bool { return host == "*" || host == "" })
 	gateways := slices.DeleteFunc(slices.Clone(v.Gateways), func(name string) bool { return name == "mesh" })
-	if b.target.given && b.target.value.word != aimObject && (b.ExternalDNS || len(gateways) == 0) {
-		b.claimAll(b.names(hosts...), b.noAddress)
-		return
-	}
 	ownTarget := b.target.given && b.target.value.word != aimObject
+	var done []record.Name
+	if ownTarget && (b.ExternalDNS || len(gateways) == 0) {
+		all := b.names(hosts...)
+		if done = slices.Clone(all); b.ExternalDNS {
+			// external-dns points the names from its template at the Gateways even so.
+			templated := b.templateNames()
+			done = slices.DeleteFunc(done, func(n record.Name) bool { return slices.Contains(templated, n) })
+		}
+		if b.claimAll(slices.Clone(done), b.noAddress); len(done) == len(all) {
+			return
+		}
+		ownTarget = false
+	}
 	if len(gateways) > 0 && !b.view.Has(claim.IstioGateway) {
 		return
 	}
@@ -135,7 +144,7 @@ func (v virtualService) claim(b *builder) {
 		if !v.exported(b.Namespace, namespace) && !ownTarget || !b.read(b.under(g.notes)) {
 			continue
 		}
-		names := slices.DeleteFunc(b.names(hosts...), func(n record.Name) bool { return !ownTarget && !g.serves(b.Namespace, n) })
+		names := slices.DeleteFunc(b.names(hosts...), func(n record.Name) bool { return !ownTarget && !g.serves(b.Namespace, n) || slices.Contains(done, n) })
 		b.claimAll(names, func() claim.Target { return g.address(b) })
 	}
 	b.mergeClaims()
