@@ -115,7 +115,7 @@ func report(t *testing.T, aName string, a []string, bName string, b []string) {
 	only(aName, a, b)
 	only(bName, b, a)
 	if len(lines) > 0 {
-		t.Errorf("%d lines differ:\n%s", len(lines), strings.Join(lines, "\n"))
+		t.Errorf("%d lines differ:\n%s", len(lines), strings.Join(lines[:min(len(lines), 40)], "\n"))
 	}
 }
 
@@ -154,9 +154,11 @@ func TestRandomClustersGiveEqualZonesAndEitherProgramTakesOverWithoutAWrite(t *t
 		all := slices.Concat(allSources, strings.Fields(flags))
 		theirs[name], ours[name] = newSide(t, c, all...), newSide(t, c, all...)
 	}
+	// A name that had rivals may keep another TTL afterwards, so earlier rounds count too.
+	logs := map[string]string{}
 	round := func(t *testing.T) {
 		for _, name := range slices.Sorted(maps.Keys(profiles)) {
-			t.Run(name, func(t *testing.T) { compare(t, theirs[name], ours[name]) })
+			t.Run(name, func(t *testing.T) { logs[name] = compare(t, theirs[name], ours[name], logs[name]) })
 		}
 	}
 	t.Run("from an empty zone", round)
@@ -179,14 +181,15 @@ func TestRandomClustersGiveEqualZonesAndEitherProgramTakesOverWithoutAWrite(t *t
 	t.Run("after changes", round)
 }
 
-func compare(t *testing.T, theirs, ours side) {
+// compare runs both programs on both zones, and returns signpost's log after the earlier one.
+func compare(t *testing.T, theirs, ours side, earlier string) string {
 	first := ours.signpost(t)
 	if theirs.externalDNS(t).updates == 0 || first.updates == 0 {
 		t.Fatal("a program had nothing to write")
 	}
 	// external-dns adds before it deletes, so a change to or from a CNAME takes it two passes.
 	theirs.externalDNS(t)
-	d := documented(first.log, slices.Contains(ours.flags, "--default-targets=203.0.113.1"))
+	d := documented(earlier+first.log, slices.Contains(ours.flags, "--default-targets=203.0.113.1"))
 	all := theirs.Records(t, zone)
 	want := d.strip(all)
 	t.Logf("compared %d of %d records; %d names have rivals", len(want), len(all), len(d.rivalled))
@@ -198,9 +201,12 @@ func compare(t *testing.T, theirs, ours side) {
 	if (back.updates > 0) != (len(writes) > 0) {
 		t.Errorf("external-dns sent %d updates and logged %d records", back.updates, len(writes))
 	}
+	var unexpected []string
 	for _, write := range writes {
 		if !d.covers(write[1]) {
-			t.Errorf("external-dns, on signpost's zone: %s", write[0])
+			unexpected = append(unexpected, write[0])
 		}
 	}
+	report(t, "external-dns, on signpost's zone", unexpected, "", nil)
+	return earlier + first.log
 }

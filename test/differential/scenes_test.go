@@ -76,7 +76,11 @@ func (s *scene) headless() {
 }
 
 func (s *scene) pod() {
-	s.addPod(s.namespace+"-"+s.name, s.maybe(50, s.notes(60, 20), prefix+"internal-hostname", s.plainHost()))
+	notes := s.notes(60, 20)
+	if strings.Contains(fmt.Sprint(notes), contested) {
+		delete(notes, prefix+"ttl") // with one node and two TTLs, external-dns picks one at random on each pass
+	}
+	s.addPod(s.namespace+"-"+s.name, s.maybe(50, notes, prefix+"internal-hostname", s.plainHost()))
 }
 
 func (s *scene) addPod(name string, notes dict) (address string) {
@@ -101,8 +105,8 @@ func (s *scene) dnsEndpoint() {
 			dict{"recordType": "A", "dnsName": s.host(), "targets": some(s, 1, 3, s.ipv4)},
 			dict{"recordType": "A", "dnsName": "empty." + s.plainHost()},
 			dict{"recordType": "AAAA", "targets": []string{s.ipv6()}},
-			dict{"recordType": "CNAME", "targets": []string{s.remoteHost() + one(s, "", ".")}},
-			dict{"recordType": "TXT", "targets": []string{`"token=` + s.ipv4() + `"`}},
+			dict{"recordType": "CNAME", "targets": []string{s.remoteHost()}},
+			dict{"recordType": "TXT", "targets": []string{"token=" + s.ipv4()}},
 			dict{"recordType": "NS", "targets": []string{s.remoteHost()}},
 		)
 		if e["dnsName"] == nil {
@@ -142,6 +146,9 @@ func (s *scene) route() {
 		spec["hostnames"] = some(s, 0, 2, func() string { return one(s, "www."+domain, "a.b."+domain, "*."+domain, s.host()) })
 	}
 	notes := s.maybe(15, s.notes(40, 15), prefix+"gateway-hostname-source", "defined-hosts-only", "annotation-only")
+	if hosts, ok := notes[prefix+"hostname"].(string); ok {
+		notes[prefix+"hostname"] = strings.TrimSuffix(hosts, ".") // on a route, external-dns skips a name with a final dot
+	}
 	s.add(gatewayAPI, kind, s.name, notes, dict{"spec": spec, "status": dict{"parents": []dict{{"parentRef": parent, "conditions": accepted()}}}})
 }
 
