@@ -68,7 +68,7 @@ func TestAZoneThatHangsHoldsUpNoOther(t *testing.T) {
 	s, cf := site.OnCloudflare(t, "example.org")
 	hosts := []string{site.Host("web"), "web.example.org"}
 	s.Point("web", "192.0.2.1", hosts...)
-	s.Run()
+	op := s.Run()
 	s.Await("192.0.2.1", hosts...)
 	released := make(chan struct{})
 	release := sync.OnceFunc(func() { close(released) })
@@ -84,6 +84,7 @@ func TestAZoneThatHangsHoldsUpNoOther(t *testing.T) {
 		s.Point("web", address, hosts...)
 		s.Await(address, hosts[1])
 	}
+	op.AwaitLog(t, "no reply within 10s")
 	s.Expect("192.0.2.1", hosts[0])
 	release()
 	within(t, recovery, "the recovery", func() { s.Await("192.0.2.3", hosts[0]) })
