@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -40,7 +41,7 @@ func RelatedKinds() []claim.Kind {
 
 // Relate cuts down an object made by API.New. It returns nil for one that no lookup could use.
 func (r *Reader) Relate(o metav1.Object) *Related {
-	related := &Related{namespace: o.GetNamespace(), name: o.GetName()}
+	related := &Related{namespace: shared(o.GetNamespace()), name: o.GetName()}
 	switch o := o.(type) {
 	case *corev1.Pod:
 		related.labels, related.facts = listLabels(o.Labels), r.cutPod(o)
@@ -71,6 +72,9 @@ func (r *Reader) Relate(o metav1.Object) *Related {
 	return related
 }
 
+// shared returns the copy of s that objects read at about the same time have, as replicas are.
+func shared(s string) string { return unique.Make(s).Value() }
+
 // factsOf returns the facts of an object, and false if it is missing.
 func factsOf[T any](r *Related) (facts T, ok bool) {
 	if r != nil {
@@ -88,7 +92,7 @@ func listLabels(set map[string]string) labelList {
 	for _, key := range slices.Sorted(maps.Keys(set)) {
 		parts = append(parts, key+"="+set[key])
 	}
-	return labelList(strings.Join(append(parts, ""), ","))
+	return labelList(shared(strings.Join(append(parts, ""), ",")))
 }
 
 func (l labelList) Lookup(key string) (string, bool) {

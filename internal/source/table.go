@@ -101,8 +101,10 @@ func (t *table) set(key objectKey, r *Related) []*entry {
 			touched = append(touched, lookup{kind: t.kind, bucket: b})
 		}
 	}
-	if t.objects[key] = r; r == nil {
+	if r == nil {
 		delete(t.objects, key)
+	} else {
+		t.objects[objectKey{r.namespace, r.name}] = r
 	}
 	if t.loading {
 		return nil
