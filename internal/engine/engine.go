@@ -45,6 +45,8 @@ type Engine struct {
 	history          history
 	metrics          metrics
 	running          sync.WaitGroup
+	// filled has the observers of the zones that have had a first sync in this process.
+	filled sync.Map
 
 	// mu guards the rest. It is taken before any lock of a writer.
 	mu sync.RWMutex

@@ -64,6 +64,10 @@ func goesTo(c *claim.Claim, a *account) bool {
 	return len(c.Providers) == 0 || slices.Contains(c.Providers, a.Name)
 }
 
+func (e *Engine) namesUnknownProvider(c *claim.Claim) bool {
+	return slices.ContainsFunc(c.Providers, func(name string) bool { return e.accounts[name] == nil })
+}
+
 func delegates(c *claim.Claim) bool {
 	return slices.ContainsFunc(c.Target.Data, func(d record.Datum) bool { return d.Type == record.NS })
 }
@@ -108,7 +112,7 @@ func (e *Engine) reroute() {
 	for _, o := range e.objects {
 		for _, en := range o.entries {
 			changed := e.place(en)
-			if changed {
+			if changed || len(en.Providers) > 0 {
 				e.dirty(en, zone.Vanished)
 			}
 			if changed || len(en.results) == 0 || len(en.Providers) > 0 || !en.results[0].judged {

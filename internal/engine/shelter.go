@@ -44,7 +44,7 @@ func (e *Engine) shelter(ctx context.Context, c Challenge) (hides bool, err erro
 			if s.writer == nil {
 				continue
 			}
-			wildcard, hidden := s.hiddenBy(c.Name)
+			wildcard, hidden := e.hiddenBy(s, c.Name)
 			if e.config.Policy == plan.UpsertOnly || e.config.Policy == plan.CreateOnly || !s.writer.At(wildcard).Owned {
 				hides = hides || len(hidden) > 0
 				continue
@@ -74,14 +74,30 @@ func (e *Engine) claimsWildcardOver(name record.Name) bool {
 }
 
 // hiddenBy lists the names that a record at name would bring into being, if a wildcard answers for them now.
-func (s *site) hiddenBy(name record.Name) (wildcard record.Name, hidden []record.Name) {
-	exists := func(n record.Name) bool { return s.shelters[n] == nil && len(s.writer.At(n).Sets) > 0 }
+func (e *Engine) hiddenBy(s *site, name record.Name) (wildcard record.Name, hidden []record.Name) {
+	exists := func(n record.Name) bool {
+		at := s.writer.At(n)
+		return s.shelters[n] == nil && len(at.Sets) > 0 && !e.leftOver(n, at)
+	}
 	for n := name.Parent(); n.Below(s.info.Name) && !exists(n) && !exists(n.Child("*")); n = n.Parent() {
 		if hidden, wildcard = append(hidden, n), n.Parent().Child("*"); exists(wildcard) {
 			return wildcard, hidden
 		}
 	}
 	return "", nil
+}
+
+// leftOver reports whether name holds the copy of a wildcard that is about to be removed.
+func (e *Engine) leftOver(name record.Name, at zone.Contents) bool {
+	if len(e.names[name]) > 0 || !at.Owned || at.Held != "" || len(at.Marks) == 0 || e.hiding[at.Marks[0].By] != nil {
+		return false
+	}
+	for n := name.Parent(); n != ""; n = n.Parent() {
+		if slices.ContainsFunc(e.names[n.Child("*")], func(en *entry) bool { return en.object.by == at.Marks[0].By }) {
+			return true
+		}
+	}
+	return false
 }
 
 func (e *Engine) raise(s *site, name, wildcard record.Name, user record.Value) *shelter {

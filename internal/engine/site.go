@@ -76,9 +76,13 @@ func (e *Engine) staff(s *site) {
 func (e *Engine) newWriter(account string, z provider.Zone, gate *zone.Gate, claims zone.Claims) *zone.Writer {
 	settings, name := e.config.Settings, z.Info().Name
 	settings.Identity = e.Identity()
+	o := observer{e, account, name}
+	if _, again := e.filled.Load(o); again { // a new term or a changed provider is no start
+		settings.ApproveAtStart = false
+	}
 	return zone.New(zone.Config{
 		Settings: settings, Zone: z, Gate: gate, Claims: claims,
-		Observer: observer{e, account, name}, Log: e.config.Log.With("provider", account, "zone", name),
+		Observer: o, Log: e.config.Log.With("provider", account, "zone", name),
 	})
 }
 
@@ -114,11 +118,16 @@ func (p *post) Demand(name record.Name, owns func(record.Type) bool) (d zone.Dem
 	}
 	parts := make([]asked, 0, len(entries))
 	for _, en := range entries {
-		routed := en.resultAt(s) != nil
-		if !routed && !goesTo(en.Claim, s.account) {
+		routed, elsewhere := en.resultAt(s) != nil, !goesTo(en.Claim, s.account)
+		if elsewhere && !e.namesUnknownProvider(en.Claim) {
 			continue
 		}
 		wants, refusal := e.resolve(en, s, name)
+		if elsewhere { // it may be this provider, misspelt, so what is published stays as it is
+			for i := range wants {
+				wants[i].Refuse(claim.Verdict{State: claim.Failed, Reason: claim.ReasonNoZone})
+			}
+		}
 		if !routed {
 			// A longer zone has the name now. What was published here may still be in use, so it is kept current.
 			wants = slices.DeleteFunc(wants, func(w plan.Want) bool { return !owns(w.Type()) })
@@ -173,5 +182,7 @@ func (o observer) Alert(reason claim.Reason, message string, over bool) {
 	e.update(func() { e.notices = append(e.notices, Notice{reason, o.provider, o.zone, message, over}) })
 	e.alerts.notify()
 }
+
+func (o observer) Filled() { o.engine.filled.Store(o, true) }
 
 func (o observer) Progressed() { o.engine.progress.notify() }

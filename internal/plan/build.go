@@ -29,7 +29,7 @@ func (c *contest) build(s *slot) {
 	}
 	h := c.holding(s)
 	if len(h.Shares) > 0 {
-		entries, ok := c.Marks.Write(c.Identity, h, c.Sets)
+		entries, ok := c.Marks.Write(c.signer(h), h, c.Sets)
 		if !ok {
 			for _, o := range s.wishers {
 				o.want.Refuse(failed(claim.ReasonUnsupported, "the zone's name is too long to hold an ownership mark; use a shorter zone"))
@@ -47,6 +47,16 @@ func (c *contest) build(s *slot) {
 	} else if s.old != nil {
 		c.after = record.Change{Old: s.old}.Apply(c.after)
 	}
+}
+
+// signer is our identity. Without an install of its own it keeps that of the
+// marks so far, or a run from files would rewrite all that a cluster has marked.
+func (c *contest) signer(h mark.Holding) mark.Identity {
+	id := c.Identity
+	if i := slices.IndexFunc(h.Marks, c.isOurs); id.Install == "" && i >= 0 {
+		id.Install = h.Marks[i].Install
+	}
+	return id
 }
 
 // leaves reports whether a slot stays as it is.

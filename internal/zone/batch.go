@@ -130,9 +130,15 @@ func (w *Writer) refresh(ctx context.Context, b *batch, from feed) {
 	for _, j := range b.jobs {
 		places = append(places, j.places...)
 	}
-	if err := w.look(ctx, places); err != nil {
+	// The write takes its turn now: behind many other zones, the read would be too old by then, every time.
+	err := w.Gate.wait(ctx)
+	if err == nil {
+		err = w.look(ctx, places)
+	}
+	if err != nil {
 		w.fail(ctx, "read", err)
 	} else {
+		w.prepaid, w.suspectsTurn = true, !w.suspectsTurn // the same feed goes next
 		for _, j := range b.jobs {
 			j.looked = time.Now()
 		}

@@ -48,8 +48,8 @@ type item struct {
 	drifted, intruded bool
 	looked            time.Time
 	blamed            claim.Reason
-	// only, if set, is the one want to try, to learn whether it is the refused one.
-	only *plan.Want
+	// only, if set, has the wants to try, to learn whether the refused one is among them.
+	only []plan.Want
 }
 
 // queue is a set of dirty names, served in turn by lane.

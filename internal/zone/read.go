@@ -106,7 +106,6 @@ func (w *Writer) read(ctx context.Context) error {
 		return err
 	}
 	before, after, now := w.store, newStore(sets), time.Now()
-	w.stale, w.epoch, w.readAt, w.checkedAt, w.nextCheck = false, epoch, now, now, now.Add(w.Resync)
 	var differing []record.Name
 	for name, at := range after {
 		if !sameSets(before[name], at) {
@@ -119,6 +118,7 @@ func (w *Writer) read(ctx context.Context) error {
 		}
 	}
 	w.queue.pushRead(w.affected(differing, before, after), true)
+	w.stale, w.epoch, w.readAt, w.checkedAt, w.nextCheck = false, epoch, now, now, now.Add(w.Resync)
 	maps.DeleteFunc(w.drifts, func(_ record.Name, d drift) bool { return now.Sub(d.at) > w.driftMemory() })
 
 	w.mu.Lock()

@@ -19,7 +19,7 @@ import (
 const (
 	// maxStrikes is how often a batch may fail for no stated reason before it is split too.
 	maxStrikes = 3
-	// maxProbes is the most wants at one name that are tried one by one.
+	// maxProbes is the most wants at one name that are tried one by one, and not by namespace.
 	maxProbes = 16
 	// unsureFor is how long after a failed write it may still take effect.
 	unsureFor = 2 * time.Minute
@@ -140,11 +140,11 @@ func (w *Writer) refuse(j *job, err error) {
 		return
 	}
 	w.suspects = slices.Insert(w.suspects, 0, []*item{j.item})
-	if len(tried) > 1 && len(tried) <= maxProbes && !r.probed {
+	if parts := probes(tried); len(parts) > 1 && !r.probed {
 		r.probed = true
-		for i := range tried {
+		for _, part := range parts {
 			probe := *j.item
-			probe.only = &tried[i]
+			probe.only = part
 			w.suspects = slices.Insert(w.suspects, 0, []*item{&probe})
 		}
 	} else {
@@ -152,7 +152,21 @@ func (w *Writer) refuse(j *job, err error) {
 	}
 }
 
-// withhold keeps refused wants, or all but the one on trial, out of a plan.
+// probes divides wants into those that are tried together.
+func probes(wants []plan.Want) (parts [][]plan.Want) {
+	for _, want := range wants {
+		i := slices.IndexFunc(parts, func(part []plan.Want) bool {
+			return len(wants) > maxProbes && part[0].Object.Namespace == want.Object.Namespace && plan.SameClass(part[0].Type(), want.Type())
+		})
+		if i < 0 {
+			i, parts = len(parts), append(parts, nil)
+		}
+		parts[i] = append(parts[i], want)
+	}
+	return parts
+}
+
+// withhold keeps refused wants, or all but those on trial, out of a plan.
 func (w *Writer) withhold(j *job) {
 	r := w.refused[j.Name]
 	if r == nil {
@@ -163,7 +177,7 @@ func (w *Writer) withhold(j *job) {
 	}
 	for i := range j.Wants {
 		want := &j.Wants[i]
-		if len(want.Wishes) > 0 && (j.only != nil && !want.Same(*j.only) || slices.ContainsFunc(r.wants, want.Same)) {
+		if len(want.Wishes) > 0 && (j.only != nil && !slices.ContainsFunc(j.only, want.Same) || slices.ContainsFunc(r.wants, want.Same)) {
 			want.Refuse(Verdict(r.err))
 			j.withheld = true
 		}

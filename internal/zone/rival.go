@@ -48,7 +48,8 @@ func (w *Writer) intruded(name record.Name, before, after store) bool {
 	known := w.ourMarks(w.formats, name, before)
 	return slices.ContainsFunc(w.ourMarks(w.formats, name, after), func(m mark.Mark) bool {
 		isNew := !slices.ContainsFunc(known, func(k mark.Mark) bool { return k.Key == m.Key && k.By == m.By && k.Install == m.Install })
-		return isNew && (m.Install != w.Install || time.Now().After(w.unsureUntil))
+		// The mark came after the last check, however long ago an outage has made that.
+		return isNew && (m.Install != w.Install || w.checkedAt.After(w.unsureUntil))
 	})
 }
 

@@ -57,6 +57,8 @@ type Observer interface {
 	Applied(changes []record.Change)
 	// Alert tells of a trouble that needs a person, or of its end.
 	Alert(reason claim.Reason, message string, over bool)
+	// Filled says that the first sync is done.
+	Filled()
 	// Progressed says that Status may have changed.
 	Progressed()
 }
@@ -206,15 +208,15 @@ func (w *Writer) requeueDue() {
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	due := w.guard.decide(now, surveying)
-	if approved {
-		due = append(due, w.guard.approve()...)
+	var due []Dirty
+	if approved { // first, since it covers only what was held when it was given
+		due = w.guard.approve()
 		for name := range w.disputed {
 			due = append(due, Dirty{Name: name})
 		}
 		clear(w.disputed)
 	}
-	if len(due) > 0 {
+	if due = append(due, w.guard.decide(now, surveying)...); len(due) > 0 {
 		w.queue.push(due...)
 	}
 }
@@ -225,7 +227,10 @@ func (w *Writer) rest(version uint64) {
 	if server, ok := w.Zone.(provider.Server); ok && !w.filled && !w.DryRun {
 		server.Filled()
 	}
-	w.filled = true
+	if !w.filled {
+		w.filled = true
+		w.Observer.Filled()
+	}
 	if w.guard.next.IsZero() {
 		w.guard.lenient = false
 		w.queue.rest(version)
