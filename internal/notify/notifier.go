@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/kube"
 )
 
 const (
@@ -99,7 +100,7 @@ func (n *Notifier) deliver(ctx context.Context, q queue, m Message) error {
 		if failures == 1 {
 			n.log.Warn("cannot send a notification; trying again", "host", q.host, "event", m.Event, "error", err)
 		}
-		if !sleep(ctx, max(time.Until(kind.Until), fault.Backoff(time.Second, time.Minute, failures))) {
+		if !kube.Sleep(ctx, max(time.Until(kind.Until), fault.Backoff(time.Second, time.Minute, failures))) {
 			return err
 		}
 	}
@@ -117,19 +118,11 @@ func (n *Notifier) done(host, event string, err error) {
 // Heartbeat calls e every interval, while healthy says so, until ctx ends.
 // Whoever expects the calls raises the alarm that a dead process cannot.
 func (n *Notifier) Heartbeat(ctx context.Context, e Endpoint, interval time.Duration, healthy func() bool) {
-	for wait := time.Duration(0); sleep(ctx, wait); {
+	for wait := time.Duration(0); kube.Sleep(ctx, wait); {
 		if wait = interval; !healthy() {
 			wait = min(interval, 5*time.Second)
 		} else if err := e.call(ctx, http.MethodGet, nil, http.Header{}); ctx.Err() == nil {
 			n.done(e.host, "heartbeat", err)
 		}
 	}
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/claim"
 	"github.com/signpost-dev/signpost/internal/engine"
+	"github.com/signpost-dev/signpost/internal/kube"
 	"github.com/signpost-dev/signpost/internal/publicip"
 	"github.com/signpost-dev/signpost/internal/view"
 )
@@ -41,9 +42,11 @@ func Problems(s view.Status) (all []Problem) {
 
 // Notice is the message for a deletion hold or a duplicate owner, or for its end.
 func Notice(n engine.Notice) Message {
-	m := Message{Event: Event(n.Reason), Text: n.Message}
+	m := Message{Event: DeletionsHeld, Text: n.Message}
 	if n.Over {
 		m.Event = Recovered
+	} else if n.Reason == claim.ReasonDuplicateOwner {
+		m.Event = DuplicateOwner
 	}
 	m.Title = string(m.Event) + ": zone " + string(n.Zone) + " at " + n.Provider
 	return m
@@ -52,7 +55,7 @@ func Notice(n engine.Notice) Message {
 // WatchAddress sends a message for each move of the address after since, until ctx ends.
 func WatchAddress(ctx context.Context, since time.Time, states func() []publicip.State, send func(Message)) {
 	told := map[publicip.Family]time.Time{publicip.IPv4: since, publicip.IPv6: since}
-	for sleep(ctx, 250*time.Millisecond) {
+	for kube.Sleep(ctx, 250*time.Millisecond) {
 		for _, s := range states() {
 			for _, c := range slices.Backward(s.Changes) {
 				if c.Time.After(told[s.Family]) && c.From.IsValid() && !publicip.SameNetwork(c.From, c.To) {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/signpost-dev/signpost/internal/kube"
 )
 
 // Watch looks at the problems until ctx ends. It sends one message for those
@@ -12,7 +14,7 @@ import (
 // that: a fault that comes and goes is one fault.
 func Watch(ctx context.Context, after time.Duration, problems func() []Problem, send func(Message)) {
 	w := watcher{after: after, known: map[string]*episode{}}
-	for sleep(ctx, min(max(after/20, 100*time.Millisecond), 15*time.Second)) {
+	for kube.Sleep(ctx, min(max(after/20, 100*time.Millisecond), 15*time.Second)) {
 		failing, recovered := w.look(problems(), time.Now())
 		if len(recovered) > 0 {
 			send(about(Recovered, recovered))

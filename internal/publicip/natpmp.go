@@ -52,7 +52,7 @@ func parseNATPMP(reply []byte) (netip.Addr, error) {
 	}
 	switch result := binary.BigEndian.Uint16(reply[2:]); {
 	case reply[0] != 0:
-		return netip.Addr{}, errors.New("the router speaks PCP but not NAT-PMP; try upnp:")
+		return netip.Addr{}, errors.New("the router speaks PCP but not NAT-PMP; try the upnp source")
 	case result == 3:
 		return netip.Addr{}, errNoWAN
 	case result != 0:

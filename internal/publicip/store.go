@@ -15,6 +15,7 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/api/publicaddress"
 	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/kube"
 )
 
 // recheckObject is how soon a CRD that is installed later, or a deleted object, is noticed.
@@ -102,7 +103,7 @@ func (s *Store) restore(ctx context.Context, t *Tracker) bool {
 			t.Restore(stored)
 			return true
 		}
-		if !sleep(ctx, s.backOff(failures, err)) {
+		if !kube.Sleep(ctx, s.backOff(failures, err)) {
 			return false
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/kube"
 )
 
 // Config says what a Tracker asks, and how often.
@@ -197,7 +198,7 @@ func (t *Tracker) listen(ctx context.Context, f *family, name string, a announce
 		if failures == 1 && ctx.Err() == nil {
 			t.cfg.Log.Info("cannot hear the router's announcements for now; checks go on by the clock", "source", name, "error", describe(err))
 		}
-		if !sleep(ctx, fault.Backoff(time.Second, 5*time.Minute, failures)) {
+		if !kube.Sleep(ctx, fault.Backoff(time.Second, 5*time.Minute, failures)) {
 			return
 		}
 	}

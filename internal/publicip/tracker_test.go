@@ -11,6 +11,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/signpost-dev/signpost/internal/kube"
 )
 
 // scripted is a source that says what the test tells it to, and hangs while that is nothing.
@@ -30,7 +32,7 @@ func (s *scripted) set(text string) { s.says.Store(new(addresses(text))) }
 
 func (s *scripted) ask(ctx context.Context, family Family) (netip.Addr, error) {
 	s.asked.Add(1)
-	if addr := pick(*s.says.Load(), family); addr.IsValid() && sleep(ctx, s.delay) {
+	if addr := pick(*s.says.Load(), family); addr.IsValid() && kube.Sleep(ctx, s.delay) {
 		return addr, nil
 	}
 	<-ctx.Done()

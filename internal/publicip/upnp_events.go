@@ -10,6 +10,8 @@ import (
 	"net/netip"
 	"sync/atomic"
 	"time"
+
+	"github.com/signpost-dev/signpost/internal/kube"
 )
 
 // A router that restarts forgets its subscribers, and only a renewal shows it.
@@ -38,7 +40,7 @@ func (u *upnp) listen(ctx context.Context, cue func()) error {
 	id, err := service.subscription(ctx, "SUBSCRIBE", http.Header{
 		"CALLBACK": {"<http://" + listener.Addr().String() + path + ">"}, "NT": {"upnp:event"}, "TIMEOUT": {"Second-1800"},
 	})
-	for err == nil && sleep(ctx, renewSubscription) {
+	for err == nil && kube.Sleep(ctx, renewSubscription) {
 		_, err = service.subscription(ctx, "SUBSCRIBE", http.Header{"SID": {id}, "TIMEOUT": {"Second-1800"}})
 	}
 	if err != nil {
@@ -95,14 +97,4 @@ func eventHandler(router netip.Addr, path string, cue func()) http.Handler {
 			cue()
 		}
 	})
-}
-
-// sleep reports whether ctx is still alive after d.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

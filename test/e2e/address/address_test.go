@@ -253,3 +253,31 @@ func TestNotificationsComeOnChangeWhileAnotherEndpointHangs(t *testing.T) {
 		t.Errorf("a URL's secret was shown:\n%s", all)
 	}
 }
+
+func TestHeldDeletionsAreToldShownAndPlanned(t *testing.T) {
+	t.Parallel()
+	in, bind, dir := &inbox{}, lab.BIND(t, "example.com"), t.TempDir()
+	hook := httptest.NewServer(in)
+	t.Cleanup(hook.Close)
+	kept, lost := service("a.example.com"), service("b.example.com")+service("c.example.com")+service("d.example.com")
+	flags := append(bind.Flags(), "-f", lab.WriteFile(t, dir, "all.yaml", kept+lost), "--owner=home", "--public-ip-source=fixed:"+first,
+		"--notify-url="+hook.URL, "--heartbeat-url="+hook.URL, "--heartbeat-interval=100ms")
+	o := lab.SignpostEnv(t, bind.Env(), append([]string{"run"}, flags...)...)
+	for _, name := range []string{"b", "c", "d"} {
+		lab.AwaitDNS(t, bind.Addr, name+".example.com", dns.TypeA, first)
+	}
+	o.Kill()
+	lab.WriteFile(t, dir, "all.yaml", kept)
+	o.Restart(t)
+
+	const held = "DeletionsHeld: zone example.com at default"
+	in.await(t, held)
+	if status := lab.Output(t, lab.SignpostCommand(t, nil, "status", "--server="+o.URL)); !strings.Contains(status, "b.example.com, c.example.com, d.example.com is held") {
+		t.Errorf("status:\n%s", status)
+	}
+	if plan := lab.Output(t, lab.SignpostCommand(t, bind.Env(), append([]string{"plan"}, flags...)...)); strings.Count(plan, "  held\n") != 3 {
+		t.Errorf("plan:\n%s", plan)
+	}
+	lab.WriteFile(t, dir, "all.yaml", kept+lost)
+	in.await(t, held, "Recovered: zone example.com at default")
+}

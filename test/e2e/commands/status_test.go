@@ -38,9 +38,19 @@ func TestStatusAndExplainShowTheChainForAName(t *testing.T) {
 	bind.Add(t, "shop.example.com 300 CNAME elsewhere.example.net.", `home.example.com 300 TXT "\027[2Jtext"`)
 	file := lab.WriteFile(t, t.TempDir(), "all.yaml", service("home", "public-ip")+service("shop", "192.0.2.3")+
 		strings.Replace(service("pages", "192.0.2.4"), "pages.example.com", `"*.pages.example.com"`, 1))
-	o := lab.SignpostEnv(t, bind.Env(), append([]string{"run", "-f", file, "--owner=home", "--public-ip-source=" + echo.URL, "--resync-interval=1h"}, bind.Flags()...)...)
+	o := lab.SignpostEnv(t, bind.Env(), append([]string{"run", "-f", file, "--owner=home", "--public-ip-source=" + echo.URL, "--resync-interval=1h", "--status-page-host=dns.example.com"}, bind.Flags()...)...)
 	awaitStatus(t, o, `"Failed":1,"Pending":0,"Published":2`)
 	ask := func(args ...string) lab.Result { return signpost(t, nil, append(args, "--server", o.URL)...) }
+	for host, want := range map[string]int{"dns.example.com": http.StatusOK, "other.example.com": http.StatusForbidden} {
+		req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, o.URL, nil)
+		lab.Must(t, err)
+		req.Host = host
+		resp, err := http.DefaultClient.Do(req)
+		lab.Must(t, err)
+		if _ = resp.Body.Close(); resp.StatusCode != want {
+			t.Errorf("the page as %s: status %d", host, resp.StatusCode)
+		}
+	}
 
 	expect(t, ask("status"), 0, "IPv4 203.0.113.7 Confirmed", "default Ready example.com (2 names)",
 		"shop.example.com Failed - default Service default/shop *.pages.example.com Published A 192.0.2.4", "Conflict:", "1 name failed, 2 names published; 1 problem.")
