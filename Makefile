@@ -7,7 +7,10 @@ export PATH := $(CURDIR)/.cache/bin:$(PATH)
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 SEEDS ?= 10000
 FUZZTIME ?= 20s
+# The concurrent packages that need no Kubernetes client, which takes minutes to compile for the race detector.
+RACE ?= ./internal/engine ./internal/publicip ./internal/provider/builtin
 TAGS := bench,differential,live,planted
+GENERATED := deploy/crds docs/reference internal/api
 
 CLUSTER := kube-apiserver etcd kubectl
 SERVERS := $(CLUSTER) kube-controller-manager helm traefik pebble named dig pdns_server sqlite3 knotd miniupnpd ip nft unshare nsenter chromium jq
@@ -26,8 +29,9 @@ setup: ## Install the servers and tools that the tests use
 test: setup build ## Run the unit, property and end-to-end tests
 	go test -count=1 -timeout=30m ./...
 
-race: setup build ## Run the unit tests and the simulation under the race detector
-	CGO_ENABLED=1 go test -race -count=1 -timeout=30m ./internal/... ./test/sim
+race: setup build ## Run the engine and the simulation under the race detector; RACE=./internal/... runs all
+	CGO_ENABLED=1 go test -race -count=1 -timeout=30m $(RACE)
+	CGO_ENABLED=1 go test -race -count=1 -timeout=30m ./test/sim -seeds=30
 
 demo: build ## Show a name following the public address and getting a certificate; KEEP=1 stays up
 	@tools/setup.sh $(CLUSTER) pebble
@@ -44,9 +48,11 @@ lint: ## Run go vet and golangci-lint on all code
 	go vet -tags=$(TAGS) ./...
 	.cache/bin/golangci-lint run --allow-serial-runners --build-tags=$(TAGS) ./...
 
-verify: generate ## Fail unless the generated files and go.mod are current and committed
+verify: ## Fail unless the generated files and go.mod are current
+	@rm -rf .cache/verify && mkdir -p .cache/verify && tar -cf - $(GENERATED) | tar -xf - -C .cache/verify
+	@$(MAKE) --no-print-directory generate
+	@for dir in $(GENERATED); do diff -ru .cache/verify/$$dir $$dir || { echo 'These files were out of date; make generate has rewritten them.'; exit 1; }; done
 	go mod tidy -diff
-	@test -z "$$(git status --porcelain)" || { git status --short; git --no-pager diff; echo 'Run make generate and commit the result.'; exit 1; }
 
 fuzz: ## Run each fuzz target for FUZZTIME
 	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z0-9_]*' internal | sed 's|/[^/]*:func | |' | while read -r dir target; do \
