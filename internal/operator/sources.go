@@ -133,7 +133,7 @@ type loggingEngine struct {
 func (e loggingEngine) Put(o *claim.Object) {
 	for _, p := range o.Problems {
 		if p.Reason != claim.ReasonPending && p.Reason != claim.ReasonWaitingForTarget && p.Reason != source.ReasonSourceUnreadable {
-			e.log.Warn("an object has a problem", "object", o.Ref.String(), "reason", p.Reason, "cause", p.Message)
+			e.log.Warn("an object has a problem", "object", o.String(), "reason", p.Reason, "cause", p.Message)
 		}
 	}
 	e.Engine.Put(o)
