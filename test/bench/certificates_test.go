@@ -62,8 +62,7 @@ func openShop(t lab.T, c *cluster.Cluster, namespace string, bind *lab.NameServe
 	if !selfCheck {
 		manifests += "      waitInsteadOfSelfCheck: 0s\n"
 	}
-	// cert-manager's webhook may not be trusted yet.
-	lab.Eventually(t, func() error { return c.TryApply(namespace, manifests) })
+	c.ApplyIn(t, namespace, manifests)
 	s.awaitReady(t, "Issuer", 1)
 	return s
 }
