@@ -28,13 +28,6 @@ const (
 	ReasonKeepsKey = "CannotRegenerateKey"
 )
 
-// Let's Encrypt issues five certificates a week for one set of names.
-var (
-	acmeBrake  = order.Brake{Free: 3, First: 15 * time.Minute, Limit: order.Memory}
-	askedBrake = order.Brake{Free: 6, First: 15 * time.Minute, Limit: order.Memory}
-	localBrake = order.Brake{Free: 10, First: time.Second, Limit: 10 * time.Minute}
-)
-
 // issue gets a new certificate, or returns what it waits for.
 func (p *pass) issue(ctx context.Context) error {
 	layout, err := p.layout(ctx)
@@ -94,6 +87,7 @@ func (p *pass) conclude(err error, attempt string, interrupted bool) error {
 	if err == nil {
 		return errActed
 	}
+	p.histories.Add(p.key, p.history())
 	if !interrupted && !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
 		var expiry time.Time
 		if p.held != nil {
@@ -139,26 +133,10 @@ func (p *pass) mayTry(from *issuer.Issuer, attempt string) error {
 	case p.motive.reason == ReasonAsked:
 		brake, hint = askedBrake, "find what keeps asking for renewals"
 	}
-	if next := brake.Next(p.history(), p.request.Fingerprint()); now.Before(next) {
+	if next := brake.Next(p.history().issued, p.request.Fingerprint()); now.Before(next) {
 		return fault.WaitUntil(next, ReasonTooOften, "this certificate has been issued %d times or more in a day; %s", brake.Free, hint)
 	}
 	return nil
-}
-
-func (p *pass) history() []order.Issuance {
-	known, _ := p.histories.Get(p.key)
-	remembered, _ := known.([]order.Issuance)
-	return order.Recent(time.Now(), remembered, p.ledger.Issued)
-}
-
-// recall keeps the history in the ledger for as long as it is enough to brake.
-func (p *pass) recall() {
-	history := p.history()
-	p.ledger.Issued = nil
-	if !acmeBrake.Next(history, p.request.Fingerprint()).IsZero() {
-		p.ledger.Issued = history
-		p.lookAgain(history[0].At.Add(order.Memory))
-	}
 }
 
 func (p *pass) job(ctx context.Context, from *issuer.Issuer, key func() (crypto.Signer, error), steps *narrator) (*order.Job, error) {
@@ -176,6 +154,8 @@ func (p *pass) job(ctx context.Context, from *issuer.Issuer, key func() (crypto.
 	if job.Resumes() {
 		return job, nil
 	}
+	past := p.history()
+	p.ledger.Orders, p.ledger.LastOrder = past.orders, past.lastOrder
 	if next := p.ledger.NextOrder(); time.Now().Before(next) {
 		cause := fmt.Sprintf("%d orders in a row gave no certificate", p.ledger.Orders)
 		if f := p.ledger.Failure; f != nil {
@@ -266,15 +246,13 @@ func (p *pass) store(ctx context.Context, layout tlssecret.Layout, pair *pki.Pai
 	if err != nil {
 		return err
 	}
-	if p.motive.reason != ReasonRenewing {
-		p.histories.Add(p.key, append(p.history(), order.Issuance{At: now, Request: p.request.Fingerprint()}))
-	}
+	p.noteSuccess(now)
 	expiry := stamp(pair.Leaf().NotAfter)
 	p.cluster.Log.Info("issued", "certificate", p.key.String(), "because", p.motive.reason, "notAfter", expiry)
 	p.cluster.Env.Events.Normal(p.ref(), ReasonIssued, fmt.Sprintf("Revision %d is in the Secret %s, valid until %s", p.revision()+1, secret.Name, expiry))
 	// If this is lost, the next pass finds the Secret good and settles the ledger then.
 	p.ledger.Settle()
-	p.recall()
+	p.keepHistory()
 	_ = p.ledger.Save(ctx)
 	return nil
 }

@@ -126,7 +126,7 @@ func (p *pass) tend(ctx context.Context) (err error) {
 	if p.wanted() {
 		p.motive = &finding{ReasonAsked, "A renewal was asked for"}
 	}
-	p.recall()
+	p.keepHistory()
 	if p.motive == nil {
 		p.ledger.Settle()
 		return nil

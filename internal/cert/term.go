@@ -32,7 +32,7 @@ type term struct {
 	needs   *work.Needs
 	queue   *work.Queue
 	solvers *order.Solvers
-	// histories are each Certificate's []order.Issuance. They outlive it, since it may be made again in a loop.
+	// histories holds a history by key.
 	histories *lru.Cache
 
 	mu    sync.Mutex

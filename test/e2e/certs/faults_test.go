@@ -166,6 +166,21 @@ func TestADeletedSecretIsNotOrderedInALoop(t *testing.T) {
 	w.issued("site", 4)
 }
 
+func TestARecreatedCertificateIsNotOrderedInALoop(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.useCA(lab.BIND(t, zone).Addr) // The CA looks at another server.
+	w.start().acmeIssuer()
+	for range 5 {
+		w.request("site", "site.example.com")
+		w.stalled("site", "Failed")
+		w.remove("site", &certmanager.Certificate{})
+	}
+	w.request("site", "site.example.com")
+	contains(t, w.stalled("site", "IssuedTooOften"), "5 orders in a row")
+	w.wantOrders(5)
+}
+
 func TestAStandbyAnswersChallenges(t *testing.T) {
 	t.Parallel()
 	w := bareWorld(t)

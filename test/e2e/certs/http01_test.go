@@ -134,6 +134,15 @@ func TestHTTP01WorksWithoutHairpinNAT(t *testing.T) {
 	w.request("app", "app.example.com")
 	w.issued("app", 1)
 	w.verify("app", "app.example.com")
+
+	// Under this class nothing serves the route, and the Ingress gets no address: the CA is asked all the same.
+	w.operator.Stop(t)
+	w.operator = w.run("--dns01-recursive-nameservers="+inside.Addr, "--challenge-check-timeout=1s")
+	w.acmeIssuer("solvers: [{http01: {ingress: {class: absent}}}]")
+	w.renew("app")
+	contains(t, w.stalled("app", "Failed"), "404", "cannot be reached at 127.0.2.200")
+	w.await("app", isReady)
+	w.awaitNoSolverObjects()
 }
 
 func TestRetiredManifestsAreConvertedAndEditedInPlace(t *testing.T) {

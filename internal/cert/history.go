@@ -1,0 +1,53 @@
+package cert
+
+import (
+	"time"
+
+	"github.com/signpost-dev/signpost/internal/cert/order"
+)
+
+// Let's Encrypt issues five certificates a week for one set of names.
+var (
+	acmeBrake  = order.Brake{Free: 3, First: 15 * time.Minute, Limit: order.Memory}
+	askedBrake = order.Brake{Free: 6, First: 15 * time.Minute, Limit: order.Memory}
+	localBrake = order.Brake{Free: 10, First: time.Second, Limit: 10 * time.Minute}
+)
+
+// history is what was lately spent under a Certificate's name. It outlives the
+// Certificate and its ledger, since something may delete those in a loop.
+type history struct {
+	issued []order.Issuance
+	// orders counts those since the last success.
+	orders    int
+	lastOrder time.Time
+}
+
+// history joins what is remembered with what the ledger has.
+func (p *pass) history() history {
+	known, _ := p.histories.Get(p.key)
+	h, _ := known.(history)
+	h.issued = order.Recent(time.Now(), h.issued, p.ledger.Issued)
+	if p.ledger.Orders >= h.orders || time.Since(h.lastOrder) > order.Memory {
+		h.orders, h.lastOrder = p.ledger.Orders, p.ledger.LastOrder
+	}
+	return h
+}
+
+// noteSuccess ends a run of orders. A renewal that was due counts against no brake.
+func (p *pass) noteSuccess(now time.Time) {
+	h := history{issued: p.history().issued}
+	if p.motive.reason != ReasonRenewing {
+		h.issued = append(h.issued, order.Issuance{At: now, Request: p.request.Fingerprint()})
+	}
+	p.histories.Add(p.key, h)
+}
+
+// keepHistory has the ledger hold the issuances for as long as they are enough to brake.
+func (p *pass) keepHistory() {
+	issued := p.history().issued
+	p.ledger.Issued = nil
+	if !acmeBrake.Next(issued, p.request.Fingerprint()).IsZero() {
+		p.ledger.Issued = issued
+		p.lookAgain(issued[0].At.Add(order.Memory))
+	}
+}
