@@ -153,6 +153,7 @@ func (p *Provider) findZones(ctx context.Context) (zones []apiZone, err error) {
 	}
 	zones, err = list[apiZone](ctx, p.client, "zones", url.Values{}, zonesPerPage)
 	switch {
+	case p.email != "": // a global key may list whatever it may use
 	case len(p.hints) > 0 && (denied(err) || err == nil && len(zones) == 0):
 		return p.zonesByName(ctx)
 	case denied(err):

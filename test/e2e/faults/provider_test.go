@@ -117,15 +117,11 @@ func TestNoRequestIsMadeBeforeRetryAfterIsOver(t *testing.T) {
 	op := s.Run()
 	s.Await("192.0.2.1", site.Host("web"))
 	before := cf.Count()
-	cf.SetFaults(cloudflare.Faults{Before: func(cloudflare.Request) *cloudflare.Failure {
-		cf.SetFaults(cloudflare.Faults{})
-		cf.Throttle(3 * time.Second)
-		return cloudflare.Unavailable()
-	}})
+	cf.Throttle(3 * time.Second)
 	s.Point("web", "192.0.2.2")
 	s.Await("192.0.2.2", site.Host("web"))
-	// The failed request, the refused one, and then a read and the write.
-	if requests := cf.Requests()[before:]; len(requests) > 5 || !strings.Contains(op.Logs(), "limit on requests") {
-		t.Errorf("want a logged pause and a handful of requests, got %+v", requests)
+	// The refused request, and then lookups of the name and its mark, and the write.
+	if requests := cf.Requests()[before:]; len(requests) > 4 || !strings.Contains(op.Logs(), "limit on requests") {
+		t.Errorf("want a logged pause and one refused request, got %+v", requests)
 	}
 }

@@ -51,6 +51,7 @@ type Server struct {
 	faults    Faults
 	window    quota
 	blocked   time.Time
+	throttle  time.Duration
 	unchanged chan struct{} // closed when faults are replaced
 }
 

@@ -37,11 +37,11 @@ func (s *Server) SetFaults(f Faults) {
 	s.unchanged = make(chan struct{})
 }
 
-// Throttle answers every call with 429 and Retry-After for a while.
+// Throttle answers every call with 429 and Retry-After for a while, counted from the next one.
 func (s *Server) Throttle(d time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.blocked = time.Now().Add(d)
+	s.throttle = d
 }
 
 // Failure is a reply that is no success. With Status 0 the connection is cut instead.
@@ -72,6 +72,9 @@ type quota struct {
 func (s *Server) admit(h http.Header) *Failure {
 	now, limit, window := time.Now(), cmp.Or(s.faults.Quota, 1200), cmp.Or(s.faults.Window, 5*time.Minute)
 	secondsTo := func(t time.Time) int { return int(math.Ceil(t.Sub(now).Seconds())) }
+	if s.throttle > 0 {
+		s.blocked, s.throttle = now.Add(s.throttle), 0
+	}
 	if now.After(s.window.ends) {
 		s.window = quota{ends: now.Add(window)}
 	}
