@@ -17,7 +17,8 @@ func TestWithASecondCluster(t *testing.T) {
 	second := cluster.New(t)
 	t.Run("two installs with default settings share a zone", func(t *testing.T) { defaultOwnersDiffer(t, second) })
 	t.Run("two live installs with one owner are reported and do not fight", func(t *testing.T) { oneOwnerTwice(t, second) })
-	t.Run("restarts of etcd and the API server and an expired watch lose nothing", func(t *testing.T) { controlPlaneRestarts(t, second) })
+	t.Run("restarts of etcd and the API server lose nothing", func(t *testing.T) { controlPlaneRestarts(t, second) })
+	t.Run("what an expired watch missed is found", func(t *testing.T) { watchExpires(t, second) })
 }
 
 func defaultOwnersDiffer(t *testing.T, second *cluster.Cluster) {
@@ -76,36 +77,36 @@ func controlPlaneRestarts(t *testing.T, c *cluster.Cluster) {
 	s := site.New(t, c, site.Backend{Env: bind.Env(), Flags: bind.Flags(), DNS: bind.Addr})
 	hosts := site.Hosts("app", 200)
 	pointAll(s, "192.0.2.1", hosts)
-	s.Point("goes", "192.0.2.1")
-	direct := s.Run("--leader-elect", oftenResync)
-	awaitZone(t, bind, "192.0.2.1", append(hosts, site.Host("goes")))
+	s.Run("--leader-elect", oftenResync)
+	awaitZone(t, bind, "192.0.2.1", hosts)
 	s.KeepsResolving(hosts...)
-
-	// A second install is cut off for longer, so that what it has seen is too old for the new API server.
-	cutOffBIND := lab.BIND(t, site.Zone)
-	cutOff := *s
-	cutOff.Backend = site.Backend{Env: cutOffBIND.Env(), Flags: cutOffBIND.Flags(), DNS: cutOffBIND.Addr}
-	gate := cutOff.Gate()
-	behindGate := cutOff.Run(oftenResync)
-	awaitZone(t, cutOffBIND, "192.0.2.1", append(hosts, site.Host("goes")))
-	cutOff.KeepsResolving(hosts...)
 
 	c.RestartEtcd(t)
 	pointAll(s, "192.0.2.2", hosts)
-	s.Point("goes", "192.0.2.2")
-	within(t, recovery, "the recovery from etcd's restart", func() { awaitZone(t, bind, "192.0.2.2", append(hosts, site.Host("goes"))) })
-	awaitZone(t, cutOffBIND, "192.0.2.2", append(hosts, site.Host("goes")))
+	within(t, recovery, "the recovery from etcd's restart", func() { awaitZone(t, bind, "192.0.2.2", hosts) })
+	c.RestartAPIServer(t)
+	pointAll(s, "192.0.2.3", hosts)
+	within(t, recovery, "the recovery from the API server's restart", func() { awaitZone(t, bind, "192.0.2.3", hosts) })
+}
+
+// watchExpires needs an API server that has been restarted, and so has forgotten its first versions.
+func watchExpires(t *testing.T, c *cluster.Cluster) {
+	bind := lab.BIND(t, site.Zone)
+	s := site.New(t, c, site.Backend{Env: bind.Env(), Flags: bind.Flags(), DNS: bind.Addr})
+	gate := s.Gate()
+	hosts := site.Hosts("app", 20)
+	s.Point("stays", "192.0.2.1", hosts...)
+	s.Point("goes", "192.0.2.1")
+	s.Run()
+	awaitZone(t, bind, "192.0.2.1", append(hosts, site.Host("goes")))
+	s.KeepsResolving(hosts...)
 
 	gate.Stall()
 	s.Delete("goes")
-	c.RestartAPIServer(t)
-	pointAll(s, "192.0.2.3", hosts)
-	gate.Open()
-	within(t, recovery, "the recovery from the API server's restart", func() {
-		awaitZone(t, bind, "192.0.2.3", hosts)
-		awaitZone(t, cutOffBIND, "192.0.2.3", hosts)
-	})
-	if gate.Expired() == 0 || !direct.Running() || !behindGate.Running() {
-		t.Errorf("%d watches expired; still running: %t and %t", gate.Expired(), direct.Running(), behindGate.Running())
+	s.Point("stays", "192.0.2.2", hosts...)
+	gate.OpenTooLate(t, "/services")
+	within(t, recovery, "the recovery", func() { awaitZone(t, bind, "192.0.2.2", hosts) })
+	if gate.Expired() == 0 {
+		t.Error("no watch has expired")
 	}
 }

@@ -25,6 +25,7 @@ type Gate struct {
 	Kubeconfig string
 
 	refused, expired atomic.Int64
+	late             atomic.Bool
 	mu               sync.Mutex // guards the rest
 	shut             string
 	stalled          chan struct{} // closed by Open
@@ -73,13 +74,18 @@ func (g *Gate) pass(proxy http.Handler, w http.ResponseWriter, r *http.Request) 
 		http.Error(w, "the request timed out", http.StatusGatewayTimeout)
 		return
 	}
+	forwarded := r.Clone(ctx)
 	if stalled != nil {
 		select {
 		case <-stalled:
 		case <-ctx.Done():
 		}
+		if query := r.URL.Query(); g.late.Load() && query.Has("watch") {
+			query.Set("resourceVersion", "1")
+			forwarded.URL.RawQuery = query.Encode()
+		}
 	}
-	proxy.ServeHTTP(w, r.WithContext(ctx))
+	proxy.ServeHTTP(w, forwarded)
 }
 
 // Shut cuts the requests whose path contains part, and answers new ones with a time-out. "/" shuts out all.
@@ -102,6 +108,7 @@ func (g *Gate) Stall() {
 	for _, cancel := range g.running {
 		cancel()
 	}
+	clear(g.running)
 }
 
 // Open undoes Shut and Stall.
@@ -112,6 +119,24 @@ func (g *Gate) Open() {
 		close(g.stalled)
 	}
 	g.shut, g.stalled = "", nil
+}
+
+// OpenTooLate ends a Stall as if it had lasted long: the watches that were waiting ask for the oldest version of all.
+// It first waits for one whose path contains part.
+func (g *Gate) OpenTooLate(t lab.T, part string) {
+	t.Helper()
+	lab.Eventually(t, func() error {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		for r := range g.running {
+			if strings.Contains(r.URL.Path, part) && r.URL.Query().Has("watch") {
+				return nil
+			}
+		}
+		return fmt.Errorf("no watch of %s is waiting", part)
+	})
+	g.late.Store(true)
+	g.Open()
 }
 
 // Refused counts the requests that found the gate shut.
