@@ -83,10 +83,3 @@ func literal(text string) string {
 func literals(texts []string) string {
 	return literal(strings.Join(texts, "`, `"))
 }
-
-func capital(text string) string {
-	if text == "" {
-		return ""
-	}
-	return strings.ToUpper(text[:1]) + text[1:]
-}

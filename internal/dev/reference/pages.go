@@ -21,9 +21,9 @@ func reasonsPage(reasons []reason) *page {
 	p := newPage("Reasons", "The reasons of events and conditions. [Troubleshooting](../troubleshooting.md) says what to do about them.")
 	rows := map[string][][]string{}
 	for _, r := range reasons {
-		rows[r.part] = append(rows[r.part], []string{literal(r.name), prose(capital(r.meaning))})
+		rows[r.part] = append(rows[r.part], []string{literal(r.name), prose(r.meaning)})
 	}
-	p.byPart([]string{"Reason", "Meaning"}, rows)
+	p.byPart([]string{"Reason", "Means that"}, rows)
 	return p
 }
 

@@ -95,7 +95,7 @@ func (c *code) addReasons(part string, node ast.Node) {
 		for _, opening := range []string{name + " ", "means that ", "means ", "says that ", "is "} {
 			comment = strings.TrimPrefix(comment, opening)
 		}
-		c.reasons = append(c.reasons, reason{part, text(constant.Values[0]), strings.ReplaceAll(comment, ", or that ", ", or ")})
+		c.reasons = append(c.reasons, reason{part, text(constant.Values[0]), comment})
 	}
 }
 
