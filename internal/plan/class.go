@@ -231,8 +231,12 @@ func (c *contest) admit() {
 			w.Refuse(v)
 		}
 		for _, wish := range w.Wishes {
-			s := c.slot(wish.Key)
-			s.wishers = append(s.wishers, wisher{w, wish})
+			if n := c.slot(wish.Key).sizeWith(wish); n > MaxValues {
+				w.Refuse(failed(claim.ReasonLimitExceeded, "the %s set would have %d values, and the limit is %d; publish fewer", wish.Type, n, MaxValues))
+			}
+		}
+		for _, wish := range w.Wishes {
+			c.slot(wish.Key).admit(w, wish)
 		}
 	}
 }

@@ -35,8 +35,6 @@ func (p *planner) misfit(w *Want, wish record.Wish) claim.Verdict {
 		return failed(claim.ReasonUnsupported, "the apex of a zone cannot be a CNAME; give it addresses with signpost.dev/target")
 	case wish.Type == record.CNAME && wish.Values[0] == record.Value(name):
 		return failed(claim.ReasonUnsupported, "a name cannot be a CNAME to itself; correct the target")
-	case len(wish.Values) > MaxValues:
-		return failed(claim.ReasonLimitExceeded, "%d values in one set, and the limit is %d; publish fewer", len(wish.Values), MaxValues)
 	case zone.CommentLimit > 0 && len(wish.Comment.Value) > zone.CommentLimit:
 		return failed(claim.ReasonLimitExceeded, "the comment has %d bytes, and the provider's limit is %d; shorten it", len(wish.Comment.Value), zone.CommentLimit)
 	case !p.Marks.Writes() && !p.AdoptUnowned:

@@ -193,3 +193,16 @@ func TestBackendWithoutMarksNeedsAdoptionAndNeverDeletes(t *testing.T) {
 	sets, _ = settle(t, rules, sets)
 	expect(t, sets, "A 192.0.2.2 (ttl 60)")
 }
+
+func TestClaimThatWouldTakeASetPastItsLimitIsRefusedAlone(t *testing.T) {
+	many := want("a-many", record.TXT, "0000", record.Options{})
+	for i := 1; i < MaxValues; i++ {
+		many.Wishes[0].Values = append(many.Wishes[0].Values, record.Value(fmt.Sprintf("%04d", i)))
+	}
+	again, more := want("b-again", record.TXT, "0007", record.Options{}), want("c-more", record.TXT, "one more", record.Options{})
+	sets, r := settle(t, rulesFor("home", memory.LikeBIND()), nil, more, again, many)
+	expectVerdict(t, r, claim.ReasonLimitExceeded, "1001 values")
+	if got := len(record.Lookup(sets, app, record.Key{Type: record.TXT}).Records); got != MaxValues || r.Verdicts[1].State != claim.Published {
+		t.Errorf("%d values, and the verdicts %v", got, r.Verdicts)
+	}
+}

@@ -18,6 +18,8 @@ type slot struct {
 	// marks and foreign index our marks and other owners'.
 	marks, foreign []int
 	wishers        []wisher
+	// wished has the wishers' values, sorted and each once.
+	wished []record.Value
 	// frozen slots stay exactly as they are, marks included.
 	frozen bool
 }
@@ -34,6 +36,26 @@ type value struct {
 type wisher struct {
 	want *Want
 	wish record.Wish
+}
+
+// sizeWith is how many values would be wished for if wish joined in.
+func (s *slot) sizeWith(wish record.Wish) int {
+	n := len(s.wished)
+	for _, v := range wish.Values {
+		if _, known := slices.BinarySearch(s.wished, v); !known {
+			n++
+		}
+	}
+	return n
+}
+
+func (s *slot) admit(w *Want, wish record.Wish) {
+	s.wishers = append(s.wishers, wisher{w, wish})
+	for _, v := range wish.Values {
+		if i, known := slices.BinarySearch(s.wished, v); !known {
+			s.wished = slices.Insert(s.wished, i, v)
+		}
+	}
 }
 
 func (s *slot) keeps() bool {
