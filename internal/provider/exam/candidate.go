@@ -147,7 +147,7 @@ func (c *candidate) expectNoFailedCall(t *testing.T) {
 // expectNothingToDo makes the second plan.
 func (c *candidate) expectNothingToDo(t *testing.T) {
 	t.Helper()
-	if _, unreadable := c.hall.zone.(provider.Rememberer); unreadable {
+	if _, unreadable := c.zone.(provider.Rememberer); unreadable {
 		return // a new engine cannot know what is there
 	}
 	second := c.start(t, true)
