@@ -24,8 +24,8 @@ import (
 // renewDeadline after it began its last good renewal, and a standby takes over
 // only after it has itself seen the Lease unchanged for leaseDuration.
 const (
-	leaseDuration = 15 * time.Second
-	renewDeadline = 10 * time.Second
+	leaseDuration = 10 * time.Second
+	renewDeadline = 7 * time.Second
 	renewInterval = 2 * time.Second
 	// campaignInterval bounds the hand-over after a clean stop.
 	campaignInterval = time.Second

@@ -185,7 +185,7 @@ func TestShortOutageDoesNotEndATerm(t *testing.T) {
 		inElection(t, func(e *election) {
 			leader := e.join(0)
 			leader.suffer(fault)
-			pass(7 * time.Second)
+			pass(5 * time.Second)
 			leader.suffer(nil)
 			pass(time.Minute)
 			if !leader.leading.Load() || leader.terms.Load() != 1 {

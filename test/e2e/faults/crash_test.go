@@ -146,8 +146,7 @@ func TestAStandbyTakesOverUnderLoadFromALeaderThatStopsOrDies(t *testing.T) {
 	})
 	awaitWork()
 	second.Kill()
-	const lease = 15 * time.Second
-	within(t, lease+3*time.Second, "the take-over after kill -9", awaitWork)
+	within(t, recovery, "the take-over after kill -9", awaitWork)
 
 	last := stopChurn()
 	s.Await(last, hosts[:50]...)
