@@ -19,6 +19,7 @@ const Ready = "Ready"
 // DNSEndpoint is a list of DNS records to publish.
 //
 // +kubebuilder:object:root=true
+// +kubebuilder:object:generate=false
 // +kubebuilder:resource:categories=signpost
 // +kubebuilder:subresource:status
 // +kubebuilder:metadata:annotations="api-approved.kubernetes.io=https://github.com/kubernetes-sigs/external-dns/pull/2007"
