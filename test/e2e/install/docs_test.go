@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -90,5 +91,36 @@ func TestEveryManifestInTheDocsApplies(t *testing.T) {
 	}
 	if fences == 0 {
 		t.Error("found no manifest in the docs")
+	}
+}
+
+var relativeLink = regexp.MustCompile(`\]\(([^):#\s]+)(#[^)]*)?\)`)
+
+func TestLinksInTheDocsLeadToFiles(t *testing.T) {
+	t.Parallel()
+	for path, text := range pages(t) {
+		for _, link := range relativeLink.FindAllStringSubmatch(text, -1) {
+			if _, err := os.Stat(lab.Path(t, filepath.Dir(path), link[1])); err != nil {
+				t.Errorf("%s links to %s, which does not exist", path, link[1])
+			}
+		}
+	}
+}
+
+var reasonCell = regexp.MustCompile("(?m)^\\| (`[A-Z]\\w+`(?:, `\\w+`)*) \\|")
+
+func TestTroubleshootingNamesOnlyReasonsThatExist(t *testing.T) {
+	t.Parallel()
+	docs := pages(t)
+	cells := reasonCell.FindAllStringSubmatch(docs["docs/troubleshooting.md"], -1)
+	for _, cell := range cells {
+		for reason := range strings.SplitSeq(cell[1], ", ") {
+			if !strings.Contains(docs["docs/reference/reasons.md"], "| "+reason+" |") {
+				t.Errorf("the code has no reason %s", reason)
+			}
+		}
+	}
+	if len(cells) == 0 {
+		t.Error("found no reason in docs/troubleshooting.md")
 	}
 }
