@@ -62,11 +62,15 @@ func (r *results) address(t *testing.T) {
 		source.moved.Store(true)
 		r.add(t, addressRow(), s, awaitZone(t, p, *followers, newAddress).Sub(source.told()).Seconds())
 	})
-	inTurn(t, counts, func(t *testing.T, s subject) { r.add(t, cloudflareRow(), s, float64(cloudflareRequests(t, c))) })
+	inTurn(t, counts, func(t *testing.T, s subject) {
+		writes, reads := cloudflareRequests(t, c)
+		r.add(t, cloudflareRow(), s, float64(writes))
+		r.add(t, cloudflareReadsRow(), s, float64(reads))
+	})
 }
 
-// cloudflareRequests counts all requests, reads too, that an address change costs.
-func cloudflareRequests(t lab.T, c *cluster.Cluster) int {
+// cloudflareRequests counts what an address change costs.
+func cloudflareRequests(t lab.T, c *cluster.Cluster) (writes, reads int) {
 	api, source := cloudflare.Start(t, zone), startEcho(t)
 	api.SetPlan(zone, cloudflare.Roomy)
 	operator := lab.SignpostEnv(t, api.Env(), append([]string{"run", "--kubeconfig=" + c.Kubeconfig}, source.flags...)...)
@@ -77,8 +81,9 @@ func cloudflareRequests(t lab.T, c *cluster.Cluster) int {
 		awaitCalm(t, operator.Process)
 	}
 	await(oldAddress)
-	before := api.Count()
+	before, writesBefore := api.Count(), api.Count(cloudflare.Write)
 	source.moved.Store(true)
 	await(newAddress)
-	return api.Count() - before
+	writes = api.Count(cloudflare.Write) - writesBefore
+	return writes, api.Count() - before - writes
 }

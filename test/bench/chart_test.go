@@ -34,7 +34,7 @@ func (r *results) chart() string {
 		bar(y+35, theirs, "#9aa4af", "peer, "+string(best))
 		y += rowHeight
 	}
-	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %[1]d %[2]d" width="%[1]d" font-family="sans-serif" font-size="13" fill="#1f2328">
+	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %[1]d %[2]d" width="%[1]d" height="%[2]d" font-family="sans-serif" font-size="13" fill="#1f2328">
 <rect width="100%%" height="100%%" fill="#fff"/>
 <text x="%[3]d" y="30" font-size="15">signpost beside external-dns and cert-manager at their best. Medians; shorter is better.</text>
 %[4]s</svg>

@@ -29,7 +29,7 @@ const mebibyte = 1 << 20
 func rows() []row {
 	return []row{
 		latencyRow(*size), tailRow(), latencyRow(*smallSize), latencyRow(*largeSize), changeCPURow(), idleCPURow(), idleTransfersRow(),
-		firstSyncRow(*size), firstSyncRow(*largeSize), restartRow(), addressRow(), cloudflareRow(),
+		firstSyncRow(*size), firstSyncRow(*largeSize), restartRow(), addressRow(), cloudflareRow(), cloudflareReadsRow(),
 		certificatesRow(1), certificatesRow(*certificates), orderWritesRow(), memoryRow(*smallSize, 0), memoryRow(*size, *secrets), binariesRow(),
 	}
 }
@@ -82,7 +82,11 @@ func addressRow() row {
 
 func cloudflareRow() row {
 	batches := math.Ceil(float64(*followers) / 200)
-	return row{"Address change, " + thousands(*followers) + " names: requests to the Cloudflare stand-in", count, []aim{{text: fmt.Sprint(batches), limit: batches}}}
+	return row{"Address change, " + thousands(*followers) + " names: writes to the Cloudflare stand-in", count, []aim{{text: fmt.Sprint(batches), limit: batches}}}
+}
+
+func cloudflareReadsRow() row {
+	return row{title: "Address change, " + thousands(*followers) + " names: reads beside those writes", unit: count}
 }
 
 func certificatesRow(orders int) row {
