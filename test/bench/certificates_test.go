@@ -72,6 +72,8 @@ func object(kind string) *unstructured.Unstructured {
 }
 
 func (s shop) awaitReady(t lab.T, kind string, count int) {
+	// At its defaults cert-manager takes about 12 s for each of many certificates.
+	deadline := deadline + time.Duration(count)*20*time.Second
 	ctx, cancel := context.WithTimeout(context.Background(), deadline)
 	defer cancel()
 	list := &unstructured.UnstructuredList{Object: object(kind + "List").Object}

@@ -18,8 +18,8 @@ import (
 
 const (
 	zone = "example.com"
-	// deadline is above the slowest thing measured: cert-manager's defaults on 100 certificates.
-	deadline = 40 * time.Minute
+	// deadline bounds each wait for DNS.
+	deadline = 4 * time.Minute
 )
 
 // publisher is a running subject that writes to a BIND of its own.

@@ -175,3 +175,18 @@ func TestOnceFailsAndDeletesNothingWhenASourceCannotBeRead(t *testing.T) {
 		t.Errorf("exit code %d, %d updates\n%s", result.Code, bind.Updates(t), result.Stderr)
 	}
 }
+
+// These rules came out of the comparison in test/differential, which is opt-in.
+func TestTargetsMergeAndCompeteAsInExternalDNS(t *testing.T) {
+	s, bind := newSite(t), lab.BIND(t, zone)
+	withTTL := strings.Replace(ingress("slow", "rivals.example.com", "192.0.2.4"), "annotations: {", `annotations: {external-dns.kubernetes.io/ttl: "600", `, 1)
+	nameless := strings.Replace(ingress("plain", "", "192.0.2.6"), `host: ""`, "", 1)
+	s.apply(t, ingress("one", "merged.example.com", "192.0.2.1"), ingress("two", "merged.example.com", "192.0.2.2"),
+		ingress("quick", "rivals.example.com", "192.0.2.3"), withTTL, nameless,
+		ingress("both", "both.example.com", "192.0.2.5,64:ff9b::cb00:7101"), ingress("six", "six.example.com", "64:ff9b::cb00:7101"))
+	s.once(t, nil, append(bind.ExternalDNSFlags(), "--nat64-networks=64:ff9b::/96", "--fqdn-template={{.Name}}.{{toLower .Kind}}.example.com")...)
+	expect(t, without(bind.Records(t, zone), "a-", "aaaa-"),
+		"merged.example.com. 0 A 192.0.2.1", "merged.example.com. 0 A 192.0.2.2", "rivals.example.com. 0 A 192.0.2.3",
+		"both.example.com. 0 A 192.0.2.5", "both.example.com. 0 AAAA 64:ff9b::cb00:7101",
+		"six.example.com. 0 A 203.0.113.1", "six.example.com. 0 AAAA 64:ff9b::cb00:7101", "plain.ingress.example.com. 0 A 192.0.2.6")
+}
