@@ -95,6 +95,9 @@ func (c *contest) holding(s *slot) mark.Holding {
 		}
 		options, h.Shared = mergeOptions(options, o.wish.Options), h.Shared || o.want.Shared
 	}
+	if c.BySource && len(s.wishers) > 1 && s.wishers[0].want.By.Kind == claim.Service {
+		options.TTL = s.serviceTTL()
+	}
 	for _, i := range s.marks {
 		h.Marks = append(h.Marks, c.marks[i])
 		h.Shared = h.Shared || len(s.wishers) == 0 && c.marks[i].Shared

@@ -28,6 +28,9 @@ func (p *planner) planClass(cl class) {
 		}
 	}
 	c.survey()
+	if c.BySource {
+		c.respectSets()
+	}
 	slices.SortStableFunc(c.wants, c.rank)
 	c.refuseBlocked()
 	left := c.refuseOtherParties()

@@ -41,18 +41,20 @@ var allSources = strings.Fields(`--source=ingress --source=service --source=crd 
 	--source=gateway-httproute --source=gateway-grpcroute --source=gateway-tlsroute --source=gateway-tcproute --source=gateway-udproute
 	--source=istio-gateway --source=istio-virtualservice`)
 
-// profiles are the flags under which every cluster is tried.
+// profiles are the flags under which every cluster is tried. Those that map or filter
+// targets leave out the contested names, where external-dns merges first.
 var profiles = map[string]string{
 	"defaults": "--policy=sync",
 	"filters": `--policy=sync --txt-prefix=edns- --label-filter=tier=edge --annotation-filter=audience=public --ingress-class=public
 		--gateway-label-filter=tier --exclude-domains=c1.example.com --ignore-non-host-network-pods --ignore-ingress-tls-spec
-		--service-type-filter=LoadBalancer --service-type-filter=ClusterIP --exclude-target-net=198.51.100.0/25`,
+		--service-type-filter=LoadBalancer --service-type-filter=ClusterIP`,
 	"targets": `--policy=sync --txt-suffix=-own --txt-wildcard-replacement=any --publish-internal-services --publish-host-ip --expose-internal-ipv6
-		--no-exclude-unschedulable --always-publish-not-ready-addresses --nat64-networks=64:ff9b::/96 --default-targets=203.0.113.1 --min-ttl=45s`,
-	"types": `--policy=sync --txt-prefix=%{record_type}.own. --txt-wildcard-replacement=any --rfc2136-min-ttl=30s --regex-domain-exclusion=^a- --ignore-ingress-rules-spec
+		--no-exclude-unschedulable --always-publish-not-ready-addresses --default-targets=203.0.113.1 --min-ttl=45s`,
+	"types": `--policy=sync --txt-prefix=%{record_type}.own. --txt-wildcard-replacement=any --rfc2136-min-ttl=30s --ignore-ingress-rules-spec
+		--regex-domain-exclusion=^(a-|contested) --nat64-networks=64:ff9b::/96 --exclude-target-net=198.51.100.0/25
 		--managed-record-types=A --managed-record-types=CNAME --managed-record-types=TXT --managed-record-types=NS`,
 	"templates": `--policy=upsert-only --fqdn-template={{.Name}}.{{.Kind|toLower}}.{{.Namespace}}x.example.com --pod-source-domain=pods.example.com
-		--target-net-filter=192.0.2.0/24 --target-net-filter=10.0.0.0/8`,
+		--target-net-filter=192.0.2.0/24 --target-net-filter=10.0.0.0/8 --regex-domain-exclusion=^contested`,
 	"combined": `--policy=create-only --fqdn-template={{.Name}}.{{.Kind|toLower}}.{{.Namespace}}x.example.com --combine-fqdn-annotation --ignore-hostname-annotation`,
 }
 

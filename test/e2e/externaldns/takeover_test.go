@@ -190,3 +190,14 @@ func TestTargetsMergeAndCompeteAsInExternalDNS(t *testing.T) {
 		"both.example.com. 0 A 192.0.2.5", "both.example.com. 0 AAAA 64:ff9b::cb00:7101",
 		"six.example.com. 0 A 203.0.113.1", "six.example.com. 0 AAAA 64:ff9b::cb00:7101", "plain.ingress.example.com. 0 A 192.0.2.6")
 }
+
+func TestANameWhoseTypesWentToRivalsIsTakenOverWithNoWrite(t *testing.T) {
+	s, bind := newSite(t), lab.BIND(t, zone)
+	bind.Add(t, "www.example.com. 0 A 192.0.2.1", "a-www.example.com. 0 TXT "+s.mark("lab", "four"),
+		"www.example.com. 600 AAAA 2001:db8::2", "aaaa-www.example.com. 0 TXT "+s.mark("lab", "both"))
+	s.apply(t, ingress("four", "www.example.com", "192.0.2.1"),
+		strings.Replace(ingress("both", "www.example.com", "192.0.2.2,2001:db8::2"), "annotations: {", `annotations: {external-dns.kubernetes.io/ttl: "600", `, 1))
+	if log := s.once(t, nil, bind.ExternalDNSFlags()...); bind.Updates(t) != 0 {
+		t.Errorf("it wrote:\n%s", log)
+	}
+}
