@@ -61,7 +61,7 @@ func answer(zones []*zone, q dns.Question, reply *dns.Msg) (rcode int) {
 	}
 	z.mu.RLock()
 	defer z.mu.RUnlock()
-	return z.resolve(q, name, reply)
+	return z.resolve(zones, q, name, reply)
 }
 
 // closestZone is the longest zone that holds name. Of two with one name, the newer wins once it is filled.
@@ -75,7 +75,7 @@ func closestZone(zones []*zone, name record.Name) (best *zone) {
 }
 
 // resolve follows RFC 1034, section 4.3.2, within one zone.
-func (z *zone) resolve(q dns.Question, name record.Name, reply *dns.Msg) (rcode int) {
+func (z *zone) resolve(zones []*zone, q dns.Question, name record.Name, reply *dns.Msg) (rcode int) {
 	t := record.Type(dns.Type(q.Qtype).String())
 	// The owner keeps the letter case of the question, which resolvers use against spoofing.
 	owner := q.Name
@@ -100,7 +100,7 @@ func (z *zone) resolve(q dns.Question, name record.Name, reply *dns.Msg) (rcode 
 			reply.Answer = appendSet(reply.Answer, owner, set)
 		case alias != nil:
 			reply.Answer = appendSet(reply.Answer, owner, alias)
-			if name = record.Name(alias.Records[0].Value); name.In(z.name) {
+			if name = record.Name(alias.Records[0].Value); closestZone(zones, name) == z {
 				owner = name.FQDN()
 				continue
 			}

@@ -298,3 +298,15 @@ func TestASilentProviderLeavesThePortAlone(t *testing.T) {
 		lab.Must(t, p.Close())
 	}
 }
+
+func TestACNAMEIntoALongerZoneIsNotDeniedByItsParent(t *testing.T) {
+	parent, child := newZone(apex, nil), newZone(apex.Child("sub"), nil)
+	lab.Must(t, parent.Apply(t.Context(), record.Diff(nil, sets("www CNAME app.sub.lan.example"))))
+	lab.Must(t, child.Apply(t.Context(), record.Diff(nil, sets("app.sub A 192.0.2.1"))))
+	parent.Filled()
+	child.Filled()
+	got := summary(respond([]*zone{parent, child}, new(dns.Msg).SetQuestion("www.lan.example.", dns.TypeA), false))
+	if want := "NOERROR aa; www CNAME app.sub"; got != want {
+		t.Fatalf("got %s, want %s", got, want)
+	}
+}
