@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/signpost-dev/signpost/internal/provider"
@@ -27,26 +28,60 @@ func (z *zone) Adjust(ctx context.Context, wishes []record.Wish) ([]provider.Adj
 		rounds[seen[w.Name]] = append(rounds[seen[w.Name]], i)
 		seen[w.Name]++
 	}
+	var failed []int
 	for _, round := range rounds {
-		asked := make([]endpoint, len(round))
-		for k, i := range round {
-			asked[k] = endpointOfWish(wishes[i])
-		}
-		answer, err := z.hook.endpoints(ctx, http.MethodPost, "/adjustendpoints", asked)
-		if err != nil {
+		if err := z.adjust(ctx, wishes, round, adjusted); isFailure(err) {
+			failed = append(failed, round...)
+		} else if err != nil {
 			return nil, err
 		}
-		byName := map[record.Name][]record.Set{}
-		for _, e := range answer {
-			if set := e.set(); len(set.Records) > 0 {
-				byName[set.Name] = append(byName[set.Name], set)
-			}
-		}
-		for _, i := range round {
-			adjusted[i] = reshape(wishes[i], record.Collect(byName[wishes[i].Name]))
+	}
+	if len(failed) == 0 {
+		return adjusted, nil
+	}
+	return adjusted, z.adjustSingly(ctx, wishes, failed, adjusted)
+}
+
+// adjustSingly finds the wishes that make the sidecar fail. An outage looks the
+// same, so none is blamed unless the sidecar can list, and adjusts another.
+func (z *zone) adjustSingly(ctx context.Context, wishes []record.Wish, failed []int, adjusted []provider.Adjusted) error {
+	if _, err := z.hook.endpoints(ctx, http.MethodGet, "/records", nil); err != nil {
+		return err
+	}
+	var last error
+	for _, i := range failed {
+		if err := z.adjust(ctx, wishes, []int{i}, adjusted); isFailure(err) {
+			adjusted[i].Err, last = err, err
+		} else if err != nil {
+			return err
 		}
 	}
-	return adjusted, nil
+	if slices.ContainsFunc(adjusted, func(a provider.Adjusted) bool { return len(a.Wishes) > 0 }) {
+		return nil
+	}
+	return last
+}
+
+// adjust makes one request, for the wishes whose indexes are in round.
+func (z *zone) adjust(ctx context.Context, wishes []record.Wish, round []int, adjusted []provider.Adjusted) error {
+	asked := make([]endpoint, len(round))
+	for k, i := range round {
+		asked[k] = endpointOfWish(wishes[i])
+	}
+	answer, err := z.hook.endpoints(ctx, http.MethodPost, "/adjustendpoints", asked)
+	if err != nil {
+		return err
+	}
+	byName := map[record.Name][]record.Set{}
+	for _, e := range answer {
+		if set := e.set(); len(set.Records) > 0 {
+			byName[set.Name] = append(byName[set.Name], set)
+		}
+	}
+	for _, i := range round {
+		adjusted[i] = reshape(wishes[i], record.Collect(byName[wishes[i].Name]))
+	}
+	return nil
 }
 
 func endpointOfWish(w record.Wish) endpoint {

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"mime"
 	"net/http"
@@ -121,6 +122,11 @@ func (p *Provider) call(ctx context.Context, method, path string, body any) (htt
 	return p.Do(ctx, method, p.url.JoinPath(path), header, data)
 }
 
+// failure is HTTP 500, which stands for one bad record as well as for an outage.
+type failure struct{ error }
+
+func isFailure(err error) bool { return errors.As(err, new(failure)) }
+
 // endpoints makes a call whose answer is a list of endpoints.
 func (p *Provider) endpoints(ctx context.Context, method, path string, body any) ([]endpoint, error) {
 	reply, err := p.call(ctx, method, path, body)
@@ -128,7 +134,11 @@ func (p *Provider) endpoints(ctx context.Context, method, path string, body any)
 		return nil, err
 	}
 	if reply.Status != http.StatusOK {
-		return nil, fmt.Errorf("%s %s: %w", method, path, p.Failure(reply))
+		err := fmt.Errorf("%s %s: %w", method, path, p.Failure(reply))
+		if reply.Status == http.StatusInternalServerError {
+			err = failure{err}
+		}
+		return nil, err
 	}
 	var list []endpoint
 	if err := json.Unmarshal(reply.Body, &list); err != nil {

@@ -2,6 +2,7 @@ package webhook_test
 
 import (
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -161,5 +162,39 @@ func TestTheSidecarShapesWishes(t *testing.T) {
 	}
 	if len(adjusted[2].Wishes) > 0 {
 		t.Errorf("an excluded name became %v", adjusted[2].Wishes)
+	}
+}
+
+func TestAWishThatFailsTheAdjustmentHurtsOnlyItself(t *testing.T) {
+	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/external.dns.webhook+json;version=1")
+		switch body, _ := io.ReadAll(r.Body); {
+		case r.URL.Path == "/":
+			_, _ = io.WriteString(w, "{}")
+		case r.URL.Path == "/records":
+			_, _ = io.WriteString(w, "[]")
+		case strings.Contains(string(body), "bad"):
+			w.WriteHeader(http.StatusInternalServerError)
+		default:
+			_, _ = w.Write(body)
+		}
+	}))
+	t.Cleanup(s.Close)
+	zones, err := open(t, webhook.Config{URL: s.URL}).Zones(t.Context())
+	lab.Must(t, err)
+	adjust := func(names ...record.Name) ([]provider.Adjusted, error) {
+		var wishes []record.Wish
+		for _, name := range names {
+			wishes = append(wishes, record.Wish{Name: name, Key: record.Key{Type: record.A}, Values: []record.Value{"192.0.2.1"}})
+		}
+		return zones[0].(provider.Adjuster).Adjust(t.Context(), wishes)
+	}
+	got, err := adjust("a.test", "bad.test", "b.test")
+	lab.Must(t, err)
+	if len(got[0].Wishes) != 1 || got[1].Err == nil || len(got[2].Wishes) != 1 {
+		t.Fatalf("got %v", got)
+	}
+	if got, err := adjust("bad.test", "bad2.test"); err == nil {
+		t.Fatalf("a sidecar that adjusts nothing may be down, but got %v", got)
 	}
 }
