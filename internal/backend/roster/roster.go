@@ -113,7 +113,9 @@ func (r *Roster) put(c *backend.Config, secrets backend.Secrets, broken error) (
 		values[ref], unread = value, cmp.Or(unread, err)
 		fmt.Fprintf(sum, "%q", value.Reveal())
 	}
-	fmt.Fprint(sum, broken, unread)
+	// JSON leaves out an empty list, which is a mistake where a missing one is none.
+	spec, invalid := rules(c)
+	fmt.Fprint(sum, broken, invalid, unread)
 	if err := json.NewEncoder(sum).Encode(c.Spec); err != nil {
 		return false, err
 	}
@@ -124,7 +126,6 @@ func (r *Roster) put(c *backend.Config, secrets backend.Secrets, broken error) (
 	if was.digest == now.digest {
 		return false, nil
 	}
-	spec, invalid := rules(c)
 	if spec.Err = cmp.Or(broken, invalid, unread); spec.Err == nil {
 		spec.Provider, spec.Err = r.build(c, values)
 	}

@@ -111,3 +111,12 @@ func TestZonesCanBeNarrowedByRule(t *testing.T) {
 		t.Fatalf("got %v, %v", zones, err)
 	}
 }
+
+func TestAnEmptyAllowListIsNoticedComingAndGoing(t *testing.T) {
+	e, set := start(t)
+	for i, allow := range []string{"", ", allow: []", ""} {
+		if set(providerYAML("a", "webhook: {}"+allow)); (e.last.Err != nil) != (allow != "") {
+			t.Fatalf("step %d: the engine has the error %v", i, e.last.Err)
+		}
+	}
+}
