@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -169,13 +170,26 @@ func checkVersion(output []byte) error {
 	return nil
 }
 
+var jsonEscape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`)
+
+// asYAML respells the white space and escapes of JSON that the YAML parser refuses. Other text stays as it is.
+func asYAML(text []byte) []byte {
+	var compact bytes.Buffer
+	if json.Compact(&compact, text) != nil {
+		return text
+	}
+	return jsonEscape.ReplaceAllFunc(compact.Bytes(), func(escape []byte) []byte {
+		var char string
+		if (len(escape) > 2 || escape[1] == '/') && json.Unmarshal(fmt.Appendf(nil, `"%s"`, escape), &char) == nil {
+			return []byte(char)
+		}
+		return escape
+	})
+}
+
 // decodeStrict reads YAML or JSON, and refuses unknown and repeated keys.
 func decodeStrict(text []byte, into any) error {
-	// Not all of the white space that JSON allows is valid in YAML.
-	if compact := new(bytes.Buffer); json.Compact(compact, text) == nil {
-		text = compact.Bytes()
-	}
-	err := yaml.UnmarshalStrict(text, into)
+	err := yaml.UnmarshalStrict(asYAML(text), into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		field := wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:]
 		if wrong.Type.Kind() == reflect.String {

@@ -135,7 +135,7 @@ func (p *patch) parseObject(value json.RawMessage) error {
 func embedded(field string, value json.RawMessage, opening string) (_ []byte, err error) {
 	var text string
 	if json.Unmarshal(value, &text) == nil {
-		if value, err = yaml.YAMLToJSON([]byte(text)); err != nil {
+		if value, err = yaml.YAMLToJSON(asYAML([]byte(text))); err != nil {
 			return nil, fmt.Errorf("%s: %w", field, err)
 		}
 	}

@@ -3,6 +3,7 @@ package hook
 import (
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -118,4 +119,16 @@ func FuzzMetrics(f *testing.F) {
 			}
 		}
 	})
+}
+
+// Python writes an emoji as a surrogate pair, and PHP escapes slashes.
+func TestPatchesMayUseEveryJSONEscape(t *testing.T) {
+	const body = `{"data":	{"a": "\ud83d\ude00 \/ \\/ \\ud83d"}}`
+	for _, value := range []string{body, strconv.Quote(body)} {
+		patches, err := parsePatches([]byte(`{"operation":"MergePatch","kind":"cm","name":"a","mergePatch":` + value + `}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, "patch", string(patches[0].body), `{"data":{"a":"😀 / \\/ \\ud83d"}}`)
+	}
 }
