@@ -8,6 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/signpost-dev/signpost/internal/api/podset"
 )
 
 // members are the pods that a PodSet controls, by what they are good for.
@@ -24,7 +26,7 @@ func membersOf(owner metav1.Object, pods []corev1.Pod) members {
 	var m members
 	for i := range pods {
 		switch pod := &pods[i]; {
-		case !metav1.IsControlledBy(pod, owner):
+		case !metav1.IsControlledBy(pod, owner) || pod.Labels[podset.Label] != owner.GetName():
 		case pod.DeletionTimestamp != nil:
 			m.leaving = append(m.leaving, pod)
 		case isDead(pod):
@@ -123,7 +125,7 @@ func leastUseful(pods []*corev1.Pod, n int) []*corev1.Pod {
 		onNode[node]++
 	}
 	slices.SortFunc(ranked, worth.compare)
-	picked := make([]*corev1.Pod, n)
+	picked := make([]*corev1.Pod, min(n, len(pods))) // a PodSet stored under the original CRD may ask for fewer than none
 	for i := range picked {
 		picked[i] = ranked[i].pod
 	}
@@ -140,6 +142,7 @@ func trimPod(o any) (any, error) {
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
 			DeletionTimestamp: pod.DeletionTimestamp, OwnerReferences: pod.OwnerReferences,
+			Labels: map[string]string{podset.Label: pod.Labels[podset.Label]},
 		},
 		Status: corev1.PodStatus{Phase: pod.Status.Phase, Reason: pod.Status.Reason},
 	}

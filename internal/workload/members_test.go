@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/signpost-dev/signpost/internal/api/podset"
 )
 
 func TestLeastUsefulPodsGoFirst(t *testing.T) {
@@ -35,6 +37,26 @@ func TestLeastUsefulPodsGoFirst(t *testing.T) {
 	for i, got := range leastUseful(pods, len(pods)) {
 		if got != want[i] {
 			t.Errorf("place %d: got %s, want %s", i, got.Name, want[i].Name)
+		}
+	}
+}
+
+func TestANegativeNumberOfReplicasPicksEveryPod(t *testing.T) {
+	pods, replicas := []*corev1.Pod{{}, {}}, -1 // the original CRD had no bounds
+	if got := leastUseful(pods, len(pods)-replicas); len(got) != len(pods) {
+		t.Fatalf("picked %d pods", len(got))
+	}
+}
+
+func TestARelabelledPodIsNoMemberInTheCacheEither(t *testing.T) {
+	set := &podset.PodSet{ObjectMeta: metav1.ObjectMeta{Name: "web", UID: "1"}}
+	for label, want := range map[string]int{"web": 1, "debug": 0} {
+		trimmed, _ := trimPod(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{
+			Labels: map[string]string{podset.Label: label}, OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(set, podset.GVK)},
+		}})
+		pod, _ := trimmed.(*corev1.Pod)
+		if got := len(membersOf(set, []corev1.Pod{*pod}).active); got != want {
+			t.Errorf("with the label %s: %d members, want %d", label, got, want)
 		}
 	}
 }
