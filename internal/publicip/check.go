@@ -82,11 +82,20 @@ func (r *round) decide(s *State) {
 // to rule it out. The echoes then agree on an address that takes no connections.
 func (r *round) mayBeShared(s *State) bool {
 	for i, res := range r.results {
-		if r.sources[i].inside && (errors.Is(res.err, errCarrierNAT) || !res.done && (r.shared[i] || s.Checked.IsZero())) {
+		if r.showsShared(i) || r.sources[i].inside && !res.done && s.Checked.IsZero() {
 			return true
 		}
 	}
 	return false
+}
+
+// showsShared reports whether a source shows carrier NAT. Until it names an address, its last word stands.
+func (r *round) showsShared(i int) bool {
+	res := r.results[i]
+	if res.done && (res.err == nil || errors.Is(res.err, errNotPublic)) {
+		return false
+	}
+	return r.shared[i] || r.sources[i].inside && errors.Is(res.err, errCarrierNAT)
 }
 
 // record notes the results of a decided round, unless a later one has overtaken them.
@@ -95,7 +104,7 @@ func (r *round) record(s *State) {
 		if !res.done || r.number <= r.heard[i] {
 			continue
 		}
-		r.heard[i], r.shared[i] = r.number, r.sources[i].inside && errors.Is(res.err, errCarrierNAT)
+		r.heard[i], r.shared[i] = r.number, r.showsShared(i)
 		s.Answers[i] = Answer{Source: r.sources[i].Name, Address: res.addr, Inside: r.sources[i].inside}
 		if res.err != nil {
 			s.Answers[i].Error = describe(res.err)

@@ -157,8 +157,10 @@ func TestBehindCarrierNATOnlyIPv6IsUsable(t *testing.T) {
 		if got, _ := tracker.States()[1].Usable(); got.String() != "2001:db8:1::10" {
 			t.Errorf("IPv6 is %v", got)
 		}
+		box.set("") // A router that does not answer has not ruled it out.
+		after(t, tracker, time.Minute, "", ReasonCarrierNAT)
 		box.set(seen)
-		after(t, tracker, interval+time.Second, "203.0.113.7", ReasonAddressConfirmed)
+		after(t, tracker, interval+Timeout+time.Second, "203.0.113.7", ReasonAddressConfirmed)
 	})
 }
 
