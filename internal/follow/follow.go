@@ -145,6 +145,9 @@ func (f *follower) due() (*dnsendpoint.DNSEndpoint, []record.Datum, error) {
 			return nil, nil, fmt.Errorf("cannot read %s: %w", what, err)
 		}
 	}
+	if err := f.nodes.err; err != nil && !apierrors.IsForbidden(err) {
+		return nil, nil, fmt.Errorf("cannot read nodes: %w", err)
+	}
 	if !f.pods.current || !f.endpoints.current || !f.nodes.current && f.nodes.err == nil {
 		return nil, nil, errReading
 	}
