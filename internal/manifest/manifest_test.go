@@ -140,6 +140,7 @@ func TestABadFileIsUnknownNotEmpty(t *testing.T) {
 		"spaces, not tabs":                 strings.ReplaceAll(both, "  ", "\t"),
 		`unknown field "anotations"`:       strings.Replace(both, "annotations", "anotations", 1),
 		`unknown field "target"`:           strings.Replace(both, "targets", "target", 1),
+		`unknown field "hots"`:             "apiVersion: networking.k8s.io/v1\nkind: Ingress\nmetadata: {name: in}\nspec: {rules: [{hots: example.com}]}\n",
 		"did you mean Service":             strings.Replace(both, "Service", "Servcie", 1),
 		"did you mean DNSEndpoint":         strings.Replace(both, "externaldns", "external-dns", 1),
 		"is not a kind":                    strings.Replace(both, "Service", "Ｓｅｒｖｉｃｅ", 1),

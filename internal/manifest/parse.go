@@ -16,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -240,6 +241,14 @@ func checkUnknown(object *unstructured.Unstructured) error {
 	return nil
 }
 
+// ingressHosts is an Ingress's spec at any version, down to its hosts.
+type ingressHosts struct {
+	IngressClassName, DefaultBackend, Backend any
+
+	Rules []struct{ Host, HTTP any }
+	TLS   []struct{ Hosts, SecretName any }
+}
+
 // convert is strict where a misspelt or misplaced field would silently withdraw names.
 func convert(fields map[string]any, into metav1.Object) error {
 	if err := recode(fields["metadata"], &metav1.ObjectMeta{}, true); err != nil {
@@ -247,6 +256,11 @@ func convert(fields map[string]any, into metav1.Object) error {
 	}
 	if fields["annotations"] != nil {
 		return errors.New("annotations belong under metadata; indent them")
+	}
+	if _, ok := into.(*networkingv1.Ingress); ok {
+		if err := recode(fields["spec"], &ingressHosts{}, true); err != nil {
+			return fmt.Errorf("spec: %s", strings.TrimPrefix(err.Error(), "json: "))
+		}
 	}
 	_, strict := into.(*dnsendpoint.DNSEndpoint)
 	return recode(fields, into, strict)
