@@ -55,7 +55,7 @@ func (s *service) claimHeadless(b *builder, names []record.Name) {
 		return found(origin, byHost[""])
 	}
 	b.claimAll(slices.Clone(names), address)
-	if b.frozen || byHost != nil && len(byHost) == 0 {
+	if b.frozen || byHost != nil && len(byHost[""]) == 0 {
 		b.keep("the names of single pods stay until an endpoint is ready")
 	}
 	if b.target.given && b.target.value.word != aimObject || !b.withinLimit(len(names)*len(byHost)) {
@@ -105,7 +105,8 @@ func (s *service) endpointsByHost(b *builder) map[string][]record.Datum {
 			if !b.ExternalDNS {
 				host = cmp.Or(host, e.hostname)
 			}
-			if len(data) == 0 {
+			// A host without an address is still claimed, and so keeps what it has.
+			if len(data) == 0 && b.ExternalDNS {
 				continue
 			}
 			if byHost[""] = append(byHost[""], data...); host != "" {

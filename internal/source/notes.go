@@ -62,7 +62,9 @@ var settingOf = func() [dynamicDNS + 1]map[string]string {
 func (r *Reader) readNotes(all map[string]string) []note {
 	var notes []note
 	for key, value := range all {
-		if n, ok := r.note(key, value); ok {
+		n, ok := r.note(key, value)
+		// A chart renders an empty list of names as "[]".
+		if ok && (r.ExternalDNS || !strings.HasSuffix(n.setting, "hostname") || len(splitList(value)) > 0) {
 			notes = append(notes, n)
 		}
 	}
@@ -130,8 +132,9 @@ const maxProblems = 10
 
 func (p *problems) add(reason claim.Reason, hides bool, format string, args ...any) {
 	problem := claim.Problem{Reason: reason, Message: fmt.Sprintf(format, args...), Hides: hides}
-	switch {
-	case slices.Contains(*p, problem):
+	switch i := slices.IndexFunc(*p, func(o claim.Problem) bool { return o.Reason == reason && o.Message == problem.Message }); {
+	case i >= 0:
+		(*p)[i].Hides = (*p)[i].Hides || hides
 	case len(*p) < maxProblems:
 		*p = append(*p, problem)
 	case hides:

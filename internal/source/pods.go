@@ -74,7 +74,7 @@ func (b *builder) readyPodNodes(selector labels.Selector) claim.Target {
 			if name == "" && len(hostIPs) == 0 {
 				continue
 			}
-			if n := b.view.Get(claim.Node, "", name); !n.NodeIsDown() {
+			if n := b.view.Get(claim.Node, "", name); !n.NodeIsDown() && (n != nil || !b.wouldExpose(hostIPs)) {
 				data = append(data, b.reachAt(n, hostIPs)...)
 			}
 		}
@@ -83,6 +83,19 @@ func (b *builder) readyPodNodes(selector labels.Selector) claim.Target {
 		return waitingFor("a ready pod with the labels " + selector.String())
 	}
 	return found("the nodes of the ready pods", data)
+}
+
+// wouldExpose says whether host IPs are private in a cluster that is reached at
+// external addresses. A pod stays ready for a while after its node was deleted.
+func (b *builder) wouldExpose(hostIPs []record.Datum) bool {
+	private := slices.ContainsFunc(hostIPs, func(d record.Datum) bool {
+		addr, _ := addressOf(d)
+		return addr.IsPrivate()
+	})
+	return private && slices.ContainsFunc(b.view.Select(claim.Node, "", labels.Everything()), func(related *Related) bool {
+		n, _ := factsOf[*node](related)
+		return len(n.external) > 0
+	})
 }
 
 // reachAt is the external address of a node, if it has one, else the host IPs.

@@ -134,7 +134,11 @@ func (rt *route) claimUnder(b *builder, a attachment) {
 
 // names are what the route wants; the empty name stands for the listener's.
 func (rt *route) names(b *builder) []record.Name {
-	from := b.hostnameSource("gateway-hostname-source").value
+	source := b.hostnameSource("gateway-hostname-source")
+	if source.bad && !b.ExternalDNS {
+		return nil
+	}
+	from := source.value
 	var names []record.Name
 	if from != definedHostsOnly {
 		names = slices.Clone(b.hostname.value)

@@ -44,6 +44,7 @@ func TestRoutesMatchListeners(t *testing.T) {
 		"UDP by annotation":        {native, under("UDPRoute", "s/hostname: a.x", "", ""), a},
 		"a name that none takes":   {native, under("HTTPRoute", "s/hostname: other.z", "a.x", ""), refused},
 		"annotation only":          {edns, under("HTTPRoute", "e/hostname: a.x, e/gateway-hostname-source: annotation-only", "b.x", ""), a},
+		"a bad source of names":    {native, under("HTTPRoute", "e/hostname: a.x, e/gateway-hostname-source: annotations-only", "b.x", ""), list{"!InvalidAnnotation+"}},
 		"another namespace":        {native, from(""), refused},
 		"all namespaces":           {native, from("namespaces: {from: All}"), a},
 		"a selected namespace":     {native, from(bySelector, "Namespace team {} metadata: {labels: {open: web}}"), a},
@@ -86,6 +87,7 @@ func TestGatewayAnnotationsAreDefaults(t *testing.T) {
 		"a route may opt in":        {every, pair(`s/publish: "false"`, wish), list{"a.x ~10.0.0.1"}},
 		"names are not inherited":   {native, pair("e/hostname: gw.x", ""), nil},
 		"a bad default keeps names": {native, pair("s/target: 192.0.2", ""), list{"a.x ?", "!InvalidAnnotation+"}},
+		"a mistake is told once":    {native, pair(wish, "s/proxied: ture"), list{"a.x ?", "!InvalidAnnotation+"}},
 		"as external-dns":           {edns, pair("e/target: edge.y, e/ttl: 1m", "e/target: 192.0.2.1"), list{"a.x edge.y"}},
 	}.run(t)
 }

@@ -92,13 +92,25 @@ func (r *Reader) settings(p parser, kind claim.Kind) settings {
 		case n.setting == "hostname" && n.family != own:
 			s.asked = true
 		case n.setting == misspelt:
-			nearest := nearestKey(strings.ToLower(n.key[len(Prefix):]))
+			key := strings.ToLower(n.key[len(Prefix):])
+			nearest := nearestKey(key)
+			s.frozen = s.frozen || !r.ExternalDNS && standsIn(key, nearest, p.notes)
 			p.add(ReasonUnknownAnnotation, decidesNames(nearest), "%s is not an annotation; the nearest is %s%s", n, Prefix, nearest)
 		}
 	}
 	s.asked = s.asked || publish.value || (s.target.given || len(s.targetAt) > 0) && !s.hostname.given && !s.internal.given && !s.dynamic.given
 	s.frozen = s.frozen || publish.bad
 	return s
+}
+
+// standsIn says whether a misspelt key is a slip for one that decides the
+// records and that the object lacks. The default could then publish a private name or address.
+func standsIn(key, nearest string, notes []note) bool {
+	written, _, _ := strings.Cut(strings.TrimPrefix(key, "cloudflare-"), ".")
+	meant, _, _ := strings.Cut(nearest, ".")
+	slip := strings.HasPrefix(written, meant) || editDistance(written[:min(len(written), 64)], meant) <= len(meant)/2
+	given := !strings.Contains(key, ".") && slices.ContainsFunc(notes, func(n note) bool { return n.family == own && n.setting == nearest })
+	return slip && !given && nearest != "ttl" && nearest != "comment"
 }
 
 func (s *settings) readNames(p parser, ignore bool) {

@@ -82,6 +82,21 @@ func TestMisspeltKeyNamesTheNearest(t *testing.T) {
 	}
 }
 
+func TestMisspeltKeyPublishesNoGuess(t *testing.T) {
+	with := func(annotation string) list { return balanced("s/hostname: a.x, " + annotation) }
+	kept := list{"a.x ?", "!UnknownAnnotation+"}
+	examples{
+		"target":              {native, with("s/taget: public-ip"), kept},
+		"a provider's target": {native, with("s/target: object, s/targets.wan: public-ip"), kept},
+		"provider":            {native, with("s/providers: lan"), kept},
+		"proxied":             {native, with(`s/proxy: "true"`), kept},
+		"publish":             {native, with(`s/publsh: "false"`), kept},
+		"hostname":            {native, list{"Ingress in {s/hostnme: b.x, s/target: public-ip} spec: {rules: [{host: a.x}]}"}, kept},
+		"beside the real key": {native, with("s/taget: edge.y, s/target: public-ip"), list{"a.x public-ip", "!UnknownAnnotation+"}},
+		"ttl":                 {native, with("s/tll: 1m"), list{"a.x ~192.0.2.1", "!UnknownAnnotation"}},
+	}.run(t)
+}
+
 func TestOptionsForAllKinds(t *testing.T) {
 	nets := func(s string) []netip.Prefix { return []netip.Prefix{netip.MustParsePrefix(s)} }
 	template := mustTemplate("{{.Name}}.{{.Namespace}}.x")
