@@ -62,7 +62,8 @@ type Engine struct {
 	synced     bool
 	deferred   int
 	// dirt gathers names until mu is released, so that one change is one batch.
-	dirt map[*zone.Writer][]zone.Dirty
+	dirt      map[*zone.Writer][]zone.Dirty
+	unstarted []*zone.Writer
 }
 
 // New makes an engine that does nothing until Run.
@@ -142,7 +143,6 @@ func (e *Engine) started() bool { return e.synced && e.deferred == 0 }
 
 func (e *Engine) start() {
 	if e.started() {
-		e.eachWriter((*zone.Writer).Start)
 		e.reportAll()
 	}
 }
@@ -208,6 +208,12 @@ func (e *Engine) update(change func()) {
 		w.Dirty(names...)
 	}
 	clear(e.dirt)
+	if e.started() { // only now, or a writer could take an empty queue for a finished first sync
+		for _, w := range e.unstarted {
+			w.Start()
+		}
+		e.unstarted = nil
+	}
 	if !e.allTold() {
 		e.wakeDispatcher()
 	}

@@ -58,9 +58,7 @@ func (e *Engine) staff(s *site) {
 	post := &post{engine: e, site: s}
 	s.account.gate.Limit(s.info.Caps)
 	post.writer = e.newWriter(s.account.Name, s.zone, &s.account.gate, post)
-	if e.started() {
-		post.writer.Start()
-	}
+	e.unstarted = append(e.unstarted, post.writer)
 	last, done := s.done, make(chan struct{})
 	s.writer, s.stop, s.done, s.shelters = post.writer, stop, done, nil
 	e.running.Go(func() {
@@ -155,7 +153,9 @@ func (p *post) answer(parts []asked, verdicts []claim.Verdict, wrote bool) {
 			if r == nil || r.writer != p.writer || r.judged && r.Verdict == verdict && !wrote {
 				continue
 			}
-			r.Verdict, r.judged, r.wrote = verdict, verdict.Reason != claim.ReasonPending, wrote && verdict.State == claim.Published
+			// What was there at start belongs to the first sync, even if it had to wait for the address.
+			r.wrote = wrote && verdict.State == claim.Published && (r.judged || !part.entry.atStart)
+			r.Verdict, r.judged = verdict, verdict.Reason != claim.ReasonPending
 			e.report(part.entry.object)
 		}
 	})

@@ -54,7 +54,8 @@ type entry struct {
 	results []result
 	public  bool
 	// excess says that the claim is past its namespace's limit.
-	excess bool
+	excess  bool
+	atStart bool
 }
 
 // result is how a claim stands at one site.
@@ -129,7 +130,7 @@ func (e *Engine) replace(o *object, next *claim.Object, cause zone.Cause) {
 		if e.config.Domains != nil && !e.config.Domains(c.Name) {
 			continue
 		}
-		en := &entry{object: o}
+		en := &entry{object: o, atStart: !e.started()}
 		if k := slices.IndexFunc(old[c.Name], func(en *entry) bool { return sameAge && reflect.DeepEqual(en.Claim, c) }); k >= 0 {
 			en = old[c.Name][k]
 			old[c.Name] = slices.Delete(old[c.Name], k, k+1)

@@ -29,6 +29,7 @@ func TestAddressChangeTakesAsFewRequestsAsTheBatchLimitAllows(t *testing.T) {
 			r.SetAddress(v4(address))
 			sleep(0)
 			expectEqual(t, "writes", r.count("write"), 5)
+			expectEqual(t, "it is news", r.reports["a0"].Outcomes[0].Wrote, address == "203.0.113.2")
 			expectValues(t, z, "a999.example.com", record.A, record.Value(address))
 		}
 	})
