@@ -55,14 +55,7 @@ func (b *builder) adjustTargets(c *claim.Claim) bool {
 		c.Target = b.defaultTarget()
 		data = c.Target.Data
 	}
-	if len(b.NAT64Networks) > 0 {
-		data = b.withNAT64(data)
-	}
-	if len(b.TargetNets)+len(b.ExcludeTargetNets) > 0 {
-		data = slices.DeleteFunc(slices.Clone(data), func(d record.Datum) bool {
-			return within(d, b.ExcludeTargetNets) || len(b.TargetNets) > 0 && !within(d, b.TargetNets)
-		})
-	}
+	data = withNAT64(b.inTargetNets(data), b.inTargetNets(b.behindNAT64(data)))
 	c.Target.Data = data
 	return len(data) > 0
 }
@@ -83,24 +76,39 @@ func within(d record.Datum, nets []netip.Prefix) bool {
 	return ok && slices.ContainsFunc(nets, func(p netip.Prefix) bool { return p.Contains(addr) })
 }
 
+func (b *builder) inTargetNets(data []record.Datum) []record.Datum {
+	if len(b.TargetNets)+len(b.ExcludeTargetNets) == 0 {
+		return data
+	}
+	return slices.DeleteFunc(slices.Clone(data), func(d record.Datum) bool {
+		return within(d, b.ExcludeTargetNets) || len(b.TargetNets) > 0 && !within(d, b.TargetNets)
+	})
+}
+
 // withNAT64 adds the addresses behind NAT64. As in external-dns they do not
 // join the target's own IPv4 addresses: the shorter list wins, then the lower.
-func (b *builder) withNAT64(data []record.Datum) []record.Datum {
+func withNAT64(data, mapped []record.Datum) []record.Datum {
+	if len(mapped) == 0 {
+		return data
+	}
 	isA := func(d record.Datum) bool { return d.Type == record.A }
-	rest, mapped := slices.DeleteFunc(slices.Clone(data), isA), sortedData(b.behindNAT64(data))
+	rest, mapped := slices.DeleteFunc(slices.Clone(data), isA), sortedData(mapped)
 	own := slices.DeleteFunc(slices.Clone(data), func(d record.Datum) bool { return !isA(d) })
 	order := cmp.Or(len(mapped)-len(own), slices.CompareFunc(mapped, own, func(x, y record.Datum) int {
 		first, _ := addressOf(x)
 		second, _ := addressOf(y)
 		return first.Compare(second)
 	}))
-	if len(mapped) == 0 || len(own) > 0 && order >= 0 {
+	if len(own) > 0 && order >= 0 {
 		return data
 	}
 	return sortedData(append(rest, mapped...))
 }
 
 func (b *builder) behindNAT64(data []record.Datum) (v4 []record.Datum) {
+	if len(b.NAT64Networks) == 0 {
+		return nil
+	}
 	for _, d := range data {
 		if addr, _ := addressOf(d); addr.Is6() && within(d, b.NAT64Networks) {
 			v4 = append(v4, record.Address(netip.AddrFrom4([4]byte(addr.AsSlice()[12:]))))
