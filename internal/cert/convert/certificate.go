@@ -51,10 +51,11 @@ func (c *Converter) certificate(o fields) {
 // moveToIssuer turns a Certificate's choice of challenge into a solver, where the issuer is at hand.
 func (c *Converter) moveToIssuer(o, config fields) {
 	ref := o.at("spec", "issuerRef")
-	acme := c.findIssuer(o, ref).at("spec", "acme")
+	issuer := c.findIssuer(o, ref)
+	acme := issuer.at("spec", "acme")
 	solver := fields{"selector": map[string]any{"dnsNames": config.list("domains")}}
 	if provider := config.at("dns01").text("provider"); config["dns01"] != nil {
-		settings := c.providers[providerID{ref.text("name"), provider}]
+		settings := c.providers[providerOf(issuer, provider)]
 		if settings == nil || acme == nil {
 			c.note(o, "the DNS provider %q for %v cannot be carried over; the issuer %s needs a dns01 solver for these names", provider, config["domains"], ref.text("name"))
 			return
@@ -88,7 +89,12 @@ func (c *Converter) findIssuer(certificate, ref fields) fields {
 	return nil
 }
 
-type providerID struct{ issuer, name string }
+type providerID struct{ kind, namespace, issuer, name string }
+
+func providerOf(issuer fields, name string) providerID {
+	m := issuer.at("metadata")
+	return providerID{issuer.text("kind"), m.text("namespace"), m.text("name"), name}
+}
 
 // providerNames are the DNS providers whose spelling changed.
 var providerNames = map[string]string{"clouddns": "cloudDNS", "azuredns": "azureDNS", "acmedns": "acmeDNS"}
@@ -111,7 +117,7 @@ func (c *Converter) issuer(o fields) {
 		if c.providers == nil {
 			c.providers = map[providerID]fields{}
 		}
-		c.providers[providerID{o.at("metadata").text("name"), name}] = provider
+		c.providers[providerOf(o, name)] = provider
 		solvers = append(solvers, map[string]any{"dns01": map[string]any(provider)})
 	}
 	delete(acme, "http01")

@@ -82,3 +82,13 @@ func FuzzConvertingTwiceChangesNothing(f *testing.F) {
 		}
 	})
 }
+
+func TestIssuersOfOneNameKeepTheirOwnProviders(t *testing.T) {
+	inNamespace := func(name string) string {
+		return strings.NewReplacer("metadata: {", "metadata: {namespace: "+name+", ", "a@example.com", name+"@example.com").Replace(legacy)
+	}
+	got, _, err := run(inNamespace("one") + "---\n" + inNamespace("two"))
+	if err != nil || strings.Count(got, "one@example.com") != 2 || strings.Count(got, "two@example.com") != 2 {
+		t.Errorf("got %v\n%s", err, got)
+	}
+}
