@@ -33,20 +33,25 @@ func (p *pass) history() history {
 	return h
 }
 
-// noteSuccess ends a run of orders. A renewal that was due counts against no brake.
-func (p *pass) noteSuccess(now time.Time) {
-	h := history{issued: p.history().issued}
-	if p.motive.reason != ReasonRenewing {
-		h.issued = append(h.issued, order.Issuance{At: now, Request: p.request.Fingerprint()})
+// repeated is what the brakes count. A renewal that is due counts only against
+// renewing that same certificate again, as when something keeps putting it back.
+func (p *pass) repeated() string {
+	if p.motive != nil && p.motive.reason == ReasonRenewing {
+		return order.Digest(p.held.Leaf().Raw)
 	}
-	p.histories.Add(p.key, h)
+	return p.request.Fingerprint()
+}
+
+// noteSuccess ends a run of orders.
+func (p *pass) noteSuccess(now time.Time) {
+	p.histories.Add(p.key, history{issued: append(p.history().issued, order.Issuance{At: now, Request: p.repeated()})})
 }
 
 // keepHistory has the ledger hold the issuances for as long as they are enough to brake.
 func (p *pass) keepHistory() {
 	issued := p.history().issued
 	p.ledger.Issued = nil
-	if !acmeBrake.Next(issued, p.request.Fingerprint()).IsZero() {
+	if !acmeBrake.Next(issued, p.repeated()).IsZero() {
 		p.ledger.Issued = issued
 		p.lookAgain(issued[0].At.Add(order.Memory))
 	}

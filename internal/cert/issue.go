@@ -1,6 +1,7 @@
 package cert
 
 import (
+	"cmp"
 	"context"
 	"crypto"
 	"fmt"
@@ -54,6 +55,9 @@ func (p *pass) issue(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if p.overwritesCA(from) {
+		return fault.NeedsPerson(ReasonSecretInUse, "the Secret %s holds the issuer's own CA; give this Certificate another secretName", p.certificate.Spec.SecretName)
+	}
 	attempt := p.request.Fingerprint() + from.Revision + p.solverChoice()
 	if err := p.mayTry(from, attempt); err != nil {
 		return err
@@ -80,6 +84,12 @@ func (p *pass) issue(ctx context.Context) error {
 		err = p.store(ctx, layout, pair)
 	}
 	return p.conclude(err, attempt, trying.Err() != nil)
+}
+
+// overwritesCA reports whether a leaf would take the place of the only key that can sign it.
+func (p *pass) overwritesCA(from *issuer.Issuer) bool {
+	spec, ca := &p.certificate.Spec, from.Spec.CA
+	return ca != nil && !spec.IsCA && ca.SecretName == spec.SecretName && cmp.Or(p.issuerKey().Namespace, p.options.ClusterNamespace) == p.key.Namespace
 }
 
 // conclude records how an attempt ended. It saves under the context of the term, to outlast an interruption, so that an order that was placed is known.
@@ -126,14 +136,12 @@ func (p *pass) mayTry(from *issuer.Issuer, attempt string) error {
 	}
 	brake, hint := acmeBrake, "find what keeps changing or deleting the Secret or the spec"
 	switch {
-	case p.motive.reason == ReasonRenewing:
-		return nil
 	case from.ACME == nil:
 		brake = localBrake
 	case p.motive.reason == ReasonAsked:
 		brake, hint = askedBrake, "find what keeps asking for renewals"
 	}
-	if next := brake.Next(p.history().issued, p.request.Fingerprint()); now.Before(next) {
+	if next := brake.Next(p.history().issued, p.repeated()); now.Before(next) {
 		return fault.WaitUntil(next, ReasonTooOften, "this certificate has been issued %d times or more in a day; %s", brake.Free, hint)
 	}
 	return nil
@@ -151,18 +159,16 @@ func (p *pass) job(ctx context.Context, from *issuer.Issuer, key func() (crypto.
 	if p.held != nil && !p.held.Stamp.Temporary && p.sameIssuer() && from.Spec.ACME.RenewalInformationSource != "None" {
 		job.Replaces = p.held.Leaf()
 	}
-	if job.Resumes() {
-		return job, nil
-	}
 	past := p.history()
 	p.ledger.Orders, p.ledger.LastOrder = past.orders, past.lastOrder
-	if next := p.ledger.NextOrder(); time.Now().Before(next) {
+	if next := p.ledger.NextOrder(); !job.Resumes() && time.Now().Before(next) {
 		cause := fmt.Sprintf("%d orders in a row gave no certificate", p.ledger.Orders)
 		if f := p.ledger.Failure; f != nil {
 			cause += ", the last because " + f.Message
 		}
 		return nil, fault.WaitUntil(next, ReasonTooOften, "%s", cause)
 	}
+	// An open order is checked too: a tenant can write the ledger, and the CA may ask for no proof.
 	steps.prelude("finding where the challenges go")
 	if err = job.Check(ctx); ctx.Err() != nil {
 		return nil, errActed

@@ -25,7 +25,7 @@ const (
 	ReasonInvalidSpec = "InvalidSpec"
 	// ReasonOtherGroup means that a Certificate names an issuer outside cert-manager.io, and is left alone.
 	ReasonOtherGroup = "UnsupportedIssuerGroup"
-	// ReasonSecretInUse means that another Certificate holds the Secret.
+	// ReasonSecretInUse means that another Certificate holds the Secret, or the issuer's CA is in it.
 	ReasonSecretInUse = "SecretInUse"
 )
 

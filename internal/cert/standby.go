@@ -101,13 +101,8 @@ func (m *mirror) vouch(ctx context.Context, key work.Key, c order.Challenge) (ch
 		return challenge, false
 	}
 	solver, err := dns01.New(solvers[i].DNS01, dns01.Scope{Tenant: issuerKey.Namespace != "", Resolver: m.resolver})
-	if err != nil {
+	if err != nil || !solver.Proves(ctx, c.Record, c.Domain) {
 		return challenge, false
-	}
-	if c.Record != dns01.NameFor(c.Domain) {
-		if name, _ := solver.Locate(ctx, c.Domain); name != c.Record {
-			return challenge, false
-		}
 	}
 	challenge, err = solver.Challenge(ctx, c.TXT(key.Namespace))
 	return challenge, err == nil

@@ -144,6 +144,15 @@ func (s *Solver) Locate(ctx context.Context, domain string) (record.Name, error)
 	return s.Resolver.Follow(ctx, name, s.cnames == "Follow")
 }
 
+// Proves reports whether name is a place for a domain's TXT record.
+func (s *Solver) Proves(ctx context.Context, name record.Name, domain string) bool {
+	if name == NameFor(domain) {
+		return true
+	}
+	located, _ := s.Locate(ctx, domain)
+	return name == located
+}
+
 // Record is one challenge's TXT value, and whose it is.
 type Record struct {
 	Name      record.Name

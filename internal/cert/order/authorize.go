@@ -11,10 +11,12 @@ import (
 	"github.com/mholt/acmez/v3/acme"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/cert/acmeca"
 	"github.com/signpost-dev/signpost/internal/cert/dns01"
 	"github.com/signpost-dev/signpost/internal/cert/http01"
 	"github.com/signpost-dev/signpost/internal/cert/issuer"
+	"github.com/signpost-dev/signpost/internal/claim"
 	"github.com/signpost-dev/signpost/internal/fault"
 	"github.com/signpost-dev/signpost/internal/kube"
 	"github.com/signpost-dev/signpost/internal/record"
@@ -53,13 +55,18 @@ func each[T any](ctx context.Context, items []T, do func(context.Context, int, T
 // Check finds, without asking the CA, what would keep an order from succeeding.
 func (j *Job) Check(ctx context.Context) error {
 	// A CA that binds accounts may know the names already, and ask for no proof.
-	if spec := j.Issuer.Spec.ACME; spec.ExternalAccountBinding != nil && len(spec.Solvers) == 0 {
+	// The allow rules still hold for a ClusterIssuer, whose account all namespaces share.
+	bound := j.Issuer.Spec.ACME.ExternalAccountBinding != nil && len(j.Issuer.Spec.ACME.Solvers) == 0
+	if bound && j.Certificate.Spec.IssuerRef.Kind != certmanager.KindClusterIssuer {
 		return nil
 	}
 	ids := acmeca.Identifiers(j.Request)
 	errs := make([]error, len(ids))
 	_ = each(ctx, ids, func(ctx context.Context, i int, id acme.Identifier) error {
-		errs[i] = j.checkName(ctx, id)
+		err := j.checkName(ctx, id)
+		if reason := fault.Of(err, "").Reason; !bound || reason != ReasonNoSolver && reason != string(claim.ReasonNoZone) {
+			errs[i] = err
+		}
 		return nil
 	})
 	// The first in order, so that the message is the same each time.

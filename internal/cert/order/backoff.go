@@ -80,7 +80,7 @@ func (s *State) NextOrder() time.Time {
 	return s.LastOrder.Add(spacing)
 }
 
-// Issuance is one certificate that was issued although no renewal was due.
+// Issuance is one certificate that was issued. Request is a digest of the spec or, if a renewal was due, of the old certificate.
 type Issuance struct {
 	At      time.Time `json:"at"`
 	Request string    `json:"request"`

@@ -29,7 +29,7 @@ type State struct {
 	Failure   *Failure  `json:"failure,omitempty"`
 	// Wanted is a revision that a person asked for.
 	Wanted int `json:"wanted,omitempty"`
-	// Issued is the recent certificates that were not renewals, once they are enough to slow the next.
+	// Issued is the recent certificates, once they are enough to slow the next.
 	Issued []Issuance `json:"issued,omitempty"`
 }
 

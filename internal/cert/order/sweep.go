@@ -13,6 +13,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/cert/http01"
 	"github.com/signpost-dev/signpost/internal/cert/issuer"
 	"github.com/signpost-dev/signpost/internal/cert/work"
+	"github.com/signpost-dev/signpost/internal/claim"
 	"github.com/signpost-dev/signpost/internal/engine"
 	"github.com/signpost-dev/signpost/internal/fault"
 )
@@ -87,6 +88,9 @@ func (s *Solvers) remove(ctx context.Context, namespace string, c Challenge, rea
 		return err
 	}
 	challenge, err := solver.Challenge(ctx, c.TXT(namespace))
+	if _, ours := s.presented.Load(c.TXT(namespace)); err == nil && !ours {
+		err = s.couldPresent(ctx, solver, c, challenge)
+	}
 	if err == nil {
 		err = s.Engine.CleanUp(ctx, challenge)
 	}
@@ -94,6 +98,17 @@ func (s *Solvers) remove(ctx context.Context, namespace string, c Challenge, rea
 		s.presented.Delete(c.TXT(namespace))
 	}
 	return err
+}
+
+// couldPresent guards a record that only the ledger tells of, which a tenant can write.
+func (s *Solvers) couldPresent(ctx context.Context, solver *dns01.Solver, c Challenge, challenge engine.Challenge) error {
+	if !solver.Proves(ctx, c.Record, c.Domain) {
+		return fmt.Errorf("no CNAME leads there from %s", dns01.NameFor(c.Domain))
+	}
+	if err := s.Engine.CanPresent(ctx, challenge); fault.Of(err, "").Reason != string(claim.ReasonNoZone) {
+		return err
+	}
+	return nil
 }
 
 // solverOf prefers the solver as the issuer has it now, whose credentials may have been mended.

@@ -42,7 +42,7 @@ type Stamp struct {
 // Held is what a Secret holds.
 type Held struct {
 	*pki.Pair
-	// Stamp is zero for a certificate from anywhere else.
+	// Stamp is zero for a certificate from anywhere else, apart from Temporary.
 	Stamp Stamp
 	// Issuer has no name where the Secret does not say.
 	Issuer certmanager.IssuerRef
@@ -69,6 +69,9 @@ func Read(secret *corev1.Secret) (*Held, error) {
 	var stamp Stamp
 	if json.Unmarshal([]byte(secret.Annotations[annotationStamp]), &stamp) == nil && stamp.Version == stampVersion && stamp.Serial == serial(held.Pair) {
 		held.Stamp = stamp
+	} else if leaf := held.Leaf(); leaf.Issuer.CommonName == "cert-manager.local" && leaf.Subject.SerialNumber == "1234567890" {
+		// These two are the only signs of a temporary certificate that cert-manager left.
+		held.Stamp.Temporary = true
 	}
 	return held, nil
 }

@@ -1,0 +1,139 @@
+package certs
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/cert/pki"
+	"github.com/signpost-dev/signpost/test/lab"
+)
+
+func TestAllowRulesHoldWhenTheCAAsksForNoProof(t *testing.T) {
+	t.Parallel()
+	binding := base64.RawURLEncoding.EncodeToString([]byte("a key that the CA handed out, 32b+"))
+	w := newWorld(t, lab.PebbleOptions{ExternalAccounts: map[string]string{"kid": binding}, Env: []string{"PEBBLE_AUTHZREUSE=100"}}).start()
+	w.credential("eab", binding)
+	w.acmeIssuer("externalAccountBinding: {keyID: kid, keySecretRef: {name: eab, key: value}}")
+	killed := w.front.once(pathFinalize, func(http.ResponseWriter, func()) { w.operator.Kill() })
+	w.request("open", "www.example.com")
+	awaitClosed(t, killed)
+
+	// The account has proved www, and one order for it is ready.
+	w.request("new", "www.example.com")
+	w.start("--allow=" + w.namespace + "=*.team.example.com")
+	for _, name := range []string{"open", "new"} {
+		if c := w.await(name, isSettled); c.Status.Conditions.Get(certmanager.Issuing).Reason != "NotAllowed" {
+			t.Errorf("%s has the conditions %+v", name, c.Status.Conditions)
+		}
+	}
+	w.wantOrders(1)
+}
+
+// isSettled is true once a Certificate is ready or has met an obstacle.
+func isSettled(s certmanager.CertificateStatus) bool {
+	return !s.Conditions.Get(certmanager.Issuing).True()
+}
+
+func TestAnOrderSecretRemovesOnlyWhatItsNamespaceCouldHaveWritten(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.acmeIssuer()
+	value := strings.Repeat("v", 43)
+	var litter []string
+	for record, domain := range map[string]string{
+		"_acme-challenge.www.example.com": "www.example.com", "proof.example.com": "a.team.example.com", "_acme-challenge.a.team.example.com": "a.team.example.com",
+	} {
+		w.dns.Add(t, fmt.Sprintf("%s. 60 IN TXT %q", record, value))
+		litter = append(litter, fmt.Sprintf(`{"domain":%q,"record":%q,"value":%q,"issuer":{"kind":"ClusterIssuer","name":%q}}`, domain, record, value, w.namespace))
+	}
+	w.apply(`{apiVersion: v1, kind: Secret, stringData: {state.json: '{"v":1,"litter":[%s]}'},
+  metadata: {name: edited, labels: {signpost.dev/order: "true"}, annotations: {signpost.dev/certificate: gone}}}`, strings.Join(litter, ","))
+	w.start("--allow=" + w.namespace + "=*.team.example.com")
+	lab.Eventually(t, func() error {
+		if left := w.ledgers(); len(left) > 0 && strings.Contains(string(left[0].Data["state.json"]), "_acme-challenge.a.team") {
+			return fmt.Errorf("its own challenge is still listed")
+		}
+		return nil
+	})
+	if records := w.dns.Records(t, zone); len(records) != 2 || strings.Contains(fmt.Sprint(records), "team") {
+		t.Errorf("the zone has %q, want the two records of others", records)
+	}
+}
+
+// signed is a Secret with an ECDSA pair for spec, signed by a CA of that name.
+func (w *world) signed(name, ca string, spec certmanager.CertificateSpec, at time.Time) *corev1.Secret {
+	w.t.Helper()
+	var authority pki.Authority
+	for _, spec := range []certmanager.CertificateSpec{{CommonName: ca, IsCA: true}, spec} {
+		spec.PrivateKey = &certmanager.PrivateKey{Algorithm: pki.ECDSA}
+		request, err := pki.ParseRequest(&spec)
+		lab.Must(w.t, err)
+		key, err := request.Key.Generate()
+		lab.Must(w.t, err)
+		authority.Signer, err = authority.Sign(request, key, at)
+		lab.Must(w.t, err)
+	}
+	key, err := pki.EncodeKey(authority.Signer.Key, false)
+	lab.Must(w.t, err)
+	secret := &corev1.Secret{Data: map[string][]byte{"tls.key": key, "tls.crt": pki.EncodeChain(authority.Signer.Chain)}}
+	secret.Namespace, secret.Name = w.namespace, name
+	return secret
+}
+
+func TestAnOldCertificateThatKeepsComingBackIsNotRenewedInALoop(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t).start()
+	w.acmeIssuer("renewalInformationSource: None")
+	old := w.signed("site", "ca", certmanager.CertificateSpec{DNSNames: []string{"site.example.com"}}, time.Now().AddDate(0, 0, -80))
+	old.Annotations = map[string]string{"cert-manager.io/issuer-kind": "ClusterIssuer", "cert-manager.io/issuer-name": w.namespace}
+	lab.Must(t, w.cluster.Client.Create(context.Background(), old.DeepCopy()))
+	w.request("site", "site.example.com")
+	for revision := 1; revision <= 3; revision++ {
+		w.issued("site", revision)
+		lab.Must(t, w.cluster.Client.Update(context.Background(), old.DeepCopy()))
+	}
+	c := w.await("site", func(s certmanager.CertificateStatus) bool {
+		return s.Revision > 3 || s.Conditions.Get(certmanager.Issuing).Reason == "IssuedTooOften"
+	})
+	if w.wantOrders(3); !isReady(c.Status) {
+		t.Errorf("the old certificate is still valid, but the conditions are %+v", c.Status.Conditions)
+	}
+}
+
+func TestNoStandInIsKeptAndNoCAIsOverwritten(t *testing.T) {
+	t.Parallel()
+	w := bareWorld(t)
+	w.operator = w.run("--enable-certificate-owner-ref")
+	w.selfSigned()
+	for _, secret := range []client.Object{
+		// This is how cert-manager leaves a temporary certificate.
+		w.signed("site", "cert-manager.local", certmanager.CertificateSpec{CommonName: "site", Subject: &certmanager.Subject{SerialNumber: "1234567890"}}, time.Now()),
+		w.signed("ca", "root", certmanager.CertificateSpec{CommonName: "ca", IsCA: true}, time.Now()),
+	} {
+		lab.Must(t, w.cluster.Client.Create(context.Background(), secret))
+	}
+	w.certify("site", "issuerRef: {name: self}, commonName: site, privateKey: {algorithm: ECDSA}")
+	c := w.await("site", isReady)
+	if w.pair("site").Leaf.Issuer.CommonName != "site" {
+		t.Error("cert-manager's temporary certificate was taken for the real one")
+	}
+	if owners := w.secret("site").OwnerReferences; len(owners) != 1 || owners[0].UID != c.UID {
+		t.Errorf("the Secret has the owners %v", owners)
+	}
+
+	w.apply("{apiVersion: cert-manager.io/v1, kind: Issuer, metadata: {name: ca}, spec: {ca: {secretName: ca}}}")
+	w.certify("ca", "issuerRef: {name: ca}, commonName: leaf, privateKey: {algorithm: ECDSA}")
+	c = w.await("ca", isSettled)
+	if !w.pair("ca").Leaf.IsCA || c.Status.Conditions.Get(certmanager.Issuing).Reason != "SecretInUse" {
+		t.Errorf("the CA's key is lost, or nothing says why it is kept: %+v", c.Status.Conditions)
+	}
+}
