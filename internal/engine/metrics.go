@@ -122,7 +122,7 @@ func (e *Engine) countNames() []int64 {
 	}
 	counts := make([]int64, claim.Failed+1)
 	for name, entries := range e.names {
-		if r := entries[0].results; len(entries) == 1 && len(r) == 1 && r[0].judged && len(entries[0].Providers) < 2 {
+		if r := entries[0].results; len(entries) == 1 && len(r) == 1 && r[0].judged && len(entries[0].Providers)+len(entries[0].TargetAt) == 0 {
 			counts[r[0].State]++ // the usual case, without building a view
 		} else {
 			counts[e.nameStatus(name).State]++

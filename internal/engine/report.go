@@ -176,6 +176,11 @@ func (e *Engine) standings(en *entry) (all []Standing) {
 	if len(all) == 0 {
 		add("", e.unrouted()).Data = en.Target.Data
 	}
+	for _, name := range slices.Sorted(maps.Keys(en.TargetAt)) {
+		if e.accounts[name] == nil && len(en.results) > 0 {
+			add(name, refusal(claim.ReasonNoZone, "there is no provider called %q, so this target is not used; correct signpost.dev/target.%s", name, name))
+		}
+	}
 	return all
 }
 

@@ -115,7 +115,7 @@ func (e *Engine) reroute() {
 			if changed || len(en.Providers) > 0 {
 				e.dirty(en, zone.Vanished)
 			}
-			if changed || len(en.results) == 0 || len(en.Providers) > 0 || !en.results[0].judged {
+			if changed || len(en.results) == 0 || len(en.Providers)+len(en.TargetAt) > 0 || !en.results[0].judged {
 				e.report(o)
 			}
 		}

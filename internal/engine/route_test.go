@@ -61,6 +61,8 @@ func TestOneObjectGetsADifferentTargetAtEachProvider(t *testing.T) {
 		r.SetProvider(engine.ProviderSpec{Name: "broken", Zones: []record.Name{"example.com"}, Err: errors.New("its Secret is missing")})
 		r.use(engine.ProviderSpec{Name: "public", DefaultPublicIP: true}, public)
 		r.use(engine.ProviderSpec{Name: "lan"}, lan)
+		outcomes := r.reports["app"].Outcomes
+		expectEqual(t, "a target for no provider is told", strings.Contains(outcomes[len(outcomes)-1].Message, "signpost.dev/target.vpn"), true)
 		r.use(engine.ProviderSpec{Name: "vpn", DefaultPublicIP: true}, vpn)
 		expectValues(t, public, "app.example.com", record.A, "203.0.113.1")
 		expectValues(t, lan, "app.example.com", record.A, "10.0.0.1")

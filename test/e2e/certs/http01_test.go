@@ -137,8 +137,9 @@ func TestHTTP01WorksWithoutHairpinNAT(t *testing.T) {
 
 	// Under this class nothing serves the route, and the Ingress gets no address: the CA is asked all the same.
 	w.operator.Stop(t)
-	w.operator = w.run("--dns01-recursive-nameservers="+inside.Addr, "--challenge-check-timeout=1s")
+	w.ca.Restart(t) // Pebble reuses one authorization in a hundred even when told to reuse none.
 	w.acmeIssuer("solvers: [{http01: {ingress: {class: absent}}}]")
+	w.operator = w.run("--dns01-recursive-nameservers="+inside.Addr, "--challenge-check-timeout=1s")
 	w.renew("app")
 	contains(t, w.stalled("app", "Failed"), "404", "cannot be reached at 127.0.2.200")
 	w.await("app", isReady)
