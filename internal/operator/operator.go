@@ -108,7 +108,6 @@ func (o *Operator) wireEngine(context.Context) error {
 		o.Engine.Synced()
 		return nil
 	}
-	o.Env.Go(o.startWithRoom)
 	o.Env.AddReadyCheck("dns", func() error {
 		if !o.Engine.Ready() {
 			return errors.New("the first sync is under way")
