@@ -2,15 +2,22 @@ package engine_test
 
 import (
 	"context"
+	"fmt"
 	"testing"
 
+	"github.com/signpost-dev/signpost/internal/claim"
 	"github.com/signpost-dev/signpost/internal/engine"
 	"github.com/signpost-dev/signpost/test/standin/memory"
 )
 
-// BenchmarkFirstSync is the engine's own share of filling an empty zone with 10,000 names, for profiling.
+// BenchmarkFirstSync is the engine's own share of filling an empty zone, for profiling.
 func BenchmarkFirstSync(b *testing.B) {
-	objects := services("a", 10_000, "192.0.2.1")
+	for _, names := range []int{10_000, 100_000} {
+		b.Run(fmt.Sprint(names), func(b *testing.B) { firstSync(b, services("a", names, "192.0.2.1")) })
+	}
+}
+
+func firstSync(b *testing.B, objects []*claim.Object) {
 	for b.Loop() {
 		e, z := engine.New(home), bind()
 		z.Info.BatchLimit = 500
