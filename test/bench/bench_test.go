@@ -147,8 +147,8 @@ func (r *results) binaries(t *testing.T) {
 func certManagerPart(name string) string { return filepath.Join(certManagerDir, name) }
 
 // newCluster starts a cluster with signpost's CRDs, or with cert-manager's own in place of ours for its kinds.
-func newCluster(t lab.T, forCertManager bool) *cluster.Cluster {
-	c := cluster.New(t)
+func newCluster(t lab.T, forCertManager bool, flags ...string) *cluster.Cluster {
+	c := cluster.New(t, flags...)
 	if forCertManager {
 		c.InstallCRDs(t, certManagerPart("crds"))
 	}

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -76,11 +75,20 @@ func (s shop) awaitReady(t lab.T, kind string, count int) {
 	deadline := deadline + time.Duration(count)*20*time.Second
 	ctx, cancel := context.WithTimeout(context.Background(), deadline)
 	defer cancel()
+	ready := map[string]bool{}
+	for len(ready) < count { // the server ends a watch that falls behind
+		if ctx.Err() != nil {
+			t.Fatalf("%d of %d %ss became ready", len(ready), count, kind)
+		}
+		s.watchReady(ctx, t, kind, count, ready)
+	}
+}
+
+func (s shop) watchReady(ctx context.Context, t lab.T, kind string, count int, ready map[string]bool) {
 	list := &unstructured.UnstructuredList{Object: object(kind + "List").Object}
-	events, err := s.Client.Watch(ctx, list, &client.ListOptions{Namespace: s.namespace, Raw: &metav1.ListOptions{TimeoutSeconds: new(int64(deadline.Seconds()))}})
+	events, err := s.Client.Watch(ctx, list, client.InNamespace(s.namespace))
 	lab.Must(t, err)
 	defer events.Stop()
-	ready := map[string]bool{}
 	for event := range events.ResultChan() {
 		o, ok := event.Object.(*unstructured.Unstructured)
 		if !ok {
@@ -96,7 +104,6 @@ func (s shop) awaitReady(t lab.T, kind string, count int) {
 			return
 		}
 	}
-	t.Fatalf("%d of %d %ss became ready", len(ready), count, kind)
 }
 
 // order creates Certificates, returns how long they took to be Ready, and then verifies each Secret.
@@ -133,7 +140,8 @@ func (r *results) certificates(t *testing.T, count int) {
 			continue
 		}
 		t.Run(string(s), func(t *testing.T) {
-			c := newCluster(t, s != signpost)
+			// Without this, which real clusters have, cert-manager holds itself to 20 requests a second.
+			c := newCluster(t, s != signpost, "--enable-priority-and-fairness=true")
 			if s != signpost {
 				startAdmission(t, c)
 			}
