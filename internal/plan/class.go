@@ -199,15 +199,27 @@ func (c *contest) keepUnknown() {
 	}
 }
 
-// keepIfWanted asks every claimant whose mark fits a value best: an interrupted write may have left two.
+// keepIfWanted asks every claimant whose mark fits a value best: an interrupted
+// write may have left two. One that wishes for the value now settles whose it is.
 func (c *contest) keepIfWanted(s *slot, v *value) {
 	best, _ := c.covering(s.marks, v.Value)
 	for _, i := range s.marks {
-		if m, ok := c.covering([]int{i}, v.Value); ok && m.Partial == best.Partial && c.mayWant(m.By, s.key) {
-			v.kept, v.by = true, m.By
+		m, ok := c.covering([]int{i}, v.Value)
+		switch {
+		case !ok || m.Partial != best.Partial:
+		case c.wishes(m.By, v.Value):
+			v.kept, v.by = c.mayWant(m.By, s.key), m.By
 			return
+		case !v.kept && c.mayWant(m.By, s.key):
+			v.kept, v.by = true, m.By
 		}
 	}
+}
+
+func (c *contest) wishes(by mark.Claimant, v record.Value) bool {
+	return slices.ContainsFunc(c.wants, func(w *Want) bool {
+		return w.By == by && slices.ContainsFunc(w.Wishes, func(x record.Wish) bool { return slices.Contains(x.Values, v) })
+	})
 }
 
 func (c *contest) asks(by mark.Claimant) bool {

@@ -181,8 +181,10 @@ func (w *Writer) finish(j *job) {
 	if j.Ignore || j.only != nil {
 		return
 	}
-	if j.again {
-		w.queue.push(Dirty{Name: j.Name, Lane: j.Lane})
+	// A conflict may have rested on a stray mark that the changes removed, so it gets one second look.
+	contested := len(j.Changes) > 0 && !j.second && slices.ContainsFunc(j.Verdicts, func(v claim.Verdict) bool { return v.Reason == claim.ReasonConflict })
+	if j.again || contested {
+		w.queue.pushOwn([]*item{{Dirty: Dirty{Name: j.Name, Lane: j.Lane}, second: contested}}, false)
 	}
 	if !j.withheld {
 		delete(w.refused, j.Name)

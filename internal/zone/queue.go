@@ -48,6 +48,8 @@ type item struct {
 	drifted, intruded bool
 	looked            time.Time
 	blamed            claim.Reason
+	// second says that the name is planned again only because it was just written.
+	second bool
 	// only, if set, has the wants to try, to learn whether the refused one is among them.
 	only []plan.Want
 }
@@ -91,8 +93,8 @@ func (q *queue) signal() {
 	}
 }
 
-// pushRead adds items that the current read turned up, and which it therefore covers.
-func (q *queue) pushRead(items []*item, full bool) {
+// pushOwn adds items from the writer itself. full says that the current full read turned them up, and so covers them.
+func (q *queue) pushOwn(items []*item, full bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for _, it := range items {
@@ -129,6 +131,7 @@ func (q *queue) add(it *item) bool {
 	q.count(old, 1)
 	old.epoch, old.strikes, old.blamed = min(old.epoch, it.epoch), max(old.strikes, it.strikes), ""
 	old.drifted, old.intruded = old.drifted || it.drifted, old.intruded || it.intruded
+	old.second = old.second && it.second
 	if it.looked.After(old.looked) {
 		old.looked = it.looked
 	}

@@ -117,7 +117,7 @@ func (w *Writer) read(ctx context.Context) error {
 			differing = append(differing, name)
 		}
 	}
-	w.queue.pushRead(w.affected(differing, before, after), true)
+	w.queue.pushOwn(w.affected(differing, before, after), true)
 	w.stale, w.epoch, w.readAt, w.checkedAt, w.nextCheck = false, epoch, now, now, now.Add(w.Resync)
 	maps.DeleteFunc(w.drifts, func(_ record.Name, d drift) bool { return now.Sub(d.at) > w.driftMemory() })
 
@@ -147,7 +147,7 @@ func (w *Writer) look(ctx context.Context, names []record.Name) error {
 	}
 	differing := slices.DeleteFunc(slices.Clone(names), func(name record.Name) bool { return sameSets(w.store[name], seen[name]) })
 	if w.loaded {
-		w.queue.pushRead(w.affected(differing, w.store, seen), false)
+		w.queue.pushOwn(w.affected(differing, w.store, seen), false)
 	}
 
 	w.mu.Lock()
