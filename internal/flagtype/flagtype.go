@@ -10,6 +10,11 @@ import (
 	"github.com/spf13/pflag"
 )
 
+// Split reads a list as people write it, with commas or white space.
+func Split(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}
+
 // Text parses any text.
 func Text(s string) (string, error) { return s, nil }
 
@@ -54,7 +59,7 @@ func List[T ~string](to *[]T, parse func(string) (T, error)) pflag.Value {
 		return strings.Join(words, ",")
 	}
 	return value{"strings", get, func(text string) error {
-		for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+		for _, word := range Split(text) {
 			v, err := parse(word)
 			if err != nil {
 				return err
