@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/signpost-dev/signpost/internal/engine"
+	"github.com/signpost-dev/signpost/internal/kube"
 )
 
 // ConfigMap is the name of the ConfigMap in the operator's namespace.
@@ -101,10 +102,7 @@ func (b Box) Follow(ctx context.Context, namespace string, e *engine.Engine, log
 			if apierrors.IsForbidden(err) {
 				pause = time.Minute
 			}
-			select {
-			case <-ctx.Done():
-			case <-time.After(pause):
-			}
+			kube.Sleep(ctx, pause)
 		}
 	}
 }

@@ -6,9 +6,11 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/signpost-dev/signpost/internal/api/dnsprovider"
 	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/flagtype"
 	"github.com/signpost-dev/signpost/internal/provider"
 	"github.com/signpost-dev/signpost/internal/provider/builtin"
 	"github.com/signpost-dev/signpost/internal/provider/cloudflare"
@@ -180,7 +182,7 @@ func ParseZones(texts []string) ([]record.Name, error) {
 // ParseNames reads a list of names, which errors call what.
 func ParseNames(what string, texts []string) ([]record.Name, error) {
 	var names []record.Name
-	for _, text := range split(texts...) {
+	for _, text := range flagtype.Split(strings.Join(texts, ",")) {
 		name, err := record.ParseName(text)
 		if err != nil {
 			return nil, fmt.Errorf("the %s %w", what, err)

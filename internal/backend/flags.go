@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/signpost-dev/signpost/internal/api/dnsprovider"
+	"github.com/signpost-dev/signpost/internal/flagtype"
 	"github.com/signpost-dev/signpost/internal/provider/webhook"
 	"github.com/signpost-dev/signpost/internal/secret"
 )
@@ -60,22 +60,22 @@ func (f *Flags) AddFlags(to *pflag.FlagSet) {
 	fs := pflag.NewFlagSet("provider", pflag.ContinueOnError)
 	fs.SortFlags = false
 	fs.StringVar(&f.provider, "provider", "", "backend of the provider called default: "+typeNames+" (default: cloudflare if CF_API_TOKEN or CF_API_KEY is set, else none)")
-	fs.StringArrayVar(&f.zones, "zone", nil, "zone that this provider may write; repeatable (default: all zones of the account)")
+	fs.Var(flagtype.List(&f.zones, flagtype.Text), "zone", "zone that this provider may write; repeatable (default: all zones of the account)")
 	fs.StringArrayVar(&f.allow, "allow", nil, "NAMESPACE=PATTERN that may be claimed at this provider, such as team-a=*.a.example.com; repeatable; all else is then refused")
 	fs.StringVar(&f.defaultTarget, "default-target", string(dnsprovider.TargetObject), "where a name points at this provider unless its object says: object or public-ip")
 	fs.BoolVar(&f.private, "private", false, "the internet does not see this provider, so ACME challenges never go there")
 
 	fs.StringVar(&f.cloudflareTokenFile, "cloudflare-api-token-file", "", "file with the Cloudflare API token, in place of CF_API_TOKEN")
 
-	fs.StringArrayVar(&f.rfc2136Servers, "rfc2136-server", nil, "HOST:PORT of the primary server; repeat it for servers to fall back on")
+	fs.Var(flagtype.List(&f.rfc2136Servers, flagtype.Text), "rfc2136-server", "HOST:PORT of the primary server; repeat it for servers to fall back on")
 	fs.StringVar(&f.tsig.KeyName, "rfc2136-tsig-key", "", "name of the TSIG key, whose secret is in "+EnvTSIGSecret)
 	fs.StringVar(&f.tsig.Algorithm, "rfc2136-tsig-algorithm", "hmac-sha256", "algorithm of the TSIG key")
 	fs.StringVar(&f.tsigFile, "rfc2136-tsig-secret-file", "", "file with the TSIG secret, in place of "+EnvTSIGSecret)
 
 	fs.StringVar(&f.builtin.Address, "builtin-address", defaultBuiltinAddress, "HOST:PORT where the built-in DNS server listens, UDP and TCP")
-	fs.StringArrayVar(&f.builtin.NameServers, "builtin-nameserver", nil, "host in the NS set of the built-in server's zones; repeatable (default: ns.ZONE)")
+	fs.Var(flagtype.List(&f.builtin.NameServers, flagtype.Text), "builtin-nameserver", "host in the NS set of the built-in server's zones; repeatable (default: ns.ZONE)")
 
-	fs.StringArrayVar(&f.route53.ZoneIDs, "route53-zone-id", nil, "id of a hosted zone to use; repeatable (default: all)")
+	fs.Var(flagtype.List(&f.route53.ZoneIDs, flagtype.Text), "route53-zone-id", "id of a hosted zone to use; repeatable (default: all)")
 	fs.StringVar(&f.route53.ZoneType, "route53-zone-type", "", "use only public or only private hosted zones (default: both)")
 	fs.StringVar(&f.route53.Role, "route53-role", "", "ARN of an AWS role to assume")
 	fs.StringVar(&f.route53.ExternalID, "route53-external-id", "", "external id that the role demands")
@@ -91,7 +91,7 @@ func (f *Flags) AddFlags(to *pflag.FlagSet) {
 	fs.DurationVar(&f.webhookTimeout, "webhook-timeout", webhook.DefaultTimeout, "time-out of each request to the webhook; 1m at most")
 
 	fs.StringVar((*string)(&f.dyndns2.URL), "dyndns2-url", "", "URL of the dynamic DNS service, whose password is in "+EnvDynDNS2Password)
-	fs.StringArrayVar(&f.dyndns2.Hostnames, "dyndns2-hostname", nil, "name that may be updated there; repeatable")
+	fs.Var(flagtype.List(&f.dyndns2.Hostnames, flagtype.Text), "dyndns2-hostname", "name that may be updated there; repeatable")
 	fs.StringVar(&f.dyndns2.Username, "dyndns2-username", "", "user name at the dynamic DNS service")
 	fs.StringVar(&f.dyndns2PasswordFile, "dyndns2-password-file", "", "file with the password, in place of "+EnvDynDNS2Password)
 	fs.StringVar(&f.dyndns2.IPv6Parameter, "dyndns2-ipv6-parameter", "", "query parameter for the IPv6 address, such as myipv6 (default: both addresses in myip)")
@@ -102,7 +102,7 @@ func (f *Flags) AddFlags(to *pflag.FlagSet) {
 // Config reads the flags and variables. It is nil if they describe no provider.
 func (f *Flags) Config(getenv func(string) string) (*Config, error) {
 	c := &Config{Name: DefaultName, Spec: dnsprovider.Spec{
-		Zones:         split(f.zones...),
+		Zones:         f.zones,
 		DefaultTarget: dnsprovider.Target(strings.ToLower(strings.TrimSpace(f.defaultTarget))),
 		Private:       f.private,
 	}}
@@ -130,11 +130,10 @@ func (f *Flags) fill(c *Config, getenv func(string) string) error {
 	case "rfc2136":
 		return f.fillRFC2136(c, from(EnvTSIGSecret, f.tsigFile))
 	case "builtin":
-		c.Spec.Builtin = &dnsprovider.Builtin{Address: f.builtin.Address, NameServers: split(f.builtin.NameServers...)}
+		c.Spec.Builtin = f.builtin.DeepCopy()
 		return need(name, "--zone", len(c.Spec.Zones) > 0)
 	case "route53":
 		c.Spec.Route53 = f.route53.DeepCopy()
-		c.Spec.Route53.ZoneIDs = split(f.route53.ZoneIDs...)
 	case "powerdns":
 		return f.fillPowerDNS(c, from(EnvPowerDNSKey, f.powerdnsKeyFile))
 	case "webhook":
@@ -156,7 +155,7 @@ func need(provider, what string, given bool) error {
 }
 
 func (f *Flags) fillRFC2136(c *Config, key Credential) error {
-	servers, signed := split(f.rfc2136Servers...), strings.TrimSpace(f.tsig.KeyName) != ""
+	servers, signed := f.rfc2136Servers, strings.TrimSpace(f.tsig.KeyName) != ""
 	if err := cmp.Or(
 		need("rfc2136", "--rfc2136-server", len(servers) > 0),
 		need("rfc2136", "--zone", len(c.Spec.Zones) > 0),
@@ -188,16 +187,15 @@ func (f *Flags) fillPowerDNS(c *Config, key Credential) error {
 }
 
 func (f *Flags) fillDynDNS2(c *Config, password Credential) error {
-	hosts := split(f.dyndns2.Hostnames...)
 	if err := cmp.Or(
 		need("dyndns2", "--dyndns2-url", f.dyndns2.URL != ""),
-		need("dyndns2", "--dyndns2-hostname", len(hosts) > 0),
+		need("dyndns2", "--dyndns2-hostname", len(f.dyndns2.Hostnames) > 0),
 		need("dyndns2", EnvDynDNS2Password+" or --dyndns2-password-file", password.Given()),
 	); err != nil {
 		return err
 	}
 	c.Spec.DynDNS2 = f.dyndns2.DeepCopy()
-	c.Spec.DynDNS2.Hostnames, c.Spec.DynDNS2.PasswordSecretRef = hosts, *c.Hold("password", password)
+	c.Spec.DynDNS2.PasswordSecretRef = *c.Hold("password", password)
 	return nil
 }
 
@@ -211,7 +209,7 @@ func (c *Config) SetCloudflare(getenv func(string) string, tokenFile string) err
 		}
 		return Credential{Value: secret.New(value)}
 	}
-	account := &dnsprovider.Cloudflare{ZoneIDs: split(get("CF_ZONE_ID")), URL: dnsprovider.URL(get("CLOUDFLARE_BASE_URL"))}
+	account := &dnsprovider.Cloudflare{ZoneIDs: flagtype.Split(get("CF_ZONE_ID")), URL: dnsprovider.URL(get("CLOUDFLARE_BASE_URL"))}
 	token, key := from(get("CF_API_TOKEN")), from(cmp.Or(get("CF_API_KEY"), get("CF_AUTH_TOKEN")))
 	token.File = cmp.Or(tokenFile, token.File)
 	switch email := cmp.Or(get("CF_API_EMAIL"), get("CF_AUTH_EMAIL")); {
@@ -251,7 +249,7 @@ func (f *Flags) Ignored(inUse []*Config) []string {
 func parseAllow(values []string) ([]dnsprovider.AllowRule, error) {
 	var rules []dnsprovider.AllowRule
 	for _, value := range values {
-		items := split(value)
+		items := flagtype.Split(value)
 		for i, item := range items {
 			switch namespace, pattern, starts := strings.Cut(item, "="); {
 			case starts && namespace != "" && pattern != "":
@@ -265,13 +263,4 @@ func parseAllow(values []string) ([]dnsprovider.AllowRule, error) {
 		}
 	}
 	return rules, nil
-}
-
-// split reads lists as people write them, with commas or white space.
-func split(values ...string) []string {
-	var items []string
-	for _, value := range values {
-		items = append(items, strings.FieldsFunc(value, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })...)
-	}
-	return items
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/yaml"
 
+	"github.com/signpost-dev/signpost/internal/flagtype"
 	"github.com/signpost-dev/signpost/test/lab"
 )
 
@@ -129,7 +130,7 @@ func FuzzAllowNeverReadsAsNoRule(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, value string) {
 		// No rule would allow everything.
-		if rules, err := parseAllow([]string{value}); err == nil && len(rules) == 0 && len(split(value)) > 0 {
+		if rules, err := parseAllow([]string{value}); err == nil && len(rules) == 0 && len(flagtype.Split(value)) > 0 {
 			t.Fatalf("%q gives no rule and no error", value)
 		}
 	})
