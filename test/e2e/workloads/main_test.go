@@ -176,6 +176,14 @@ func (r *rig) bind(pod corev1.Pod, node string) {
 	r.t.Helper()
 	binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Kind: "Node", Name: node}}
 	lab.Must(r.t, r.Clientset.CoreV1().Pods(r.ns).Bind(r.t.Context(), binding, metav1.CreateOptions{}))
+	// The API server takes a deletion's grace period from its cache, and gives none to a pod that is unbound there.
+	lab.Eventually(r.t, func() error {
+		cached, err := r.Clientset.CoreV1().Pods(r.ns).Get(r.t.Context(), pod.Name, metav1.GetOptions{ResourceVersion: "0"})
+		if err == nil && cached.Spec.NodeName != node {
+			return errors.New("the API server's cache has not seen the binding")
+		}
+		return err
+	})
 }
 
 // created counts a user's attempts to create objects of one resource.
