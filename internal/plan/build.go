@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/signpost-dev/signpost/internal/claim"
@@ -82,22 +81,8 @@ func (c *contest) holding(s *slot) mark.Holding {
 		set.Records = nil
 	}
 	h := mark.Holding{Set: set, Alone: true}
-	var options record.Options
-	if !c.BySource {
-		// Rank depends on what the zone holds; age gives the same options whatever came first.
-		slices.SortStableFunc(s.wishers, func(a, b wisher) int {
-			return cmp.Or(a.want.Created.Compare(b.want.Created), a.want.Object.Compare(b.want.Object), cmp.Compare(a.wish.TTL.Value, b.wish.TTL.Value))
-		})
-	}
-	for i, o := range s.wishers {
-		if i == 0 {
-			options = o.wish.Options
-		}
-		options, h.Shared = mergeOptions(options, o.wish.Options), h.Shared || o.want.Shared
-	}
-	if c.BySource && len(s.wishers) > 1 && s.wishers[0].want.By.Kind == claim.Service {
-		options.TTL = s.serviceTTL()
-	}
+	options := c.sharing.merge(s)
+	h.Shared = slices.ContainsFunc(s.wishers, func(o wisher) bool { return o.want.Shared })
 	for _, i := range s.marks {
 		h.Marks = append(h.Marks, c.marks[i])
 		h.Shared = h.Shared || len(s.wishers) == 0 && c.marks[i].Shared
@@ -182,10 +167,5 @@ func (c *contest) orderShares(h mark.Holding) {
 	for _, share := range h.Shares {
 		slices.Sort(share.Values)
 	}
-	slices.SortFunc(h.Shares, func(a, b mark.Share) int {
-		if c.BySource {
-			return a.Object.Compare(b.Object)
-		}
-		return slices.Compare([]string{string(a.By.Kind), a.By.Namespace, a.By.Object}, []string{string(b.By.Kind), b.By.Namespace, b.By.Object})
-	})
+	slices.SortFunc(h.Shares, c.sharing.compareShares)
 }

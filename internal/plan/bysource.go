@@ -1,11 +1,55 @@
 package plan
 
 import (
+	"cmp"
+	"net/netip"
 	"slices"
 
 	"github.com/signpost-dev/signpost/internal/claim"
+	"github.com/signpost-dev/signpost/internal/mark"
 	"github.com/signpost-dev/signpost/internal/record"
 )
+
+// bySource is external-dns's sharing: each kind is a party, and rivals are ranked by their targets.
+type bySource struct{}
+
+func (bySource) rank(c *contest) {
+	c.respectSets()
+	direct := func(w *Want) bool { return w.Wishes[0].Type != record.CNAME }
+	slices.SortStableFunc(c.wants, func(a, b *Want) int {
+		if len(a.Wishes) == 0 || len(b.Wishes) == 0 {
+			return cmp.Compare(len(b.Wishes), len(a.Wishes))
+		}
+		x, y := a.Wishes[0].Values, b.Wishes[0].Values
+		return cmp.Or(prefer(direct, a, b), prefer(c.named, a, b), cmp.Compare(len(x), len(y)), slices.CompareFunc(x, y, compareTargets), a.Object.Compare(b.Object))
+	})
+}
+
+func (bySource) party(by mark.Claimant) string { return string(by.Kind) }
+
+// Routing policies are how different sources share a name.
+func (bySource) separate(a, b string) bool { return a != b }
+
+func (bySource) objection(s *slot, w *Want, wish record.Wish) claim.Verdict {
+	if s.key != wish.Key || len(s.wishers) == 0 || w.By.Kind == claim.Service {
+		return claim.Verdict{}
+	}
+	if first := s.wishers[0]; first.wish.TTL != wish.TTL && !slices.Equal(first.wish.Values, wish.Values) {
+		return failed(claim.ReasonConflict, "%s wants this name with another TTL, and only equal TTLs merge; make them agree", first.want.Object)
+	}
+	return claim.Verdict{}
+}
+
+func (bySource) merge(s *slot) record.Options {
+	options := s.options()
+	// A set that Services share has the first one's TTL, even if that names none.
+	if len(s.wishers) > 1 && s.wishers[0].want.By.Kind == claim.Service {
+		options.TTL = slices.MinFunc(s.wishers, func(a, b wisher) int { return a.want.Object.Compare(b.want.Object) }).wish.TTL
+	}
+	return options
+}
+
+func (bySource) compareShares(a, b mark.Share) int { return a.Object.Compare(b.Object) }
 
 // respectSets serves a takeover from external-dns, which settles rivalry for
 // each type alone: it may have given A to one object and AAAA to another. A
@@ -40,7 +84,17 @@ func (c *contest) heldByRival(w *Want, wish record.Wish) bool {
 	return rival
 }
 
-// serviceTTL is the TTL of a set that Services share: the first one's, even if it names none.
-func (s *slot) serviceTTL() record.Opt[uint32] {
-	return slices.MinFunc(s.wishers, func(a, b wisher) int { return a.want.Object.Compare(b.want.Object) }).wish.TTL
+// compareTargets orders addresses by number, and before host names.
+func compareTargets(a, b record.Value) int {
+	x, errX := netip.ParseAddr(string(a))
+	y, errY := netip.ParseAddr(string(b))
+	switch {
+	case errX == nil && errY == nil:
+		return x.Compare(y)
+	case errX == nil:
+		return -1
+	case errY == nil:
+		return 1
+	}
+	return cmp.Compare(a, b)
 }

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/signpost-dev/signpost/internal/claim"
@@ -28,10 +27,7 @@ func (p *planner) planClass(cl class) {
 		}
 	}
 	c.survey()
-	if c.BySource {
-		c.respectSets()
-	}
-	slices.SortStableFunc(c.wants, c.rank)
+	c.sharing.rank(&c)
 	c.refuseBlocked()
 	left := c.refuseOtherParties()
 	c.adopt()
@@ -79,96 +75,6 @@ func (c *contest) freeze() {
 	for _, s := range c.slots {
 		s.frozen = s.frozen || s.old != nil || len(s.wishers) > 0
 	}
-}
-
-// rank puts first a want that is already served, then the one a mark names,
-// then the oldest.
-func (c *contest) rank(a, b *Want) int {
-	first := func(test func(*Want) bool) int {
-		if x := test(a); x == test(b) {
-			return 0
-		} else if x {
-			return -1
-		}
-		return 1
-	}
-	named := first(func(w *Want) bool {
-		return slices.ContainsFunc(c.marks, func(m mark.Mark) bool { return m.By == w.By && classOf(m.Type) == c.class })
-	})
-	if !c.BySource {
-		served := first(func(w *Want) bool {
-			return len(w.Wishes) == 0 || slices.ContainsFunc(w.Wishes, func(x record.Wish) bool { return c.slot(x.Key).old != nil }) || !c.ownsRecords()
-		})
-		return cmp.Or(served, named, a.Created.Compare(b.Created), a.Object.Compare(b.Object), slices.CompareFunc(a.Wishes, b.Wishes, compareWishes))
-	}
-	if len(a.Wishes) == 0 || len(b.Wishes) == 0 {
-		return cmp.Compare(len(b.Wishes), len(a.Wishes))
-	}
-	x, y := a.Wishes[0], b.Wishes[0]
-	return cmp.Or(first(func(w *Want) bool { return w.Wishes[0].Type != record.CNAME }), named,
-		cmp.Compare(len(x.Values), len(y.Values)), slices.CompareFunc(x.Values, y.Values, compareTargets), a.Object.Compare(b.Object))
-}
-
-func compareWishes(a, b record.Wish) int {
-	return cmp.Or(a.Compare(b.Key), slices.Compare(a.Values, b.Values))
-}
-
-func (c *contest) party(by mark.Claimant) string {
-	if c.BySource {
-		return string(by.Kind)
-	}
-	return by.Namespace
-}
-
-// refuseOtherParties finds the party that holds the class and turns the others
-// away. It reports whether the party in our marks has left.
-func (c *contest) refuseOtherParties() (left bool) {
-	if c.class == class(record.TXT) || len(c.wants) == 0 {
-		return false
-	}
-	// A want that has failed keeps what it holds, but wins nothing. Routing
-	// policies are how different sources share a name.
-	contends := func(w *Want, id string) bool {
-		return !w.failed() && (!c.BySource || len(w.Wishes) == 0 || w.Wishes[0].ID == id)
-	}
-	losers := map[*Want]claim.Verdict{}
-	for _, w := range c.wants {
-		if w.failed() {
-			continue
-		}
-		id := ""
-		if len(w.Wishes) > 0 {
-			id = w.Wishes[0].ID
-		}
-		holder, found := mark.Claimant{}, false
-		for _, m := range c.marks {
-			if found || classOf(m.Type) != c.class || !c.isOurs(m) && !c.adoptable(m) || c.BySource && m.ID != id {
-				continue
-			}
-			ofParty := func(o *Want) bool { return c.party(o.By) == c.party(m.By) }
-			holder, found = m.By, slices.ContainsFunc(c.wants, ofParty) || c.isOurs(m) && c.unread(m.By)
-			left = !found && (left || c.isOurs(m))
-		}
-		if !found {
-			holder = c.wants[slices.IndexFunc(c.wants, func(o *Want) bool { return contends(o, id) })].By
-		}
-		if c.party(w.By) != c.party(holder) {
-			losers[w] = c.heldBy(holder)
-		}
-	}
-	for w, verdict := range losers {
-		w.Refuse(verdict)
-	}
-	return left
-}
-
-func (c *contest) heldBy(holder mark.Claimant) claim.Verdict {
-	for _, w := range c.wants {
-		if c.party(w.By) == c.party(holder) {
-			return failed(claim.ReasonConflict, "%s holds this name; remove it there or choose another", w.Object)
-		}
-	}
-	return failed(claim.ReasonConflict, "a %s that signpost cannot read at the moment holds this name; choose another, or see the operator's log", holder.Kind)
 }
 
 // refuseBlocked turns away wants that other people's records, or the policy, stand in the way of.
@@ -259,12 +165,11 @@ func (c *contest) admit() {
 func (c *contest) rival(w *Want) claim.Verdict {
 	for _, wish := range w.Wishes {
 		for _, s := range c.slots {
+			if v := c.sharing.objection(s, w, wish); v.State == claim.Failed {
+				return v
+			}
 			single := wish.Type == record.CNAME || wish.Extra.OrZero().Alias.On.Value || s.isAlias()
 			clashes := clash(s.key, wish.Key)
-			if o := s.wishers; c.BySource && s.key == wish.Key && len(o) > 0 && w.By.Kind != claim.Service &&
-				o[0].wish.TTL != wish.TTL && !slices.Equal(o[0].wish.Values, wish.Values) {
-				return failed(claim.ReasonConflict, "%s wants this name with another TTL, and only equal TTLs merge; make them agree", o[0].want.Object)
-			}
 			if !clashes && (s.key != wish.Key || !single) {
 				continue
 			}

@@ -76,20 +76,3 @@ func (p *planner) ttl(asked record.Opt[uint32]) uint32 {
 	}
 	return max(ttl, zone.MinTTL, p.MinTTL)
 }
-
-// mergeOptions fills what a leaves unmentioned from b.
-func mergeOptions(a, b record.Options) record.Options {
-	if !a.TTL.Set {
-		a.TTL, a.KeepTTL = b.TTL, a.KeepTTL || b.KeepTTL
-	}
-	if !a.Proxied.Set {
-		a.Proxied = b.Proxied
-	}
-	if !a.Comment.Set {
-		a.Comment = b.Comment
-	}
-	if a.Tags == nil {
-		a.Tags = b.Tags
-	}
-	return a
-}

@@ -41,8 +41,7 @@ type Settings struct {
 	Policy       Policy
 	// Types, if not nil, are the only types that are touched.
 	Types []record.Type
-	// BySource makes a party of each kind instead of each namespace, and ranks
-	// rivals by their targets instead of their age.
+	// BySource has objects share names as they do under external-dns.
 	BySource bool
 	// KeepTTL leaves a set's TTL alone when no claim mentions one.
 	KeepTTL bool
@@ -92,6 +91,13 @@ func (w *Want) Same(o Want) bool {
 	return w.Object == o.Object && slices.EqualFunc(w.Wishes, o.Wishes, record.Wish.Equal)
 }
 
+func (w *Want) setID() string {
+	if len(w.Wishes) == 0 {
+		return ""
+	}
+	return w.Wishes[0].ID
+}
+
 func (w *Want) failed() bool { return len(w.Wishes) == 0 && w.Verdict.State == claim.Failed }
 
 func (w *Want) class() class { return classOf(w.Type()) }
@@ -128,7 +134,10 @@ type Result struct {
 
 // Plan is a pure function of its arguments and of what Rules.Unread answers.
 func Plan(rules *Rules, in Input) Result {
-	p := planner{Rules: rules, Input: in, name: in.Name, after: in.Sets}
+	p := planner{Rules: rules, Input: in, name: in.Name, after: in.Sets, sharing: byNamespace{}}
+	if rules.BySource {
+		p.sharing = bySource{}
+	}
 	p.Wants = slices.Clone(in.Wants)
 	p.marks = rules.Marks.Read(in.Name, in.Sets)
 	p.result.Verdicts = make([]claim.Verdict, len(in.Wants))
@@ -156,8 +165,9 @@ type planner struct {
 	*Rules
 	Input
 	// name is Input.Name, which Identity.Name must not be mistaken for.
-	name  record.Name
-	marks []mark.Mark
+	name    record.Name
+	sharing sharing
+	marks   []mark.Mark
 	// after is Sets with the changes so far, but still with the old TXT marks.
 	after []record.Set
 	// dropped indexes the marks that go; written holds those that come or stay.

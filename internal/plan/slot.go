@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"cmp"
-	"net/netip"
 	"slices"
 
 	"github.com/signpost-dev/signpost/internal/claim"
@@ -170,7 +168,7 @@ func (c *contest) obstacle(w *Want, wish record.Wish) claim.Verdict {
 			}
 		}
 		unmarked := slices.IndexFunc(s.values, func(v value) bool { return !v.ours && !v.theirs })
-		if unmarked >= 0 && !held && !c.AdoptUnowned && c.class != class(record.TXT) && (!apart || !c.BySource) {
+		if unmarked >= 0 && !held && !c.AdoptUnowned && c.class != class(record.TXT) && (!apart || !c.sharing.separate(s.key.ID, wish.ID)) {
 			return failed(claim.ReasonConflict, "the zone has %s %s here without a signpost mark; delete that record, or let signpost take such records with --adopt-from=unowned",
 				s.key.Type, s.values[unmarked].Value)
 		}
@@ -245,19 +243,4 @@ func (c *contest) adopt() {
 			}
 		}
 	}
-}
-
-// compareTargets orders addresses by number, and before host names.
-func compareTargets(a, b record.Value) int {
-	x, errX := netip.ParseAddr(string(a))
-	y, errY := netip.ParseAddr(string(b))
-	switch {
-	case errX == nil && errY == nil:
-		return x.Compare(y)
-	case errX == nil:
-		return -1
-	case errY == nil:
-		return 1
-	}
-	return cmp.Compare(a, b)
 }
