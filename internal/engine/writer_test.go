@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"errors"
+	"fmt"
 	"net/netip"
 	"testing"
 	"time"
@@ -219,5 +220,33 @@ func TestOnlyTheLeaderWritesButEveryReplicaFillsItsOwnZones(t *testing.T) {
 		sleep(time.Minute)
 		expectNames(t, local, 3)
 		expectNames(t, remote, 2)
+	})
+}
+
+func TestWhatChangesDuringARequestIsNotSentAsItWas(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		z, objects := bind(), services("a", 8, "192.0.2.1")
+		z.Info.BatchLimit = 8 // four names with their marks
+		r := start(t, home, z)
+		var sent []string
+		r.setFault(func(call memory.Call) error {
+			for _, c := range call.Changes {
+				if c.New != nil && c.New.Type == record.A {
+					r.locked(func() { sent = append(sent, fmt.Sprint(c.New.Name, c.New.Values())) })
+				}
+			}
+			time.Sleep(time.Second)
+			return nil
+		})
+		r.put(service("b/slow", "slow.example.com", "192.0.2.1"))
+		r.put(objects...)
+		sleep(1500 * time.Millisecond) // the first four are in flight, and the others drafted
+
+		r.put(service("a/a4", "a4.example.com", "192.0.2.2"))
+		r.remove(objects[5])
+		sleep(time.Minute)
+		r.locked(func() {
+			expectEqual(t, "what was sent next", fmt.Sprint(sent[5:]), "[a4.example.com[192.0.2.2] a6.example.com[192.0.2.1] a7.example.com[192.0.2.1]]")
+		})
 	})
 }

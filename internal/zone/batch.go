@@ -161,19 +161,22 @@ func (w *Writer) send(ctx context.Context, jobs []*job) error {
 				changes = append(changes, j.Changes...)
 			}
 		}
-		if err := w.apply(ctx, changes); err != nil {
+		if err := w.apply(ctx, changes, 2*len(jobs)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// apply makes one request, and keeps the copy in step.
-func (w *Writer) apply(ctx context.Context, changes []record.Change) error {
+// apply makes one request, drafts some plans meanwhile, and keeps the copy in step.
+func (w *Writer) apply(ctx context.Context, changes []record.Change, drafts int) error {
 	if len(changes) == 0 {
 		return nil
 	}
-	if err := w.call(ctx, "write", callTimeout, func(ctx context.Context) error { return w.Zone.Apply(ctx, changes) }); err != nil {
+	err := w.call(ctx, "write", callTimeout, func(ctx context.Context) error {
+		return w.drafting(drafts, func() error { return w.Zone.Apply(ctx, changes) })
+	})
+	if err != nil {
 		return err
 	}
 	w.mu.Lock()

@@ -116,7 +116,7 @@ func (w *Writer) sendEdits(ctx context.Context, edits []provider.Edit) error {
 	for _, e := range edits {
 		after = edited(after, e)
 	}
-	err := w.apply(ctx, record.Diff(before, after))
+	err := w.apply(ctx, record.Diff(before, after), 0)
 	if err != nil && (!w.rules.Zone.Atomic || fault.Of(err, "").Kind == fault.Retry) {
 		w.stale, w.unsureUntil = true, time.Now().Add(unsureFor)
 	}

@@ -32,24 +32,34 @@ func (j *job) creates() bool {
 	return len(j.Changes) > 0 && !slices.ContainsFunc(j.Changes, func(c record.Change) bool { return c.Old != nil })
 }
 
-// prepare fetches what is wanted for each item, in the shape that the zone stores.
+// newJob fetches what is wanted, less the options that the zone knows nothing of.
+func (w *Writer) newJob(it *item) *job {
+	j := &job{item: it, Demand: w.Claims.Demand(it.Name, func(t record.Type) bool { return w.owns(it.Name, t) })}
+	_, adjusts := w.Zone.(provider.Adjuster)
+	for _, want := range j.Wants {
+		for k := range want.Wishes {
+			if !w.rules.Zone.SetIDs {
+				want.Wishes[k].ID = ""
+			}
+			if !adjusts {
+				want.Wishes[k].Extra = nil
+			}
+		}
+	}
+	return j
+}
+
+// prepare makes a job of each item, with its wishes in the shape that the zone stores.
 func (w *Writer) prepare(ctx context.Context, items []*item) ([]*job, error) {
 	adjuster, adjusts := w.Zone.(provider.Adjuster)
 	jobs := make([]*job, len(items))
 	var wishes []record.Wish
 	for i, it := range items {
-		j := &job{item: it, Demand: w.Claims.Demand(it.Name, func(t record.Type) bool { return w.owns(it.Name, t) })}
-		jobs[i] = j
-		for _, want := range j.Wants {
-			for k := range want.Wishes {
-				if !w.rules.Zone.SetIDs {
-					want.Wishes[k].ID = ""
-				}
-				if !adjusts {
-					want.Wishes[k].Extra = nil
-				}
-			}
-			if adjusts {
+		if jobs[i] = w.drafted(it); jobs[i] == nil {
+			jobs[i] = w.newJob(it)
+		}
+		if adjusts {
+			for _, want := range jobs[i].Wants {
 				wishes = append(wishes, want.Wishes...)
 			}
 		}
@@ -99,11 +109,12 @@ func (w *Writer) plan(j *job) bool {
 	if j.Ignore {
 		return false
 	}
-	j.places = w.rules.Marks.Places(j.Name)
 	j.removing = w.guard.cleared[j.Name] && j.Cause <= found && j.only == nil && !j.intruded
-	w.withhold(j)
-	in := plan.Input{Name: j.Name, Sets: w.store.at(j.places), Wants: j.Wants, Remove: j.removing}
-	j.Result = plan.Plan(&w.rules, in)
+	if j.places == nil { // a draft has its plan
+		j.places = w.rules.Marks.Places(j.Name)
+		w.withhold(j)
+		j.Result = w.planFor(j, j.removing)
+	}
 	if j.only != nil {
 		return len(j.Changes) > 0
 	}
@@ -114,7 +125,7 @@ func (w *Writer) plan(j *job) bool {
 	w.watch(j)
 	switch {
 	case w.DryRun:
-		w.rehearse(j, in)
+		w.rehearse(j)
 	case w.disputes(j):
 		w.override(j, w.rivalVerdict())
 	case w.restore(j):
@@ -122,6 +133,10 @@ func (w *Writer) plan(j *job) bool {
 		w.override(j, Verdict(w.refused[j.Name].err))
 	}
 	return len(j.Changes) > 0
+}
+
+func (w *Writer) planFor(j *job, remove bool) plan.Result {
+	return plan.Plan(&w.rules, plan.Input{Name: j.Name, Sets: w.store.at(j.places), Wants: j.Wants, Remove: remove})
 }
 
 // override drops the changes, and gives verdict to the wants that counted on them.
@@ -155,11 +170,10 @@ func (w *Writer) watch(j *job) {
 }
 
 // rehearse keeps a dry run's changes for Preview, removals included.
-func (w *Writer) rehearse(j *job, in plan.Input) {
+func (w *Writer) rehearse(j *job) {
 	changes := j.Changes
 	if j.Orphan || j.Handover {
-		in.Remove = true
-		changes = plan.Plan(&w.rules, in).Changes
+		changes = w.planFor(j, true).Changes
 	}
 	if !sameChanges(w.preview[j.Name], changes) {
 		for _, c := range changes {

@@ -52,6 +52,10 @@ type item struct {
 	second bool
 	// only, if set, has the wants to try, to learn whether the refused one is among them.
 	only []plan.Want
+	// merges counts how often the name was made dirty again while it was queued.
+	merges uint32
+	// draft belongs to the writer, even while the item is queued.
+	draft draft
 }
 
 // queue is a set of dirty names, served in turn by lane.
@@ -124,6 +128,7 @@ func (q *queue) add(it *item) bool {
 		q.count(it, 1)
 		return true
 	}
+	old.merges++
 	q.count(old, -1)
 	if it.Cause > found || old.Cause == Changed {
 		old.Cause = it.Cause
@@ -173,6 +178,28 @@ func (q *queue) next() (it *item) {
 		q.lanes[lane], q.turns = waiting[1:], append(q.turns, lane)
 	}
 	return waiting[0]
+}
+
+// snapshot is a queued item as it was at one moment.
+type snapshot struct {
+	item   *item
+	merges uint32
+}
+
+// upcoming lists about n of the items that are taken next. They stay queued.
+func (q *queue) upcoming(n int) (all []snapshot) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	note := func(items []*item, most int) {
+		for _, it := range items[:min(most, len(items))] {
+			all = append(all, snapshot{it, it.merges})
+		}
+	}
+	note(q.front, n)
+	for _, lane := range q.turns[:min(n, len(q.turns))] {
+		note(q.lanes[lane], max(1, n/len(q.turns)))
+	}
+	return all
 }
 
 // giveBack puts taken items before all others.
