@@ -27,7 +27,7 @@ const (
 )
 
 // Informer lists and watches one kind. Unlike client-go's, it keeps no
-// objects, never holds more than a page, and says when it is out of date.
+// objects, never holds more than two pages, and says when it is out of date.
 // Its functions are called one at a time.
 type Informer struct {
 	API source.API
@@ -126,40 +126,58 @@ func (s *session) request() *rest.Request {
 	return r
 }
 
+// list has the server prepare each page while the one before is decoded.
 func (s *session) list(ctx context.Context) error {
-	for first, next := true, ""; first || next != ""; first = false {
-		meta, err := s.page(ctx, next, first)
-		if err != nil {
-			return err
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	next := s.open(ctx, "")
+	for first := true; next != nil; first = false {
+		p := <-next
+		if next = nil; p.err != nil {
+			return p.err
 		}
-		s.version, next = meta.ResourceVersion, meta.Continue
+		if first {
+			s.Begin(s.gv)
+		}
+		s.version = ""
+		err := readList(p.body, s.API.New, s.Set, func(meta metav1.ListMeta) {
+			if s.version = meta.ResourceVersion; meta.Continue != "" {
+				next = s.open(ctx, meta.Continue)
+			}
+		})
+		if p.close(); err == nil && s.version == "" {
+			err = errors.New("the answer is not a list")
+		}
+		if err != nil {
+			return fmt.Errorf("read the list of %s: %w", s.API.Resource, err)
+		}
 	}
 	return nil
 }
 
-func (s *session) page(ctx context.Context, next string, first bool) (metav1.ListMeta, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
+// page is the answer to one list request.
+type page struct {
+	body  io.Reader
+	close func()
+	err   error
+}
+
+// open asks for a page, and does not wait for it. An answer that nobody takes ends with ctx.
+func (s *session) open(ctx context.Context, token string) <-chan page {
 	r := s.request().Param("limit", strconv.Itoa(pageSize(s.API.Kind)))
-	if next != "" {
-		r.Param("continue", next)
+	if token != "" {
+		r.Param("continue", token)
 	}
-	body, err := r.Stream(ctx)
-	if err != nil {
-		return metav1.ListMeta{}, err
-	}
-	defer body.Close()
-	if first {
-		s.Begin(s.gv)
-	}
-	meta, err := readList(body, s.API.New, s.Set)
-	if err == nil && meta.ResourceVersion == "" {
-		err = errors.New("the answer is not a list")
-	}
-	if err != nil {
-		return meta, fmt.Errorf("read the list of %s: %w", s.API.Resource, err)
-	}
-	return meta, nil
+	answer := make(chan page, 1)
+	go func() {
+		ctx, cancel := context.WithTimeout(ctx, callTimeout)
+		body, err := r.Stream(ctx)
+		if err == nil {
+			context.AfterFunc(ctx, func() { _ = body.Close() })
+		}
+		answer <- page{body, cancel, err}
+	}()
+	return answer
 }
 
 // pageSize keeps a page near two megabytes.

@@ -92,7 +92,8 @@ func FuzzWire(f *testing.F) {
 	f.Add([]byte(`{"items": [` + item("a", "1") + `, ` + item("b", "1") + `], "metadata": {"resourceVersion": "1"}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		count := func(data []byte) (n int, whole bool) {
-			meta, err := readList(bytes.NewReader(data), source.APIOf(claim.Service).New, func(metav1.Object, error) { n++ })
+			var meta metav1.ListMeta
+			err := readList(bytes.NewReader(data), source.APIOf(claim.Service).New, func(metav1.Object, error) { n++ }, func(m metav1.ListMeta) { meta = m })
 			return n, err == nil && meta.ResourceVersion != ""
 		}
 		all, whole := count(data)

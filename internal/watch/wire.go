@@ -38,23 +38,29 @@ func decode(data []byte, into any) error {
 	return json.Unmarshal(data, into)
 }
 
-func readList(body io.Reader, newItem func() metav1.Object, set func(metav1.Object, error)) (meta metav1.ListMeta, err error) {
+// readList passes on the list's metadata as soon as it comes, which in protobuf is before the items.
+func readList(body io.Reader, newItem func() metav1.Object, set func(metav1.Object, error), about func(metav1.ListMeta)) error {
 	in := bufio.NewReaderSize(body, 32<<10)
 	if magic, _ := in.Peek(len(protobufMagic)); !bytes.Equal(magic, protobufMagic) {
-		return readJSONList(json.NewDecoder(in), newItem, set)
+		return readJSONList(json.NewDecoder(in), newItem, set, about)
 	}
 	data, err := io.ReadAll(in)
 	if err != nil {
-		return meta, err
+		return err
 	}
 	// The envelope has the list in field 2. A list has its metadata in field 1, and its items in field 2.
-	err = eachField(data[len(protobufMagic):], func(number protowire.Number, list []byte) error {
+	return eachField(data[len(protobufMagic):], func(number protowire.Number, list []byte) error {
 		if number != 2 {
 			return nil
 		}
 		return eachField(list, func(number protowire.Number, value []byte) error {
 			if number == 1 {
-				return meta.Unmarshal(value)
+				var meta metav1.ListMeta
+				if err := meta.Unmarshal(value); err != nil {
+					return err
+				}
+				about(meta)
+				return nil
 			}
 			o := newItem()
 			m, ok := o.(message)
@@ -68,7 +74,6 @@ func readList(body io.Reader, newItem func() metav1.Object, set func(metav1.Obje
 			return nil
 		})
 	})
-	return meta, err
 }
 
 // eachField walks a message whose fields are all strings or messages.
@@ -90,13 +95,18 @@ func eachField(data []byte, do func(protowire.Number, []byte) error) error {
 	return nil
 }
 
-func readJSONList(in *json.Decoder, newItem func() metav1.Object, set func(metav1.Object, error)) (meta metav1.ListMeta, err error) {
-	err = eachMember(in, func() error {
+func readJSONList(in *json.Decoder, newItem func() metav1.Object, set func(metav1.Object, error), about func(metav1.ListMeta)) error {
+	return eachMember(in, func() error {
 		switch key, err := in.Token(); {
 		case err != nil:
 			return err
 		case key == "metadata":
-			return in.Decode(&meta)
+			var meta metav1.ListMeta
+			if err := in.Decode(&meta); err != nil {
+				return err
+			}
+			about(meta)
+			return nil
 		case key != "items":
 			return in.Decode(new(json.RawMessage))
 		}
@@ -110,7 +120,6 @@ func readJSONList(in *json.Decoder, newItem func() metav1.Object, set func(metav
 			return nil
 		})
 	})
-	return meta, err
 }
 
 // eachMember calls read until the next object or array ends.
