@@ -25,6 +25,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/publicip"
 	"github.com/signpost-dev/signpost/internal/secret"
 	"github.com/signpost-dev/signpost/internal/view"
+	"github.com/signpost-dev/signpost/test/lab"
 )
 
 func TestOnlyLastingProblemsAreToldAndOnlyOnce(t *testing.T) {
@@ -172,13 +173,12 @@ func TestFailuresAreSortedAndNeverShowTheURL(t *testing.T) {
 			t.Errorf("status %d: %v", status, err)
 		}
 	}
-	closed := httptest.NewServer(nil)
-	closed.Close()
+	closed := "http://" + lab.FreeAddr(t)
 	var log bytes.Buffer
 	n := New(nil, home, slog.New(slog.NewTextHandler(&log, nil)), prometheus.NewRegistry())
 	ctx, stop := context.WithCancel(t.Context())
 	beats := 0
-	n.Heartbeat(ctx, endpoint(t, closed.URL+"/hunter2?key=hunter2"), time.Millisecond, func() bool {
+	n.Heartbeat(ctx, endpoint(t, closed+"/hunter2?key=hunter2"), time.Millisecond, func() bool {
 		if beats++; beats == 2 {
 			stop()
 		}

@@ -89,10 +89,11 @@ func TestThePageInChromium(t *testing.T) {
 	b.await(links + `.length == 100 && ` + links + `[0].text.startsWith("zz")`)
 	b.do(chromedp.SendKeys(chromedp.CSS("input"), "app-09999"))
 	b.await(links + `.length == 1 && !document.querySelector(".injected")`)
-	b.do(chromedp.Click(chromedp.CSS("#names td a")))
+	b.await(links + `[0].click() === undefined`) // in one step, since a refresh may replace the link
 	b.await(`document.querySelector("h1").innerText.includes("app-09999.example.com") && !!document.querySelector("#claims")`)
 
 	// A page that can no longer be refreshed says so, and keeps what it has.
+	b.await(`document.readyState == "complete"`) // or its script might never load
 	server.Close()
 	b.do(chromedp.SendKeys(chromedp.CSS("input"), "x"))
 	b.await(`!document.querySelector("#offline").hidden && !!document.querySelector("#claims")`)

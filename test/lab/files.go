@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 // startDir is read at once because tests may change directory.
@@ -49,6 +50,9 @@ func WriteFile(t T, dir, name, content string) string {
 		mode = 0o700
 	}
 	Must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	// A child forked meanwhile would keep the file open for writing, and so from being run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	Must(t, os.WriteFile(path, []byte(content), mode))
 	return path
 }

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"strconv"
+	"syscall"
 )
 
 // Ports are handed out from below the range that the kernel uses for outgoing connections. Listening on port+portCount
@@ -42,6 +43,9 @@ func FreeAddr(t T) string {
 func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
 
 func unused(addr string) bool {
+	// A child forked meanwhile would keep the sockets open until it has started its program.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	tcp, err := net.Listen("tcp", addr)
 	if err != nil {
 		return false

@@ -155,10 +155,22 @@ func (p *Process) Logs() string {
 	return string(logs)
 }
 
-// Signal sends a signal: SIGSTOP and SIGCONT make a server hang and recover.
+// Signal sends a signal, and does not wait for its effect.
 func (p *Process) Signal(t T, signal os.Signal) {
 	t.Helper()
 	Must(t, p.run().cmd.Process.Signal(signal))
+}
+
+// Hang stops the process, and returns once it has stopped. SIGCONT lets it go on.
+func (p *Process) Hang(t T) {
+	t.Helper()
+	p.Signal(t, syscall.SIGSTOP)
+	p.Await(t, func() error {
+		if stat := ReadFile(t, fmt.Sprintf("/proc/%d/stat", p.PID())); !strings.Contains(stat, ") T ") {
+			return fmt.Errorf("it still runs: %s", stat)
+		}
+		return nil
+	})
 }
 
 // Kill ends the process and its children as kill -9 does.

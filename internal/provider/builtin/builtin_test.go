@@ -198,7 +198,7 @@ func TestLongAnswersAreCutForUDPAndWholeOverTCP(t *testing.T) {
 	}
 	query := new(dns.Msg).SetQuestion(apex.FQDN(), dns.TypeSOA).SetEdns0(1232, false)
 	query.IsEdns0().SetVersion(1)
-	if reply, err := dns.Exchange(query, address); err != nil || reply.Rcode != dns.RcodeBadVers {
+	if reply, _, err := (&dns.Client{Timeout: lab.Patience}).Exchange(query, address); err != nil || reply.Rcode != dns.RcodeBadVers {
 		t.Errorf("an unknown EDNS version: %v, %v", reply, err)
 	}
 }

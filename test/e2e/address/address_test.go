@@ -132,6 +132,7 @@ func TestPublicAddressShowsTheAddressAndCarriesItOverARestart(t *testing.T) {
 	t.Parallel()
 	c, echo, server := cluster.Shared(t), lab.Echo(t, first), lab.FreeAddr(t)
 	c.InstallCRDs(t, lab.Path(t, "deploy", "crds", "signpost.dev_publicaddresses.yaml"))
+	t.Cleanup(func() { c.Kubectl(t, "delete", "publicaddresses", "--all") })
 	ns, user := c.Namespace(t), c.NewUser(t)
 	c.ApplyIn(t, ns, strings.Replace(service("fixed.example.com"), "public-ip", "192.0.2.1", 1))
 	o := lab.Signpost(t, "run", "--kubeconfig="+user.Kubeconfig, "--namespace="+ns, "--provider=builtin", "--zone=example.com",
@@ -246,6 +247,7 @@ func TestNotificationsComeOnChangeWhileAnotherEndpointHangs(t *testing.T) {
 	in.await(t, "Failing: name shop.example.com")
 	echo.Set(second)
 	lab.AwaitDNS(t, bind.Addr, "home.example.com", dns.TypeA, second)
+	in.await(t, "Failing: name shop.example.com", "New public address")
 	bind.Remove(t, "shop.example.com 300 A 192.0.2.1")
 	in.await(t, "Failing: name shop.example.com", "New public address", "Recovered: name shop.example.com")
 	help := lab.Output(t, lab.SignpostCommand(t, env, "run", "--help"))

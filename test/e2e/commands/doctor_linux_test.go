@@ -3,6 +3,7 @@ package commands_test
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/signpost-dev/signpost/test/lab"
@@ -66,7 +67,10 @@ func TestDoctorSeesAWrongDelegationAndCarrierNAT(t *testing.T) {
 	internet := lab.WriteFile(t, t.TempDir(), "all.yaml", service("ns", "127.0.0.1"))
 	lab.Start(t, host.Inside(t, lab.SignpostCommand(t, nil, "run", "-f", internet, "--owner=internet", "--http-address=127.0.0.1:8080",
 		"--provider=builtin", "--zone=example.com", "--builtin-address=127.0.0.1:53"))).Await(t, func() error {
-		return failed(lab.Exec(t, host.Inside(t, lab.SignpostCommand(t, nil, "explain", "ns.example.com", "--server=127.0.0.1:8080", "--exit-code"))))
+		if r := lab.Exec(t, host.Inside(t, lab.SignpostCommand(t, nil, "explain", "ns.example.com", "--server=127.0.0.1:8080"))); !strings.Contains(r.Stdout, "Nothing to do: the name is published") {
+			return errors.New(r.Stdout + r.Stderr)
+		}
+		return nil
 	})
 	manifests := lab.WriteFile(t, t.TempDir(), "all.yaml", service("home", "public-ip"))
 	doctor := func(args ...string) lab.Result {
@@ -77,11 +81,4 @@ func TestDoctorSeesAWrongDelegationAndCarrierNAT(t *testing.T) {
 		"ok delegation example.com is served by ns.example.com", "warning delegation lan.example.com: no name servers are delegated")
 	expect(t, doctor("--zone=example.com", "--builtin-nameserver=ns.example.net", "--public-ip-source=interface:lo"), 3,
 		"example.com is delegated to ns.example.com, but provider default names ns.example.net", "failure carrier NAT", "use IPv6 or a tunnel")
-}
-
-func failed(r lab.Result) error {
-	if r.Code != 0 {
-		return errors.New(r.Stdout + r.Stderr)
-	}
-	return nil
 }

@@ -122,6 +122,7 @@ func TestCommandsFindTheLeaderThroughTheKubeconfig(t *testing.T) {
 	c, node := cluster.Shared(t), httptest.NewTLSServer(http.HandlerFunc(kubelet))
 	t.Cleanup(node.Close)
 	ns := c.Namespace(t)
+	t.Cleanup(func() { c.Kubectl(t, "delete", "pods", "--all", "--force", "-n", ns) })
 	env := []string{"KUBECONFIG=" + c.Kubeconfig}
 	expect(t, signpost(t, env, "status"), 1, "no running signpost pod")
 

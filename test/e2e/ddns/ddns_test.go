@@ -311,7 +311,7 @@ func TestTheBuiltinServerNeverDeniesANameThatItCannotKnow(t *testing.T) {
 	s.Point("web", "192.0.2.1")
 	s.Ingress("later", site.Host("later"), "")
 	gate := s.Gate()
-	gate.Shut("/services")
+	gate.Shut("/namespaces/" + s.Namespace + "/") // every kind, since a single one is waited for only briefly
 	s.Run(oftenResync)
 	site.AwaitCount(t, "refused requests", 1, gate.Refused)
 	awaitCode("web", dns.RcodeServerFailure)

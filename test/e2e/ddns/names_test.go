@@ -207,5 +207,6 @@ subjects: [{kind: User, name: %[2]q}]`, namespaces[0], user.Name))
 	for _, namespace := range namespaces {
 		c.Kubectl(t, "create", "rolebinding", "signpost", "-n", namespace, "--clusterrole=cluster-admin", "--user="+user.Name)
 	}
+	c.AwaitRBAC(t)
 	return user.Kubeconfig
 }

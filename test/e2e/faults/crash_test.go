@@ -9,7 +9,6 @@ import (
 
 	"github.com/signpost-dev/signpost/test/e2e/site"
 	"github.com/signpost-dev/signpost/test/lab"
-	"github.com/signpost-dev/signpost/test/lab/cluster"
 	"github.com/signpost-dev/signpost/test/standin/cloudflare"
 )
 
@@ -171,11 +170,7 @@ func TestALeaderThatLosesItsLeaseStopsWritingAndKeepsRunning(t *testing.T) {
 	op.AwaitLog(t, "standing by")
 	s.Point("web", "192.0.2.2")
 	s.Service("typo", "hostname=typo..example.com")
-	polls := func() int {
-		return len(slices.DeleteFunc(s.Cluster.Requests(t, cluster.DefaultUser), func(r cluster.Request) bool {
-			return r.Namespace != s.Namespace || r.Resource != "leases"
-		}))
-	}
+	polls := requestsFor(t, s, "leases")
 	site.AwaitCount(t, "looks at the Lease", polls()+2, polls)
 	op.AwaitReady(t)
 	if writes, events := cf.Count(cloudflare.Write), s.Cluster.Events(t, s.Namespace, "typo"); writes != 1 || len(events) > 0 {

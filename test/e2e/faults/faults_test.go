@@ -11,6 +11,7 @@ import (
 
 	"github.com/signpost-dev/signpost/test/e2e/site"
 	"github.com/signpost-dev/signpost/test/lab"
+	"github.com/signpost-dev/signpost/test/lab/cluster"
 )
 
 const (
@@ -32,6 +33,15 @@ func within(t *testing.T, promised time.Duration, what string, wait func()) {
 	t.Logf("%s took %s", what, took)
 	if *timed && took > promised {
 		t.Errorf("that is longer than %s", promised)
+	}
+}
+
+// requestsFor returns a count of signpost's requests for one resource in the site's namespace.
+func requestsFor(t *testing.T, s *site.Site, resource string) func() int {
+	return func() int {
+		return len(slices.DeleteFunc(s.Cluster.Requests(t, cluster.DefaultUser), func(r cluster.Request) bool {
+			return r.Namespace != s.Namespace || r.Resource != resource
+		}))
 	}
 }
 

@@ -83,6 +83,9 @@ func TestABadPruneIsHeldUntilItIsUndoneOrApproved(t *testing.T) {
 	awaitHeld(t, op, 60)
 	op.Restart(t) // a restart is no approval
 	awaitHeld(t, op, 60)
+	// An approval counts only if it comes after the first look for one.
+	looks := requestsFor(t, s, "configmaps")
+	site.AwaitCount(t, "looks for an approval", looks()+1, looks)
 	if r := approve(t, s, s.Cluster.ServiceAccount(t, s.Namespace, "tenant").Kubeconfig); r.Code == 0 {
 		t.Errorf("someone without write access may approve: %+v", r)
 	}

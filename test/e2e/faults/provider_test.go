@@ -52,7 +52,7 @@ func TestANameServerThatHangsIsGivenUpOnAndTriedAgain(t *testing.T) {
 	s.Point("web", "192.0.2.1")
 	op := s.Run()
 	s.Await("192.0.2.1", site.Host("web"))
-	bind.Signal(t, syscall.SIGSTOP)
+	bind.Hang(t)
 	s.Point("web", "192.0.2.2")
 	op.AwaitLog(t, "the provider failed")
 	op.Get(t, "/healthz")

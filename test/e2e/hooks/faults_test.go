@@ -98,6 +98,7 @@ func (r *rig) grant(kind string) func(rules string) {
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: %[1]sBinding, metadata: {name: %[2]s},
  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: %[1]s, name: %[2]s}, subjects: [{kind: ServiceAccount, name: hooks, namespace: %[2]s}]}`, kind, r.ns, rules))
+		r.AwaitRBAC(r.t)
 	}
 }
 

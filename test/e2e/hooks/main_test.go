@@ -46,7 +46,10 @@ func (r *rig) start(args ...string) *lab.Operator { return r.startWith(nil, args
 func (r *rig) startWith(env []string, args ...string) *lab.Operator {
 	r.t.Helper()
 	env = append(env, "NS="+r.ns, "OUT="+r.out, "TMPDIR="+r.t.TempDir(), "PATH="+filepath.Dir(lab.Tool(r.t, "kubectl"))+":"+os.Getenv("PATH"))
-	return lab.SignpostEnv(r.t, env, append([]string{"hooks", "--hooks-dir", r.dir, "--kubeconfig", r.user.Kubeconfig}, args...)...)
+	o := lab.SignpostEnv(r.t, env, append([]string{"hooks", "--hooks-dir", r.dir, "--kubeconfig", r.user.Kubeconfig}, args...)...)
+	// A kill would leave a running hook to write into folders that are being removed.
+	r.t.Cleanup(func() { o.Stop(r.t) })
+	return o
 }
 
 func (r *rig) apply(manifests string) {

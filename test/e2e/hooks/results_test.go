@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/signpost-dev/signpost/test/lab"
+	"github.com/signpost-dev/signpost/test/lab/cluster"
 )
 
 func patches(text string) string {
@@ -95,6 +96,7 @@ func TestExampleRunsACommandWhenTheAddressChanges(t *testing.T) {
 	address := func(status string) {
 		r.apply("{apiVersion: signpost.dev/v1alpha1, kind: PublicAddress, metadata: {name: default}, status: " + status + "}")
 	}
+	t.Cleanup(func() { r.Kubectl(t, "delete", "publicaddresses", "--all") })
 	o := r.startWith([]string{r.example("address-changed.sh"), `ON_ADDRESS_CHANGE=echo "$IPV4,$IPV6" >> "$OUT/allowed"`})
 	o.AwaitLog(t, "no public address is known")
 	address("{ipv4: {address: 203.0.113.7}}")
@@ -134,7 +136,7 @@ func TestExampleKeepsADNSEndpointOnTheNodesOfReadyPods(t *testing.T) {
 	lab.Must(t, r.Client.DeleteAllOf(t.Context(), &corev1.Pod{}, client.InNamespace(r.ns)))
 	o.AwaitLog(t, "keeping the last addresses")
 	expect("192.0.2.2")
-	if writes := r.Writes(t, r.user.Name); len(writes) != 3 {
+	if writes := r.AwaitWrites(t, r.user.Name, 3, func(cluster.Request) bool { return true }); len(writes) != 3 {
 		t.Errorf("three changes led to these writes: %v", writes)
 	}
 }

@@ -76,6 +76,7 @@ func TestEachPartRunsAsItsServiceAccountWithNothingForbidden(t *testing.T) {
 	r.AwaitEvent(t, "default", "stray", "NoZone")
 	echo.Set("203.0.113.8")
 	hooks.AwaitLog(t, "the address is 203.0.113.8")
+	lab.AwaitDNS(t, public.DNS, "home.example.com", dns.TypeA, "203.0.113.8")
 
 	// Certificates: by DNS-01 for an Ingress, self-signed for a Gateway, and injected.
 	r.await(t, "default", "create", "certificate/shop-tls")
@@ -88,6 +89,7 @@ func TestEachPartRunsAsItsServiceAccountWithNothingForbidden(t *testing.T) {
 	r.awaitCount(t, 6, "service,endpointslice,ingress,httproute", "acme.cert-manager.io/http01-solver")
 	r.Kubectl(t, "patch", "certificate/http", "--type=merge", `--patch={"spec":{"issuerRef":{"kind":"Issuer","name":"self"}}}`)
 	r.awaitCount(t, 0, "service,endpointslice,ingress,httproute", "acme.cert-manager.io/http01-solver")
+	r.await(t, "default", "condition=Ready", "certificate/http")
 
 	// Workloads, made, changed and removed.
 	r.await(t, "default", "create", "deployment/first")

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/miekg/dns"
@@ -61,7 +62,10 @@ spec:
 
 func TestARefusedWildcardIsReportedAndHoldsNothingUp(t *testing.T) {
 	s := newScene(t)
-	hook := webhook.Start(t, webhook.Habits{Refuses: webhook.IsWildcard})
+	var refusals atomic.Int32
+	hook := webhook.Start(t, webhook.Habits{Refuses: func(e webhook.Endpoint) bool {
+		return webhook.IsWildcard(e) && refusals.Add(1) > 0
+	}})
 	s.apply(ingress("s3", "*.s3.ZONE", "192.0.2.1"), ingress("app", "app.ZONE", "192.0.2.1"))
 	name := s.provide("hook", fmt.Sprintf("webhook: {url: %q}", hook.URL))
 	awaitRecords(t, hook.Records, "app."+s.zone+" A 192.0.2.1")
@@ -71,10 +75,10 @@ func TestARefusedWildcardIsReportedAndHoldsNothingUp(t *testing.T) {
 	s.await(name, "ProviderReady")
 
 	// It is tried again, but not on every pass.
-	posts := hook.Posts()
+	before := refusals.Load()
 	awaitChecks(t, s.operator, name)
-	if again := hook.Posts() - posts; again > 1 {
-		t.Errorf("%d more batches within three reads of the zone", again)
+	if again := refusals.Load() - before; again > 1 {
+		t.Errorf("%d more attempts within three reads of the zone", again)
 	}
 	hook.SetHabits(webhook.Habits{})
 	awaitRecords(t, hook.Records, "app."+s.zone+" A 192.0.2.1", "*.s3."+s.zone+" A 192.0.2.1")

@@ -16,7 +16,7 @@ import (
 func TestLifeOfAnInstall(t *testing.T) {
 	t.Parallel()
 	s := sceneIn(t, cluster.New(t))
-	bind, builtin := lab.BIND(t, s.zone), lab.FreeAddr(t)
+	bind, builtin, witness := lab.BIND(t, s.zone), lab.FreeAddr(t), lab.FreeAddr(t)
 	start := func(user cluster.User, flags ...string) *lab.Operator {
 		flags = append([]string{"run", "--kubeconfig=" + user.Kubeconfig, "--owner=test", "--resync-interval=500ms"}, flags...)
 		return lab.SignpostEnv(t, []string{"POD_NAMESPACE=" + s.ns}, flags...).AwaitReady(t)
@@ -66,7 +66,7 @@ func TestLifeOfAnInstall(t *testing.T) {
 		leader.Stop(t)
 		// That this one has a status shows that the new leader has been through all.
 		awaitChecks(t, standby, "lan")
-		s.apply(providerYAML("witness", fmt.Sprintf("zones: [other.test], builtin: {address: %q}", lab.FreeAddr(t))))
+		s.apply(providerYAML("witness", fmt.Sprintf("zones: [other.test], builtin: {address: %q}", witness)))
 		s.await("witness", "ProviderReady")
 		if writes := statusWrites(second); slices.ContainsFunc(writes, func(r cluster.Request) bool { return r.Name == "lan" }) {
 			t.Errorf("the status was written again: %v", writes)

@@ -162,12 +162,11 @@ func (s *Site) DeleteIngress(name string) {
 	s.Cluster.Delete(s.t, s.Namespace, ingressManifest(name, Zone, ""))
 }
 
-// Warning waits for a warning with that reason on an object, and checks that it mentions each of words.
+// Warning waits for a warning with that reason on an object that mentions each of words.
 func (s *Site) Warning(name, reason string, words ...string) {
 	s.t.Helper()
-	event := s.Cluster.AwaitEvent(s.t, s.Namespace, name, reason)
-	if event.Type != "Warning" || slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(event.Message, w) }) {
-		s.t.Errorf("%s has the %s event %q, want a warning that mentions %q", name, event.Type, event.Message, words)
+	if event := s.Cluster.AwaitEvent(s.t, s.Namespace, name, reason, words...); event.Type != "Warning" {
+		s.t.Errorf("%s has the %s event %q, want a warning", name, event.Type, event.Message)
 	}
 }
 

@@ -89,9 +89,15 @@ func TestEveryKindGoesFromKubectlToBINDAndAway(t *testing.T) {
 	s.operator.Stop(t)
 	serial, writes := s.bind.Serial(t, zone), len(s.Writes(t, s.user.Name))
 	s.operator.Restart(t)
-	s.operator.AwaitReady(t)
+	s.operator.Await(t, func() error {
+		if status := s.operator.Get(t, "/api/v1/status"); !strings.Contains(status, `"synced":true`) {
+			return fmt.Errorf("the first sync is not done: %s", status)
+		}
+		return nil
+	})
 	s.apply(fixed("probe", "192.0.2.9"))
 	s.await("probe", "192.0.2.9")
+	s.event("probe", "Published", "192.0.2.9") // a write that the stop cut short would be logged without its name
 	s.operator.Stop(t)
 	if got := s.bind.Serial(t, zone) - serial; got != 1 {
 		t.Errorf("the restart and one new name changed the zone %d times", got)

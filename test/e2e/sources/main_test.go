@@ -92,8 +92,8 @@ func (s *site) holds(host string, want ...string) {
 
 func (s *site) event(name, reason, text string) {
 	s.t.Helper()
-	if e := s.AwaitEvent(s.t, s.namespace, name, reason); !strings.Contains(e.Message, text) || e.InvolvedObject.UID == "" {
-		s.t.Fatalf("the event on %v says %q, want %q", e.InvolvedObject, e.Message, text)
+	if e := s.AwaitEvent(s.t, s.namespace, name, reason, text); e.InvolvedObject.UID == "" {
+		s.t.Fatalf("the event on %v lacks the object's UID", e.InvolvedObject)
 	}
 }
 

@@ -82,7 +82,7 @@ func TestFollowKeepsADNSEndpointOnTheReadyPods(t *testing.T) {
 	if code := follow.Stop(t); code != 0 {
 		t.Errorf("exit code %d", code)
 	}
-	if writes := slices.DeleteFunc(s.Writes(t, s.user.Name), func(r cluster.Request) bool { return r.Code != 200 }); len(writes) != 5 {
+	if writes := s.AwaitWrites(t, s.user.Name, 5, func(r cluster.Request) bool { return r.Code == 200 }); len(writes) != 5 {
 		t.Errorf("five changes took these writes: %v", writes)
 	}
 }

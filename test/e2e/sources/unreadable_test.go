@@ -2,7 +2,6 @@ package sources_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -62,7 +61,7 @@ func TestKindsThatAreMissingOrFail(t *testing.T) {
 		s.operator.Restart(t)
 		s.apply(endpoint("later", "{dnsName: later.example.com, recordType: A, targets: [192.0.2.5]}"))
 		s.awaitField("dnsendpoint/later", "{.status.observedGeneration}", "1")
-		writes := slices.DeleteFunc(c.Writes(t, s.user.Name), func(r cluster.Request) bool { return r.Resource != "dnsendpoints/status" || r.Name != "e" })
+		writes := c.AwaitWrites(t, s.user.Name, 1, func(r cluster.Request) bool { return r.Resource == "dnsendpoints/status" && r.Name == "e" })
 		if len(writes) != 1 {
 			t.Errorf("the status writes are %v", writes)
 		}
@@ -113,11 +112,5 @@ func (s *site) grant(account, resources string) {
 		`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: r}, rules: [{apiGroups: ["*"], resources: [`+resources+`], verbs: ["*"]}]}`,
 		`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: r}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: r},
 		  subjects: [{kind: ServiceAccount, name: `+account+`, namespace: `+s.namespace+`}]}`)
-	first, _, _ := strings.Cut(resources, ",")
-	lab.Eventually(s.t, func() error {
-		if r := lab.Exec(s.t, s.Command("kubectl", "auth", "can-i", "list", first, "-n", s.namespace, "--as="+s.user.Name)); r.Code != 0 {
-			return fmt.Errorf("the role does not count yet: %s", r.Stderr)
-		}
-		return nil
-	})
+	s.AwaitRBAC(s.t)
 }

@@ -9,12 +9,13 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 
 	"github.com/signpost-dev/signpost/test/lab"
 )
@@ -38,7 +39,10 @@ func isPods(req *http.Request) bool { return strings.Contains(req.URL.Path+"/", 
 // peak replays all changes to the namespace's pods from now on. The function gives the most that existed at once.
 func (r *rig) peak() func() int {
 	pods := r.Clientset.CoreV1().Pods(r.ns)
-	changes, err := pods.Watch(r.t.Context(), metav1.ListOptions{ResourceVersion: "0"})
+	none, err := pods.List(r.t.Context(), metav1.ListOptions{})
+	lab.Must(r.t, err)
+	// The API server ends a watch that falls behind, so it must be taken up again.
+	changes, err := watchtools.NewRetryWatcherWithContext(r.t.Context(), none.ResourceVersion, &cache.ListWatch{WatchFuncWithContext: pods.Watch})
 	lab.Must(r.t, err)
 	result := make(chan int, 1)
 	go func() {
@@ -63,38 +67,38 @@ func (r *rig) peak() func() int {
 	}
 }
 
-func TestPodSetNeverOvershootsWhenTheOperatorIsKilledMidway(t *testing.T) {
-	r := newRig(t)
-	peak := r.peak()
-	// The proxy passes on the 70th create and the 70th delete, and lets no more through until the kill.
-	var writes atomic.Int32
-	midway := make(chan struct{}, 1)
+// killAfter runs an operator until n of its writes to pods have been answered, and lets no others through.
+func (r *rig) killAfter(n int32) {
+	var begun, answered atomic.Int32
 	o := r.startWith(r.proxy(func(w http.ResponseWriter, req *http.Request, next http.Handler) {
 		if isPods(req) && req.Method != http.MethodGet {
-			if n := writes.Add(1); n == 70 {
-				midway <- struct{}{}
-			} else if n > 70 && n < 1000 {
+			if begun.Add(1) > n {
 				http.Error(w, "cut off", http.StatusBadGateway)
 				return
 			}
+			defer answered.Add(1)
 		}
 		next.ServeHTTP(w, req)
 	}))
-	r.apply(podSet("web", "replicas: 0"))
-	r.awaitPodSet("web", "PodsReady", 0, 0)
-	for _, replicas := range []int32{200, 3} {
-		writes.Store(0)
-		r.apply(podSet("web", fmt.Sprint("replicas: ", replicas)))
-		select {
-		case <-midway:
-		case <-time.After(lab.Patience):
-			t.Fatalf("only %d writes", writes.Load())
+	o.Await(r.t, func() error {
+		if answered.Load() < n {
+			return fmt.Errorf("only %d writes", answered.Load())
 		}
-		o.Kill()
-		writes.Store(1000)
-		o.Restart(t)
+		return nil
+	})
+	o.Kill()
+}
+
+func TestPodSetNeverOvershootsWhenTheOperatorIsKilledMidway(t *testing.T) {
+	r := newRig(t)
+	peak := r.peak()
+	for _, replicas := range []int32{200, 3} {
+		r.apply(podSet("web", fmt.Sprint("replicas: ", replicas)))
+		r.killAfter(70)
+		o := r.startWith(r.Kubeconfig)
 		r.awaitPodSet("web", "WaitingForPods", replicas, 0)
 		r.pods("podset", "web", int(replicas))
+		o.Kill()
 	}
 	equal(t, "most pods at once", peak(), 200)
 }

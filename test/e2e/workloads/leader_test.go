@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/signpost-dev/signpost/test/lab"
+	"github.com/signpost-dev/signpost/test/lab/cluster"
 )
 
 func (r *rig) pair() (leader, standby replica) {
@@ -47,6 +48,9 @@ func TestTwoReplicasActOnEachObjectOnceAcrossAHandOver(t *testing.T) {
 		t.Errorf("the leader left without releasing the Lease")
 	}
 	r.work("b", 3)
+	r.AwaitWrites(t, standby.user, 6+3, func(q cluster.Request) bool {
+		return q.Verb == "create" && (q.Resource == "pods" || q.Resource == "deployments")
+	})
 	equal(t, "pods by replica", [2]int{r.created(leader.user, "pods"), r.created(standby.user, "pods")}, [2]int{10, 6})
 	equal(t, "Deployments by replica", [2]int{r.created(leader.user, "deployments"), r.created(standby.user, "deployments")}, [2]int{5, 3})
 }

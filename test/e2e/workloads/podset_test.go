@@ -87,6 +87,10 @@ func TestPodSetLeavesItsPodsWhenDeletedWithoutCascade(t *testing.T) {
 	r.apply(podSet("web", "replicas: 2") + podSet("other", "replicas: 2"))
 	r.pods("podset", "web", 2)
 	r.pods("podset", "other", 2)
+	// The garbage collector orphans only the pods that it has seen. It has seen these once it collects a newer one.
+	r.apply(`{apiVersion: v1, kind: Pod, spec: {containers: [{name: c, image: i}]},
+ metadata: {name: garbage, ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: gone, uid: gone}]}}`)
+	r.awaitGone("garbage", &corev1.Pod{})
 	r.kubectl("delete", "podset/web", "--cascade=orphan")
 	r.kubectl("delete", "podset/other", "--cascade=foreground")
 	equal(t, "pods left", r.kubectl("get", "pods", "-o", "jsonpath={.items[*].metadata.labels.podset}"), "web web")
@@ -180,6 +184,9 @@ func TestRestartOverSettledWorkloadsWritesNothing(t *testing.T) {
 	r.apply(podSet("probe", "replicas: 1") + myKind("probe", "deploymentName: probe"))
 	r.awaitPodSet("probe", "WaitingForPods", 1, 0)
 	r.awaitMyKind("probe", "WaitingForPods", 0)
+	// A write that the stop cut short would be logged without its name.
+	r.AwaitEvent(t, r.ns, "probe", "Created", "pod")
+	r.AwaitEvent(t, r.ns, "probe", "Created", "deployment")
 	second.Stop(t)
 	for _, write := range r.Writes(t, second.user) {
 		if !strings.HasPrefix(write.Name, "probe") {
@@ -200,5 +207,6 @@ func TestWorkloadsCarryOnWithoutRightsForEvents(t *testing.T) {
 		}
 		return nil
 	})
+	o.AwaitLog(t, "events are forbidden")
 	equal(t, "mentions", strings.Count(o.AwaitReady(t).Logs(), "events are forbidden"), 1)
 }

@@ -65,6 +65,19 @@ func (c *Cluster) Requests(t lab.T, user string) []Request {
 	return requests
 }
 
+// AwaitWrites waits until a user has made at least n writes that counts accepts, and returns all of those.
+// A write takes effect before it is logged.
+func (c *Cluster) AwaitWrites(t lab.T, user string, n int, counts func(Request) bool) (writes []Request) {
+	t.Helper()
+	lab.Eventually(t, func() error {
+		if writes = slices.DeleteFunc(c.Writes(t, user), func(r Request) bool { return !counts(r) }); len(writes) < n {
+			return fmt.Errorf("%s has made the writes %v, want %d", user, writes, n)
+		}
+		return nil
+	})
+	return writes
+}
+
 // Writes returns a user's requests that tried to change something other than a Lease.
 func (c *Cluster) Writes(t lab.T, user string) []Request {
 	t.Helper()

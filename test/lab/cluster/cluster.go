@@ -12,6 +12,8 @@ import (
 	"sync"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -112,6 +114,17 @@ func (c *Cluster) awaitReady(t lab.T) {
 			return c.Clientset.Discovery().RESTClient().Get().AbsPath(path).Timeout(lab.Patience).Do(context.Background()).Error()
 		})
 	}
+	// /readyz vouches neither for the allocator of cluster IPs nor for a write to an etcd that has just come back.
+	c.APIServer.Await(t, func() error {
+		probe := &corev1.Service{
+			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, GenerateName: "probe-"},
+			Spec:       corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 80}}},
+		}
+		if err := c.Client.Create(context.Background(), probe); err != nil {
+			return err
+		}
+		return c.Client.Delete(context.Background(), probe)
+	})
 }
 
 // RestartAPIServer kills the API server if it runs, starts it again and waits until it is ready.

@@ -24,8 +24,7 @@ func TestAuditLogSeesWritesAndRefusals(t *testing.T) {
 
 	for user, code := range map[cluster.User]int{c.NewUser(t): 201, c.ServiceAccount(t, ns, "nobody"): 403} {
 		lab.Exec(t, c.Command("kubectl", "--kubeconfig", user.Kubeconfig, "create", "configmap", "x", "-n", ns))
-		c.Kubectl(t, "version") // a request is logged just after its reply
-		if w := c.Writes(t, user.Name); len(w) != 1 || w[0].Resource != "configmaps" || w[0].Code != code {
+		if w := c.AwaitWrites(t, user.Name, 1, func(cluster.Request) bool { return true }); len(w) != 1 || w[0].Resource != "configmaps" || w[0].Code != code {
 			t.Errorf("writes of %s: %v, want one with code %d", user.Name, w, code)
 		}
 	}

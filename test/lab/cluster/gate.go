@@ -28,14 +28,14 @@ type Gate struct {
 	late             atomic.Bool
 	mu               sync.Mutex // guards the rest
 	shut             string
-	stalled          chan struct{} // closed by Open
-	running          map[*http.Request]context.CancelFunc
+	stalled          chan struct{}            // closed by Open
+	running          map[*http.Request]func() // each cuts its request, and returns once no more of it can pass
 }
 
 // Gate starts an open gate.
 func (c *Cluster) Gate(t lab.T) *Gate {
 	t.Helper()
-	g := &Gate{running: map[*http.Request]context.CancelFunc{}}
+	g := &Gate{running: map[*http.Request]func(){}}
 	target, err := url.Parse(c.Config.Host)
 	lab.Must(t, err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
@@ -59,12 +59,14 @@ func (c *Cluster) Gate(t lab.T) *Gate {
 func (g *Gate) pass(proxy http.Handler, w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
+	ended := make(chan struct{})
 	g.mu.Lock()
 	shut := g.shut != "" && strings.Contains(r.URL.Path, g.shut)
 	stalled := g.stalled
-	g.running[r] = cancel
+	g.running[r] = func() { cancel(); <-ended }
 	g.mu.Unlock()
 	defer func() {
+		close(ended) // before the lock, which whoever cuts the request holds
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		delete(g.running, r)
@@ -93,9 +95,9 @@ func (g *Gate) Shut(part string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.shut = part
-	for r, cancel := range g.running {
+	for r, cut := range g.running {
 		if strings.Contains(r.URL.Path, part) {
-			cancel()
+			cut()
 		}
 	}
 }
@@ -105,8 +107,8 @@ func (g *Gate) Stall() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.stalled = make(chan struct{})
-	for _, cancel := range g.running {
-		cancel()
+	for _, cut := range g.running {
+		cut()
 	}
 	clear(g.running)
 }

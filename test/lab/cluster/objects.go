@@ -156,21 +156,33 @@ func (c *Cluster) ApplyCRDs(t lab.T, manifests string) {
 			_, err := c.Client.RESTMapper().RESTMapping(schema.GroupKind{Group: group, Kind: kind}, versions...)
 			return err
 		})
+		lab.Eventually(t, func() error { return c.listsVersions(group, versions) })
 	}
 }
 
-// AwaitEvent waits for an event with that reason on the named object, and returns the newest.
-func (c *Cluster) AwaitEvent(t lab.T, namespace, name, reason string) (event corev1.Event) {
+// listsVersions asks the plain list of groups, which signpost reads and which lags behind what the mapper reads.
+func (c *Cluster) listsVersions(group string, versions []string) error {
+	body, err := c.Clientset.Discovery().RESTClient().Get().AbsPath("/apis").DoRaw(context.Background())
+	for _, version := range versions {
+		if err == nil && !strings.Contains(string(body), `"`+group+"/"+version+`"`) {
+			return fmt.Errorf("/apis does not list %s/%s", group, version)
+		}
+	}
+	return err
+}
+
+// AwaitEvent waits for an event on the named object that has that reason and mentions each of words.
+func (c *Cluster) AwaitEvent(t lab.T, namespace, name, reason string, words ...string) (event corev1.Event) {
 	t.Helper()
 	lab.Eventually(t, func() error {
 		var others []string
 		for _, event = range slices.Backward(c.Events(t, namespace, name)) {
-			if event.Reason == reason {
+			if event.Reason == reason && !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(event.Message, w) }) {
 				return nil
 			}
 			others = append(others, event.Reason+": "+event.Message)
 		}
-		return fmt.Errorf("%s/%s has no %s event, only %q", namespace, name, reason, others)
+		return fmt.Errorf("%s/%s has no %s event that mentions %q, only %q", namespace, name, reason, words, others)
 	})
 	return event
 }

@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"net"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
@@ -34,6 +36,7 @@ type User struct {
 }
 
 // ServiceAccount creates the account if it is missing, and returns it with only the rights that RBAC gives it.
+// The roles and bindings that were written before are in force by then.
 func (c *Cluster) ServiceAccount(t lab.T, namespace, name string) User {
 	t.Helper()
 	ctx := context.Background()
@@ -42,10 +45,42 @@ func (c *Cluster) ServiceAccount(t lab.T, namespace, name string) User {
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 3600))}}
 	request, err := c.Clientset.CoreV1().ServiceAccounts(namespace).CreateToken(ctx, name, request, metav1.CreateOptions{})
 	lab.Must(t, err)
+	c.AwaitRBAC(t)
 	return User{
 		Name:       "system:serviceaccount:" + namespace + ":" + name,
 		Kubeconfig: c.writeKubeconfig(t, request.Status.Token, namespace),
 	}
+}
+
+// rbacMarkers give the user NAME one right through a Role, and one through a ClusterRole.
+const rbacMarkers = `
+{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: NAME}, rules: [{apiGroups: [""], resources: [markers], verbs: [get]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: NAME}, roleRef: {kind: Role, name: NAME}, subjects: [{kind: User, name: NAME}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: NAME}, rules: [{apiGroups: [""], resources: [markers], verbs: [list]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: NAME}, roleRef: {kind: ClusterRole, name: NAME}, subjects: [{kind: User, name: NAME}]}`
+
+// AwaitRBAC waits until the roles and bindings written so far are in force. The
+// authorizer learns of each kind in order, so it has them once it has a newer one of each.
+func (c *Cluster) AwaitRBAC(t lab.T) {
+	t.Helper()
+	name := "marker-" + strings.ToLower(rand.Text()[:8])
+	markers := "---" + strings.ReplaceAll(rbacMarkers, "NAME", name)
+	c.ApplyIn(t, metav1.NamespaceSystem, markers)
+	for _, verb := range []string{"get", "list"} {
+		lab.Eventually(t, func() error {
+			review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+				User: name, ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: metav1.NamespaceSystem, Verb: verb, Resource: "markers"},
+			}}
+			if err := c.Client.Create(context.Background(), review); err != nil || review.Status.Allowed {
+				return err
+			}
+			return errors.New("the authorizer has not caught up")
+		})
+	}
+	c.Delete(t, metav1.NamespaceSystem, markers)
 }
 
 // NewUser returns a new user that may do anything.
