@@ -1,7 +1,6 @@
 package cert
 
 import (
-	"cmp"
 	"context"
 	"crypto"
 	"fmt"
@@ -31,6 +30,9 @@ const (
 
 // issue gets a new certificate, or returns what it waits for.
 func (p *pass) issue(ctx context.Context) error {
+	if err := p.spareIssuers(ctx); err != nil {
+		return err
+	}
 	layout, err := p.layout(ctx)
 	if err != nil {
 		return err
@@ -54,9 +56,6 @@ func (p *pass) issue(ctx context.Context) error {
 	from, err := p.solvers.Issuers.Await(ctx, p.reader, p.issuerKey())
 	if err != nil {
 		return err
-	}
-	if p.overwritesCA(from) {
-		return fault.NeedsPerson(ReasonSecretInUse, "the Secret %s holds the issuer's own CA; give this Certificate another secretName", p.certificate.Spec.SecretName)
 	}
 	attempt := p.request.Fingerprint() + from.Revision + p.solverChoice()
 	if err := p.mayTry(from, attempt); err != nil {
@@ -84,12 +83,6 @@ func (p *pass) issue(ctx context.Context) error {
 		err = p.store(ctx, layout, pair)
 	}
 	return p.conclude(err, attempt, trying.Err() != nil)
-}
-
-// overwritesCA reports whether a leaf would take the place of the only key that can sign it.
-func (p *pass) overwritesCA(from *issuer.Issuer) bool {
-	spec, ca := &p.certificate.Spec, from.Spec.CA
-	return ca != nil && !spec.IsCA && ca.SecretName == spec.SecretName && cmp.Or(p.issuerKey().Namespace, p.options.ClusterNamespace) == p.key.Namespace
 }
 
 // conclude records how an attempt ended. It saves under the context of the term, to outlast an interruption, so that an order that was placed is known.

@@ -25,8 +25,6 @@ const (
 	ReasonInvalidSpec = "InvalidSpec"
 	// ReasonOtherGroup means that a Certificate names an issuer outside cert-manager.io, and is left alone.
 	ReasonOtherGroup = "UnsupportedIssuerGroup"
-	// ReasonSecretInUse means that another Certificate holds the Secret, or the issuer's CA is in it.
-	ReasonSecretInUse = "SecretInUse"
 )
 
 // pass is one look at a Certificate. It either acts and asks for another look,
@@ -154,27 +152,6 @@ func (p *pass) readSpec() (err error) {
 		return fault.NeedsPerson(ReasonInvalidSpec, "%w", err)
 	}
 	return nil
-}
-
-// claimSecret fails unless this is the Certificate that the Secret names or, failing that, the oldest that wants it.
-func (p *pass) claimSecret(ctx context.Context) error {
-	var list certmanager.CertificateList
-	if err := p.cache.List(ctx, &list, client.InNamespace(p.key.Namespace), client.MatchingFields{bySecret: p.certificate.Spec.SecretName}); err != nil {
-		return err
-	}
-	rivals := slices.DeleteFunc(list.Items, func(c certmanager.Certificate) bool { return c.Name == p.key.Name })
-	rivals = append(rivals, *p.certificate)
-	holder := tlssecret.CertificateName(p.secret)
-	if !slices.ContainsFunc(rivals, func(c certmanager.Certificate) bool { return c.Name == holder }) {
-		holder = slices.MinFunc(rivals, func(a, b certmanager.Certificate) int {
-			return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-		}).Name
-	}
-	if holder == p.key.Name {
-		return nil
-	}
-	p.reader.Need(certmanager.KindCertificate, work.Key{Namespace: p.key.Namespace, Name: holder})
-	return fault.NeedsPerson(ReasonSecretInUse, "the Certificate %s holds the Secret %s; give this one another secretName", holder, p.certificate.Spec.SecretName)
 }
 
 func (p *pass) sweep(ctx context.Context, l *order.Ledger) error {

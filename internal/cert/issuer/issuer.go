@@ -31,6 +31,14 @@ type Issuer struct {
 	account *certmanager.ACMEStatus
 }
 
+// expiry is the first moment at which the issuer's CA can no longer sign; zero if it has none.
+func (i *Issuer) expiry() time.Time {
+	if i.Authority == nil || i.Authority.Signer == nil {
+		return time.Time{}
+	}
+	return i.Authority.Signer.Leaf().NotAfter.Add(time.Second)
+}
+
 // Solver is a solver with its values parsed and its credentials read.
 type Solver struct {
 	certmanager.Solver

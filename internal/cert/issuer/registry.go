@@ -169,7 +169,7 @@ func (r *Registry) pass(ctx context.Context, key work.Key) (time.Time, error) {
 		// Only a change of the spec or of a Secret can mend it, and that wakes the issuer.
 		failure = nil
 	}
-	return time.Time{}, failure
+	return issuer.expiry(), failure
 }
 
 // publish keeps the issuer that is in use if the new one is made of the same.

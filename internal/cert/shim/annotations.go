@@ -12,12 +12,12 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/cert/pki"
 	"github.com/signpost-dev/signpost/internal/cert/renewal"
 	"github.com/signpost-dev/signpost/internal/cert/tlssecret"
+	"github.com/signpost-dev/signpost/internal/flagtype"
 	"github.com/signpost-dev/signpost/internal/record"
 )
 
@@ -62,10 +62,6 @@ func (a annotations) issuer(fallback certmanager.IssuerRef) (certmanager.IssuerR
 		return fallback, errors.New("kubernetes.io/tls-acme names no issuer; add cert-manager.io/cluster-issuer, or start signpost with --default-issuer-name")
 	}
 	return fallback.Full(), nil
-}
-
-func splitNames(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
 
 func splitCSV(text string) (values []string, err error) {
@@ -167,7 +163,7 @@ var setters = map[string]setter{
 // addHosts adds names and addresses. A bad one skips only itself.
 func addHosts(s *spec, value string) error {
 	var skipped error
-	for _, host := range splitNames(value) {
+	for _, host := range flagtype.Split(value) {
 		field := &s.IPAddresses
 		if _, err := netip.ParseAddr(host); err != nil {
 			name, err := record.ParseName(host)

@@ -10,6 +10,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/flagtype"
 )
 
 // kind is a kind of object that can ask for certificates.
@@ -51,7 +52,7 @@ func readIngress(o client.Object, a annotations) (map[string][]string, map[strin
 
 func readGateway(o client.Object, a annotations) (map[string][]string, map[string]string) {
 	gateway, _ := o.(*gatewayv1.Gateway)
-	hosts, ignored := map[string][]string{}, splitNames(a[prefix+"ignore-tls-listeners"])
+	hosts, ignored := map[string][]string{}, flagtype.Split(a[prefix+"ignore-tls-listeners"])
 	for _, listener := range gateway.Spec.Listeners {
 		tls := listener.TLS
 		if tls == nil || ptr.Deref(tls.Mode, gatewayv1.TLSModeTerminate) != gatewayv1.TLSModeTerminate || slices.Contains(ignored, string(listener.Name)) {

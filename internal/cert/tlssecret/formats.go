@@ -187,17 +187,20 @@ func holdsPKCS12(data []byte, leaf *x509.Certificate, password string) bool {
 }
 
 // cheap is false if DER holds a count of rounds that would take long to derive a key with.
+// Such a count follows its salt; random bytes that merely read as a number do not.
 func cheap(der []byte) bool {
-	for len(der) > 0 {
+	for salted := false; len(der) > 0; {
 		var value asn1.RawValue
 		var err error
 		if der, err = asn1.Unmarshal(der, &value); err != nil {
 			return true
 		}
-		isInteger := value.Class == asn1.ClassUniversal && value.Tag == asn1.TagInteger
-		if isInteger && len(value.Bytes) > 2 || (value.IsCompound || value.Tag == asn1.TagOctetString) && !cheap(value.Bytes) {
+		isRounds := salted && value.Class == asn1.ClassUniversal && value.Tag == asn1.TagInteger
+		isBytes := value.Tag == asn1.TagOctetString
+		if isRounds && len(value.Bytes) > 2 || (value.IsCompound || isBytes) && !cheap(value.Bytes) {
 			return false
 		}
+		salted = salted || isBytes
 	}
 	return true
 }

@@ -2,6 +2,7 @@ package tlssecret
 
 import (
 	"bytes"
+	"encoding/asn1"
 	"strings"
 	"testing"
 	"time"
@@ -108,4 +109,20 @@ func FuzzRefreshMendsAnyKeystore(f *testing.F) {
 			t.Error(err)
 		}
 	})
+}
+
+func TestOnlyACountOfRoundsMakesAKeystoreCostly(t *testing.T) {
+	type parameters struct {
+		Salt   []byte
+		Rounds int
+	}
+	nested := func(p parameters) []byte {
+		return must(asn1.Marshal(struct{ Content []byte }{must(asn1.Marshal(p))}))
+	}
+	if cheap(nested(parameters{[]byte("salt"), 1 << 20})) {
+		t.Error("a million rounds are taken for cheap")
+	}
+	if !cheap(nested(parameters{[]byte("\x02\x06random"), 2048})) {
+		t.Error("a salt that reads as a number is taken for a count of rounds")
+	}
 }

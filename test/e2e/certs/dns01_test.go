@@ -17,9 +17,10 @@ import (
 
 func TestApexAndWildcardStandTogetherBesideAForeignValue(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t).start()
+	w := newWorld(t)
 	const foreign = `_acme-challenge.example.com. 300 TXT "someone else's"`
 	w.dns.Add(t, foreign)
+	w.start()
 	var standing atomic.Int32
 	w.front.set(func(_ http.ResponseWriter, path string, _ func()) bool {
 		if strings.HasPrefix(path, pathChallenge) {
@@ -43,12 +44,9 @@ func TestApexAndWildcardStandTogetherBesideAForeignValue(t *testing.T) {
 		t.Errorf("the Secret is not as cert-manager leaves it: %v", secret.ObjectMeta)
 	}
 	contains(t, string(w.secret(w.namespace + "-account").Data["tls.key"]), "BEGIN RSA PRIVATE KEY")
-	if got := w.operator.Metric(t, "certmanager_certificate_expiration_timestamp_seconds", `name="site"`); int64(got) != w.pair("site").Leaf.NotAfter.Unix() {
-		t.Errorf("the expiry metric is %v", got)
-	}
-	if got := w.operator.Metric(t, "certmanager_certificate_ready_status", `name="site"`, `condition="True"`); got != 1 {
-		t.Errorf("the readiness metric is %v", got)
-	}
+	w.awaitMetric(w.pair("site").Leaf.NotAfter.Unix(), "certmanager_certificate_expiration_timestamp_seconds", `name="site"`)
+	w.awaitMetric(1, "certmanager_certificate_ready_status", `name="site"`, `condition="True"`)
+	w.cluster.AwaitEvent(t, w.namespace, "site", "Issued")
 	if skipped := slices.ContainsFunc(w.cluster.Events(t, w.namespace, "site"), isReason("ChallengeUnconfirmed")); skipped {
 		t.Error("the check at the authoritative server did not pass")
 	}
@@ -56,7 +54,7 @@ func TestApexAndWildcardStandTogetherBesideAForeignValue(t *testing.T) {
 
 func TestTwoDomainsShareOneDelegatedChallengeName(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t).start()
+	w := newWorld(t)
 	delegations := []string{"_acme-challenge.a.example.com. 300 CNAME shared.example.net.", "_acme-challenge.b.example.com. 300 CNAME shared.example.net."}
 	w.dns.Add(t, delegations...)
 	w.dns.Add(t, `shared.example.net. 300 TXT "kept"`)
@@ -70,7 +68,7 @@ func TestTwoDomainsShareOneDelegatedChallengeName(t *testing.T) {
 		q.Question[0].Name = name
 		return reply
 	}))
-	w.acmeIssuer()
+	w.start().acmeIssuer()
 	w.request("both", "a.example.com", "b.example.com")
 	w.issued("both", 1)
 	w.awaitClean(delegations...)
@@ -144,8 +142,9 @@ func TestSplitDNSDoesNotHideThePublicServers(t *testing.T) {
 
 func TestANameUnderOurWildcardResolvesThroughItsChallenge(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t).start()
-	w.dns.Add(t, "*.example.net. 300 A 192.0.2.9")
+	w := newWorld(t)
+	w.dns.Add(t, "*.example.net. 300 A 192.0.2.9") // before signpost reads the zone
+	w.start()
 	w.apply(`{apiVersion: v1, kind: Service, metadata: {name: wild, annotations: {signpost.dev/hostname: "*.example.com", signpost.dev/target: 192.0.2.7}}, spec: {ports: [{port: 80}]}}`)
 	lab.AwaitDNS(t, w.dns.Addr, "app.example.com", dns.TypeA, "192.0.2.7")
 	before := w.dns.Records(t, zone)
@@ -218,25 +217,27 @@ func TestAFailedValidationBacksOffAcrossARestart(t *testing.T) {
 	w.useCA(lab.BIND(t, zone).Addr) // The CA looks at another server.
 	w.start().acmeIssuer()
 	w.request("site", "site.example.com")
-	message := w.stalled("site", "Failed")
-	contains(t, message, "for site.example.com the CA answered unauthorized", "next attempt at")
+	contains(t, w.stalled("site", "Failed"), "for site.example.com the CA answered unauthorized", "next attempt at")
 	c := w.await("site", func(s certmanager.CertificateStatus) bool { return s.FailedIssuanceAttempts == 1 })
 	if ready := c.Status.Conditions.Get(certmanager.Ready); ready.True() || strings.Contains(ready.Message, "Issuing") {
 		t.Errorf("Argo CD would not call this degraded: %+v", ready)
 	}
 	lab.AwaitDNS(t, w.dns.Addr, "_acme-challenge.site.example.com", dns.TypeTXT)
-
-	w.operator.Restart(t)
-	w.barrier("barrier")
-	if again := w.stalled("site", "Failed"); again != message {
-		t.Errorf("after a restart the status says %q, want %q", again, message)
-	}
 	w.wantOrders(1)
 
+	// The second wait is ten minutes, which no slow restart can use up.
 	w.renew("site")
 	w.await("site", func(s certmanager.CertificateStatus) bool {
 		return s.FailedIssuanceAttempts == 2 && !s.Conditions[0].True()
 	})
-	w.barrier("barrier-2")
+	message := w.stalled("site", "Failed")
+	w.barrier("before")
+	w.wantOrders(2)
+
+	w.operator.Restart(t)
+	w.barrier("after")
+	if again := w.stalled("site", "Failed"); again != message {
+		t.Errorf("after a restart the status says %q, want %q", again, message)
+	}
 	w.wantOrders(2)
 }

@@ -175,6 +175,7 @@ func TestARecreatedCertificateIsNotOrderedInALoop(t *testing.T) {
 		w.request("site", "site.example.com")
 		w.stalled("site", "Failed")
 		w.remove("site", &certmanager.Certificate{})
+		w.awaitClean()
 	}
 	w.request("site", "site.example.com")
 	contains(t, w.stalled("site", "IssuedTooOften"), "5 orders in a row")
@@ -194,13 +195,8 @@ func TestAStandbyAnswersChallenges(t *testing.T) {
 		return w.run("--leader-elect", "--provider=builtin", "--zone="+zone, "--builtin-address="+nameServer,
 			"--http01-address="+responder, "--dns01-recursive-nameservers="+nameServer, "--dns01-recursive-nameservers-only").AwaitReady(t), nameServer, responder
 	}
-	leader, _, _ := replica()
-	leader.Await(t, func() error {
-		if leader.Metric(t, "signpost_leader") != 1 {
-			return fmt.Errorf("it does not lead")
-		}
-		return nil
-	})
+	w.operator, _, _ = replica()
+	w.awaitMetric(1, "signpost_leader")
 	_, nameServer, responder := replica()
 	w.useCA(nameServer)
 	// The CA asks only the standby, which may be a moment behind the leader.

@@ -30,17 +30,9 @@ func TestAllowRulesHoldWhenTheCAAsksForNoProof(t *testing.T) {
 	// The account has proved www, and one order for it is ready.
 	w.request("new", "www.example.com")
 	w.start("--allow=" + w.namespace + "=*.team.example.com")
-	for _, name := range []string{"open", "new"} {
-		if c := w.await(name, isSettled); c.Status.Conditions.Get(certmanager.Issuing).Reason != "NotAllowed" {
-			t.Errorf("%s has the conditions %+v", name, c.Status.Conditions)
-		}
-	}
+	w.stalled("open", "NotAllowed")
+	w.stalled("new", "NotAllowed")
 	w.wantOrders(1)
-}
-
-// isSettled is true once a Certificate is ready or has met an obstacle.
-func isSettled(s certmanager.CertificateStatus) bool {
-	return !s.Conditions.Get(certmanager.Issuing).True()
 }
 
 func TestAnOrderSecretRemovesOnlyWhatItsNamespaceCouldHaveWritten(t *testing.T) {
@@ -132,8 +124,63 @@ func TestNoStandInIsKeptAndNoCAIsOverwritten(t *testing.T) {
 
 	w.apply("{apiVersion: cert-manager.io/v1, kind: Issuer, metadata: {name: ca}, spec: {ca: {secretName: ca}}}")
 	w.certify("ca", "issuerRef: {name: ca}, commonName: leaf, privateKey: {algorithm: ECDSA}")
-	c = w.await("ca", isSettled)
-	if !w.pair("ca").Leaf.IsCA || c.Status.Conditions.Get(certmanager.Issuing).Reason != "SecretInUse" {
-		t.Errorf("the CA's key is lost, or nothing says why it is kept: %+v", c.Status.Conditions)
+	if w.stalled("ca", "SecretInUse"); !w.pair("ca").Leaf.IsCA {
+		t.Error("the CA's key is lost")
 	}
+}
+
+func TestNoCertificateOverwritesTheKeyOfAnIssuer(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t).start()
+	account := w.namespace + "-account"
+	w.acmeIssuer()
+	w.request("first", "first.example.com")
+	w.issued("first", 1)
+	lab.Must(t, w.cluster.Client.Create(context.Background(), w.signed("root", "root", certmanager.CertificateSpec{CommonName: "root", IsCA: true}, time.Now())))
+	w.apply("{apiVersion: cert-manager.io/v1, kind: Issuer, metadata: {name: ca}, spec: {ca: {secretName: root}}}")
+	w.selfSigned()
+	w.awaitIssuer("self", "IsReady")
+
+	const leaf = "dnsNames: [site.example.com], privateKey: {algorithm: ECDSA}, issuerRef: "
+	for _, c := range []struct{ name, secret, annotations, issuer, user string }{
+		{"own-issuer", account, "", "{kind: ClusterIssuer, name: " + w.namespace + "}", "ClusterIssuer " + w.namespace},
+		{"other-issuer", account, "", "{name: self}", "ClusterIssuer " + w.namespace},
+		{"temporary", account, `cert-manager.io/issue-temporary-certificate: "true"`, "{name: absent}", "ClusterIssuer " + w.namespace},
+		{"leaf", "root", "", "{name: self}", "Issuer ca"},
+	} {
+		key := string(w.secret(c.secret).Data["tls.key"])
+		w.apply("{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: %s, annotations: {%s}}, spec: {secretName: %s, %s}}", c.name, c.annotations, c.secret, leaf+c.issuer)
+		status := w.await(c.name, func(s certmanager.CertificateStatus) bool {
+			return s.Conditions.Get(certmanager.Issuing).Reason == "SecretInUse" || string(w.secret(c.secret).Data["tls.key"]) != key
+		}).Status
+		if string(w.secret(c.secret).Data["tls.key"]) != key {
+			t.Fatalf("%s: the issuer's key is lost", c.name)
+		}
+		contains(t, status.Conditions.Get(certmanager.Issuing).Message, c.user)
+		if c.secret == account {
+			w.remove(c.name, &certmanager.Certificate{})
+		}
+	}
+	w.wantOrders(1)
+
+	w.remove("ca", &certmanager.Issuer{})
+	w.await("leaf", isReady)
+}
+
+func TestACAIssuerStopsBeingReadyWhenItsCAExpires(t *testing.T) {
+	t.Parallel()
+	w := bareWorld(t)
+	w.operator = w.run()
+	w.barrier("barrier")
+	store := func(left time.Duration) {
+		ca := w.signed("root", "root", certmanager.CertificateSpec{CommonName: "root", IsCA: true, Duration: "1h"}, time.Now().Add(left-time.Hour))
+		w.apply("{apiVersion: v1, kind: Secret, metadata: {name: root}, stringData: {tls.key: %q, tls.crt: %q}}", ca.Data["tls.key"], ca.Data["tls.crt"])
+	}
+	store(time.Hour)
+	w.apply("{apiVersion: cert-manager.io/v1, kind: Issuer, metadata: {name: ca}, spec: {ca: {secretName: root}}}")
+	w.awaitIssuer("ca", "KeyPairVerified")
+	store(3 * time.Second)
+	contains(t, w.awaitIssuer("ca", "ErrInvalidKeyPair"), "has expired")
+	store(time.Hour)
+	w.awaitIssuer("ca", "KeyPairVerified")
 }

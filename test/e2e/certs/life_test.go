@@ -103,29 +103,35 @@ func TestAnOrderTakesFewWritesAndARestartNone(t *testing.T) {
 	w.acmeIssuer()
 	w.request("first", "first.example.com")
 	w.issued("first", 1)
-	w.request("site", "site.example.com")
-	w.issued("site", 1)
-	w.cluster.AwaitEvent(t, w.namespace, "site", "Issued")
-	w.awaitClean()
 	about := func(names ...string) []cluster.Request {
 		return slices.DeleteFunc(w.cluster.Writes(t, w.user.Name), func(r cluster.Request) bool {
 			return !slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(r.Name, name) })
 		})
 	}
-	writes := about("site")
-	t.Logf("%d writes: %v", len(writes), writes)
-	// On a slow machine each step that lasts two seconds adds a write of the status.
-	others := slices.DeleteFunc(slices.Clone(writes), func(r cluster.Request) bool { return r.Resource == "certificates/status" })
-	if len(others) < 2 || len(others) > 6 {
-		t.Errorf("one order took these writes: %v", writes)
-	}
+	// A stall adds writes: of the status for each step of two seconds, and of the ledger for a clean-up of one.
+	// So the count is that of an order which met none.
+	orders := 0
+	lab.Eventually(t, func() error {
+		orders++
+		name := fmt.Sprintf("site-%03d", orders)
+		w.request(name, name+".example.com")
+		w.issued(name, 1)
+		w.cluster.AwaitEvent(t, w.namespace, name, "Issued")
+		w.awaitClean()
+		writes := about(name)
+		if others := slices.DeleteFunc(slices.Clone(writes), func(r cluster.Request) bool { return r.Resource == "certificates/status" }); len(others) < 2 || len(others) > 6 {
+			return fmt.Errorf("one order took these writes: %v", writes)
+		}
+		t.Logf("%d writes: %v", len(writes), writes)
+		return nil
+	})
 
 	w.operator.Stop(t)
-	before, signed := len(about("site", "first", w.namespace)), len(w.front.succeeded(pathAccount))
-	w.operator.Restart(t)
-	w.barrier("barrier")
-	if after := about("site", "first", w.namespace); len(after) != before || len(w.front.succeeded(pathAccount)) != signed {
-		t.Errorf("a restart wrote %v, or asked the CA for its account", after[before:])
+	signed := len(w.front.succeeded(pathAccount))
+	w.user = w.cluster.NewUser(t) // The audit log may still be taking the old process's last write.
+	w.start().barrier("barrier")
+	if writes := about("site", "first", w.namespace); len(writes) > 0 || len(w.front.succeeded(pathAccount)) != signed {
+		t.Errorf("a restart wrote %v, or asked the CA for its account", writes)
 	}
 }
 

@@ -226,6 +226,17 @@ func (w *world) wantOrders(want int) {
 	}
 }
 
+// awaitMetric waits, because metrics come from a cache that lags behind the status.
+func (w *world) awaitMetric(want int64, name string, labels ...string) {
+	w.t.Helper()
+	lab.Eventually(w.t, func() error {
+		if got := int64(w.operator.Metric(w.t, name, labels...)); got != want {
+			return fmt.Errorf("%s is %d, want %d", name, got, want)
+		}
+		return nil
+	})
+}
+
 func (w *world) signpost(args ...string) string {
 	w.t.Helper()
 	return lab.Output(w.t, lab.SignpostCommand(w.t, []string{"KUBECONFIG=" + w.cluster.AdminKubeconfig}, args...))
