@@ -121,3 +121,23 @@ func Refused(format string, args ...any) error {
 
 // IsRefused reports whether err came from Refused.
 func IsRefused(err error) bool { return err != nil && fault.Of(err, "").Reason == ReasonRecordRefused }
+
+// IsDenied reports whether err has the reason AccessDenied.
+func IsDenied(err error) bool { return err != nil && fault.Of(err, "").Reason == ReasonAccessDenied }
+
+// ByID looks up the zones that the administrator listed. Like a listing, it leaves
+// out one that is gone or denied, so that the others go on; it fails if that leaves none.
+func ByID[Z any](ids []string, find func(id string) (Z, error)) (zones []Z, err error) {
+	for _, id := range ids {
+		var z Z
+		if z, err = find(id); err == nil {
+			zones = append(zones, z)
+		} else if !IsDenied(err) {
+			return nil, err
+		}
+	}
+	if len(zones) == 0 {
+		return nil, err
+	}
+	return zones, nil
+}

@@ -142,21 +142,14 @@ func (p *Provider) Zones(ctx context.Context) ([]provider.Zone, error) {
 
 func (p *Provider) findZones(ctx context.Context) (zones []apiZone, err error) {
 	if len(p.zoneIDs) > 0 {
-		for _, id := range p.zoneIDs {
-			z, err := p.zoneByID(ctx, id)
-			if err != nil {
-				return nil, err
-			}
-			zones = append(zones, z)
-		}
-		return zones, nil
+		return provider.ByID(p.zoneIDs, func(id string) (apiZone, error) { return p.zoneByID(ctx, id) })
 	}
 	zones, err = list[apiZone](ctx, p.client, "zones", url.Values{}, zonesPerPage)
 	switch {
 	case p.email != "": // a global key may list whatever it may use
-	case len(p.hints) > 0 && (denied(err) || err == nil && len(zones) == 0):
+	case len(p.hints) > 0 && (provider.IsDenied(err) || err == nil && len(zones) == 0):
 		return p.zonesByName(ctx)
-	case denied(err):
+	case provider.IsDenied(err):
 		return nil, fmt.Errorf("%w; a token that may not list zones needs them named (--zone or CF_ZONE_ID)", err)
 	}
 	return zones, err
@@ -168,7 +161,7 @@ func (p *Provider) zonesByName(ctx context.Context) (zones []apiZone, err error)
 		var found []apiZone
 		for name := hint; len(found) == 0 && name.Parent() != ""; name = name.Parent() {
 			found, err = list[apiZone](ctx, p.client, "zones", url.Values{"name": {string(name)}}, zonesPerPage)
-			if err != nil && !denied(err) {
+			if err != nil && !provider.IsDenied(err) {
 				return nil, err
 			}
 		}
@@ -192,7 +185,7 @@ func (p *Provider) zoneByID(ctx context.Context, id string) (apiZone, error) {
 	if err == nil && z.Name == "" {
 		err = errors.New("the reply of Cloudflare does not name the zone")
 	}
-	if !denied(err) {
+	if !provider.IsDenied(err) {
 		return z, err
 	}
 	records, err := list[apiRecord](ctx, p.client, recordsPath(id), url.Values{}, recordsPerPage)
@@ -207,8 +200,4 @@ func (p *Provider) zoneByID(ctx context.Context, id string) (apiZone, error) {
 			"the Cloudflare token may not read the zone's name; give it the permission Zone Read, or name the zone with --zone")
 	}
 	return apiZone{ID: id, Name: string(fitting[0])}, nil
-}
-
-func denied(err error) bool {
-	return err != nil && fault.Of(err, "").Reason == provider.ReasonAccessDenied
 }

@@ -303,3 +303,13 @@ func TestTheRequestThatWouldBlockTheAccountIsNotSent(t *testing.T) {
 		t.Errorf("got %v after %d requests, want a pause after 3", err, s.Count())
 	}
 }
+
+func TestADeadZoneIDHurtsOnlyItself(t *testing.T) {
+	t.Parallel()
+	s := standin.Start(t, apex)
+	cfg := config(s)
+	cfg.ZoneIDs = []string{"0123", s.ZoneID(apex)}
+	if found := zones(t, cfg); len(found) != 1 || found[0].Info().Name != apex {
+		t.Errorf("got %v, want only %s", found, apex)
+	}
+}

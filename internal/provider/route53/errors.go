@@ -56,6 +56,14 @@ func classify(err error) error {
 	return err
 }
 
+// classifyWrite takes a denied write for a refusal, since an IAM policy may allow some names and types and not others.
+func classifyWrite(err error) error {
+	if api, ok := errors.AsType[smithy.APIError](err); ok && api.ErrorCode() == "AccessDenied" && strings.Contains(api.ErrorMessage(), "ChangeResourceRecordSets") {
+		return provider.Refused("%v", classifyCode(api))
+	}
+	return classify(err)
+}
+
 func classifyCode(api smithy.APIError) error {
 	// The later lines of a signature error repeat the request, session token included.
 	message, _, _ := strings.Cut(api.ErrorMessage(), "\n")
@@ -66,12 +74,10 @@ func classifyCode(api smithy.APIError) error {
 	case "AccessDenied", "AccessDeniedException", "InvalidClientTokenId", "SignatureDoesNotMatch", "IncompleteSignature",
 		"MissingAuthenticationToken", "ExpiredToken", "ExpiredTokenException", "InvalidIdentityToken":
 		return fault.NeedsPerson(provider.ReasonAccessDenied, "%s; check the credentials and their IAM policy", text)
+	case "NoSuchHostedZone":
+		return fault.NeedsPerson(provider.ReasonAccessDenied, "%s; check the zone id", text)
 	case "InvalidInput", "NoSuchHealthCheck":
 		return provider.Refused("%s", text)
 	}
 	return errors.New(text)
-}
-
-func denied(err error) bool {
-	return err != nil && fault.Of(err, "").Reason == provider.ReasonAccessDenied
 }

@@ -238,3 +238,30 @@ func TestSetsInOtherSpellingsCanBeDeleted(t *testing.T) {
 		t.Fatalf("left %q", left)
 	}
 }
+
+func TestADeniedNameIsARefusalButABadKeyIsNot(t *testing.T) {
+	t.Parallel()
+	s, z := start(t, route53.Config{})
+	s.DenyName("www.example.com")
+	create := func(name record.Name) error {
+		return z.Apply(t.Context(), []record.Change{{New: new(record.NewSet(name, record.A, 60, "192.0.2.1"))}})
+	}
+	if err := create("www.example.com"); !provider.IsRefused(err) || !strings.Contains(err.Error(), "IAM policy") {
+		t.Errorf("got %v, want a refusal that points at the policy", err)
+	}
+	lab.Must(t, create("shop.example.com"))
+	s.RevokeKey(s.Key)
+	if err := create("blog.example.com"); fault.Of(err, "").Reason != provider.ReasonAccessDenied {
+		t.Errorf("got %v, want AccessDenied", err)
+	}
+}
+
+func TestADeadZoneIDHurtsOnlyItself(t *testing.T) {
+	t.Parallel()
+	s := standin.Start(t)
+	ids := []string{"ZGONE", s.AddZone(standin.Zone{Name: "example.com"})}
+	zones, err := zonesOf(t, withKey(s, s.AddKey("ListResourceRecordSets"), route53.Config{ZoneIDs: ids}))
+	if err != nil || len(zones) != 1 || zones[0].Info().Name != "example.com" {
+		t.Errorf("got %v and %v, want only example.com", zones, err)
+	}
+}

@@ -107,7 +107,7 @@ func (z *zone) Apply(ctx context.Context, changes []record.Change) error {
 		HostedZoneId: &z.id,
 		ChangeBatch:  &types.ChangeBatch{Changes: append(deletes, creates...)},
 	})
-	return classify(err)
+	return classifyWrite(err)
 }
 
 // cost folds both limits of a request into one: a value counts as at least

@@ -54,15 +54,15 @@ func (c Config) selects(h types.HostedZone) bool {
 // ListHostedZones, cert-manager's ListHostedZonesByName, and one for a given zone id neither.
 func (p *Provider) list(ctx context.Context, client *sdk.Client) ([]types.HostedZone, error) {
 	hosted, err := listAll(ctx, client)
-	if !denied(err) {
+	if !provider.IsDenied(err) {
 		return hosted, err
 	}
 	hosted, byName := listByName(ctx, client)
 	switch {
-	case !denied(byName):
+	case !provider.IsDenied(byName):
 		return hosted, byName
 	case len(p.config.ZoneIDs) > 0:
-		return p.describe(ctx, client)
+		return provider.ByID(p.config.ZoneIDs, func(id string) (types.HostedZone, error) { return p.describe(ctx, client, id) })
 	}
 	return nil, err
 }
@@ -95,24 +95,18 @@ func listByName(ctx context.Context, client *sdk.Client) ([]types.HostedZone, er
 	}
 }
 
-// describe learns each zone's name from its first record, which is at the
+// describe learns a zone's name from its first record, which is at the
 // apex. Whether it is private cannot be seen there, so the configuration says.
-func (p *Provider) describe(ctx context.Context, client *sdk.Client) ([]types.HostedZone, error) {
-	var hosted []types.HostedZone
-	for _, id := range p.config.ZoneIDs {
-		page, err := client.ListResourceRecordSets(ctx, &sdk.ListResourceRecordSetsInput{HostedZoneId: new(bareID(id)), MaxItems: aws.Int32(1)})
-		if err != nil {
-			return nil, classify(err)
-		}
-		if len(page.ResourceRecordSets) == 0 {
-			return nil, fmt.Errorf("hosted zone %s lists no records", id)
-		}
-		hosted = append(hosted, types.HostedZone{
-			Id:     &id,
-			Name:   page.ResourceRecordSets[0].Name,
-			Config: &types.HostedZoneConfig{PrivateZone: p.config.Visibility == Private},
-		})
+func (p *Provider) describe(ctx context.Context, client *sdk.Client, id string) (types.HostedZone, error) {
+	hosted := types.HostedZone{Id: &id, Config: &types.HostedZoneConfig{PrivateZone: p.config.Visibility == Private}}
+	page, err := client.ListResourceRecordSets(ctx, &sdk.ListResourceRecordSetsInput{HostedZoneId: new(bareID(id)), MaxItems: aws.Int32(1)})
+	if err != nil {
+		return hosted, classify(err)
 	}
+	if len(page.ResourceRecordSets) == 0 {
+		return hosted, fmt.Errorf("hosted zone %s lists no records", id)
+	}
+	hosted.Name = page.ResourceRecordSets[0].Name
 	return hosted, nil
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+	"github.com/miekg/dns"
 )
 
 // Key is an access key.
@@ -46,6 +47,13 @@ func (s *Server) RevokeKey(key Key) {
 	delete(s.users, key.ID)
 }
 
+// DenyName puts a condition on every policy: a batch that touches the name is denied.
+func (s *Server) DenyName(name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.denied = append(s.denied, dns.CanonicalName(name))
+}
+
 // AddRole adds a role that may do everything.
 func (s *Server) AddRole(role Role) {
 	s.mu.Lock()
@@ -71,9 +79,14 @@ func (s *Server) authorize(r request, service string) *failure {
 	case sign(r, aws.Credentials{AccessKeyID: id, SecretAccessKey: u.secret, SessionToken: u.sessionToken}, service, region, headers) != r.Header.Get("Authorization"):
 		return forbidden("SignatureDoesNotMatch", "The request signature we calculated does not match the signature you provided.")
 	case u.actions != nil && !slices.Contains(u.actions, r.call.Action):
-		return forbidden("AccessDenied", fmt.Sprintf("User: %s is not authorized to perform: %s:%s", u.name, service, r.call.Action))
+		return r.notAuthorized(service)
 	}
 	return nil
+}
+
+// notAuthorized reads alike whether the action is denied or a condition is not met.
+func (r request) notAuthorized(service string) *failure {
+	return forbidden("AccessDenied", fmt.Sprintf("User: %s is not authorized to perform: %s:%s", r.call.Caller, service, r.call.Action))
 }
 
 // sign is the Authorization header that the request ought to have.

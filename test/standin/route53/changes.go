@@ -33,6 +33,9 @@ func (s *Server) changeSets(r request) (any, *failure) {
 		return nil, invalidInput("Invalid XML: a batch needs at least one change")
 	}
 	r.call.Changes = batch.Changes
+	if slices.ContainsFunc(batch.Changes, func(c Change) bool { return slices.Contains(s.denied, dns.CanonicalName(c.Set.Name)) }) {
+		return nil, r.notAuthorized("route53")
+	}
 	z, f := s.zone(r.PathValue("id"))
 	if f == nil {
 		f = z.apply(batch.Changes)

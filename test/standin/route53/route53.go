@@ -31,6 +31,8 @@ type Server struct {
 	roles     map[string]Role // by ARN
 	calls     []Call
 	throttled func(Call) bool
+	// denied has the record names that no policy allows to change.
+	denied []string
 }
 
 // Call is one request that reached the service.
