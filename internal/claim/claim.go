@@ -109,7 +109,12 @@ const (
 	PublicIP
 	// PublicIPv4 is the public IPv4 address alone.
 	PublicIPv4
+	// PublicIPv6 is the public IPv6 address alone.
+	PublicIPv6
 )
+
+// Public says whether the values come from the public address.
+func (k TargetKind) Public() bool { return k >= PublicIP }
 
 // Target is what a name should point at. A Default or Fixed target without
 // Data is unknown, which is never the same as empty: the name keeps what it has.

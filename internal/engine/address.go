@@ -61,6 +61,9 @@ func (a Address) resolve(kind claim.TargetKind, suffix netip.Prefix) resolution 
 	if kind == claim.PublicIPv4 {
 		a.V6 = Family{}
 	}
+	if kind == claim.PublicIPv6 {
+		a.V4 = Family{}
+	}
 	if a.V6.Addr.IsValid() && suffix.IsValid() {
 		a.V6.Addr = join(a.V6.Addr, suffix)
 	}

@@ -31,12 +31,10 @@ func targetAt(c *claim.Claim, a *account) claim.Target {
 	return t
 }
 
-func isPublic(t claim.Target) bool { return t.Kind == claim.PublicIP || t.Kind == claim.PublicIPv4 }
-
 func (e *Engine) resolveTarget(c *claim.Claim, a *account) resolution {
 	t := targetAt(c, a)
 	switch {
-	case isPublic(t):
+	case t.Kind.Public():
 		return e.address.resolve(t.Kind, c.Suffix)
 	case len(t.Data) == 0:
 		return resolution{origin: t.Origin, unknown: plan.AddressTypes(), verdict: waitingFor(cmp.Or(t.Origin, "a target"))}

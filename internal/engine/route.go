@@ -84,7 +84,7 @@ func (e *Engine) place(en *entry) bool {
 		} else {
 			results[i], changed = result{site: s, writer: s.writer}, true
 		}
-		public = public || isPublic(targetAt(en.Claim, s.account))
+		public = public || targetAt(en.Claim, s.account).Kind.Public()
 	}
 	en.results = results
 	e.setPublic(en, public)

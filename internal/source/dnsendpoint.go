@@ -86,6 +86,10 @@ func (b *builder) claimEndpoint(e dnsendpoint.Endpoint) error {
 	if !b.frozen && kind != "" && kind != record.A && kind != record.AAAA && kind != record.CNAME {
 		c.Target, c.TargetAt = listed, nil
 	}
+	c.Target = inFamily(c.Target, kind)
+	for provider, t := range c.TargetAt {
+		c.TargetAt[provider] = inFamily(t, kind)
+	}
 	if len(c.Target.Data) == 0 && kind != "" && !kind.Directs() {
 		b.keep("the " + string(kind) + " records of " + string(name) + " stay until the endpoint has targets")
 	}
@@ -98,6 +102,17 @@ func (b *builder) claimEndpoint(e dnsendpoint.Endpoint) error {
 	}
 	b.claims = append(b.claims, c)
 	return err
+}
+
+// inFamily narrows the public address to the type that an entry names.
+func inFamily(t claim.Target, kind record.Type) claim.Target {
+	switch {
+	case t.Kind == claim.PublicIP && kind == record.A:
+		t.Kind = claim.PublicIPv4
+	case t.Kind == claim.PublicIP && kind == record.AAAA:
+		t.Kind = claim.PublicIPv6
+	}
+	return t
 }
 
 func (b *builder) endpointData(kind record.Type, targets []string) ([]record.Datum, error) {

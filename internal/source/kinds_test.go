@@ -49,7 +49,6 @@ func TestService(t *testing.T) {
 		"node ports, else internal":  {native, one(name, nodePort, node2), list{"a.x ~10.0.0.2"}},
 		"node ports, private":        {native, one(name+", e/access: private", nodePort, node1, node2), list{"a.x ~10.0.0.1,10.0.0.2,fd00::1"}},
 		"node ports, internal IPv6":  {Options{ExposeInternalIPv6: true}, one(name, nodePort, node1), list{"a.x ~203.0.113.1,fd00::1"}},
-		"node ports, cordoned":       {native, one(name, nodePort, node1+", spec: {unschedulable: true}", node2), list{"a.x ~10.0.0.2"}},
 		"node ports, down":           {native, one(name, nodePort, unready(node2)), list{"a.x ~?"}},
 		"node ports, the edge down":  {native, one(name, nodePort, strings.Replace(unready(node2), "Internal", "External", 1), "Node n3 {} status: {addresses: [{type: InternalIP, address: 10.0.0.3}]}"), list{"a.x ~?"}},
 		"external-dns ignores down":  {Options{ExternalDNS: true, NodePortSRV: true}, one(name, nodePort, unready(node2)), list{"a.x ~10.0.0.2", "_web._tcp.a.x SRV 0 50 30080 a.x"}},
@@ -133,7 +132,7 @@ func TestDNSEndpoint(t *testing.T) {
 			`dnsName: b.x, recordType: A, targets: [192.0.2.1], providerSpecific: [{name: external-dns.kubernetes.io/cloudflare-proxied, value: "false"}]`),
 			list{"a.x 192.0.2.1 proxied=true", "b.x 192.0.2.1 proxied=false"}},
 		"external-dns reads no metadata": {edns, of(`e/cloudflare-proxied: "true", e/controller: none`, a), list{"a.x 192.0.2.1"}},
-		"the public address":             {native, of("s/target: public-ip", "dnsName: a.x, recordType: A", "dnsName: a.x, recordType: TXT, targets: [t]"), list{"a.x public-ip", "a.x TXT t"}},
+		"the public address":             {native, of("s/target: public-ip", "dnsName: a.x, recordType: A", "dnsName: a.x, recordType: TXT, targets: [t]"), list{"a.x public-ipv4", "a.x TXT t"}},
 		"an alias with routing": {native, of("", `dnsName: a.x, recordType: A, targets: [lb.y], setIdentifier: blue,
 			providerSpecific: [{name: alias, value: "true"}, {name: aws/weight, value: "3"}, {name: plain, value: v}, {name: scw/priority, value: "1"}]`),
 			list{"a.x lb.y id=blue weighted=3 alias=true properties=map[plain:v]"}},
@@ -246,4 +245,26 @@ func FuzzRuleHosts(f *testing.F) {
 			t.Errorf("the rule gives %v, and its negation %v, %v", hosts, opposite, err)
 		}
 	})
+}
+
+func TestCordonedNodesAndNodePorts(t *testing.T) {
+	const service, cordon = "Service web {e/hostname: a.x} spec: {type: NodePort}", ", spec: {unschedulable: true}"
+	examples{
+		"no private address steps in": {native, list{service, node1 + cordon, node2}, list{"a.x ~?"}},
+		"in external-dns one does":    {edns, list{service, node1 + cordon, node2}, list{"a.x ~10.0.0.2"}},
+		"a private cluster":           {native, list{service, strings.Replace(node1, "External", "Internal", 1) + cordon, node2}, list{"a.x ~10.0.0.2"}},
+	}.run(t)
+}
+
+func TestThePublicAddressOfAnEndpoint(t *testing.T) {
+	of := func(annotations, entry string) list {
+		return list{"DNSEndpoint e {" + annotations + "} spec: {endpoints: [{dnsName: a.x, " + entry + "}]}"}
+	}
+	examples{
+		"an A entry":      {native, of("s/target: public-ip", "recordType: A"), list{"a.x public-ipv4"}},
+		"an AAAA entry":   {native, of("s/target: public-ip", "recordType: AAAA"), list{"a.x public-ipv6"}},
+		"at one provider": {native, of("s/target.wan: public-ip", "recordType: A, targets: [10.0.0.1]"), list{"a.x 10.0.0.1 @wan=public-ipv4"}},
+		"no type":         {native, of("s/target: public-ip", ""), list{"a.x public-ip"}},
+		"text":            {native, of("s/target: public-ip", "recordType: TXT, targets: [hello]"), list{"a.x TXT hello"}},
+	}.run(t)
 }

@@ -212,9 +212,8 @@ func (b *builder) mergeClaims() {
 
 func mergeInto(first *claim.Claim, next claim.Claim) bool {
 	t := next.Target
-	symbolic := func(t claim.Target) bool { return t.Kind == claim.PublicIP || t.Kind == claim.PublicIPv4 }
 	next.Target = first.Target
-	if t.Kind != first.Target.Kind && (symbolic(t) || symbolic(first.Target)) || !reflect.DeepEqual(*first, next) {
+	if t.Kind != first.Target.Kind && (t.Kind.Public() || first.Target.Kind.Public()) || !reflect.DeepEqual(*first, next) {
 		return false
 	}
 	first.Target.Kind = max(first.Target.Kind, t.Kind)

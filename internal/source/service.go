@@ -159,13 +159,13 @@ func (s *service) nodeAddresses(b *builder) claim.Target {
 		return waitingFor("valid annotations")
 	}
 	var external, internal, internal6 []record.Datum
-	// While the nodes that have an external address are down, internal ones must not take their place.
+	// While the nodes that have an external address are down or cordoned, internal ones must not take their place.
 	public := access.value == "public"
 	for _, related := range s.nodes(b) {
 		if n, ok := factsOf[*node](related); ok && b.usable(n) {
 			external, internal = append(external, n.external...), append(internal, n.internal...)
 			internal6 = append(internal6, n.internalIPv6()...)
-		} else if ok && n.down && len(n.external) > 0 && !b.ExternalDNS {
+		} else if ok && len(n.external) > 0 && !b.ExternalDNS {
 			public = true
 		}
 	}

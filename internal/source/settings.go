@@ -47,12 +47,12 @@ const (
 
 func parseAim(s string) (aim, error) {
 	entries := splitList(s)
-	parseWord := oneOf(aimPublicIP, aimPods, aimObject)
 	for _, entry := range entries {
-		if word, err := parseWord(entry); err == nil && len(entries) == 1 {
+		if word := strings.ToLower(entry); word == aimPublicIP || word == aimPods || word == aimObject {
+			if len(entries) > 1 {
+				return aim{}, errors.New(word + " cannot be combined with other targets")
+			}
 			return aim{word: word}, nil
-		} else if err == nil {
-			return aim{}, errors.New(word + " cannot be combined with other targets")
 		}
 	}
 	data, err := parseEach(entries, parseAimEntry)

@@ -128,7 +128,7 @@ func (w *world) messages() (all string) {
 
 // describeTarget marks with "~" a target that a provider's default may replace, and with "?" one that is unknown.
 func describeTarget(t claim.Target) string {
-	text := map[claim.TargetKind]string{claim.Default: "~", claim.PublicIP: "public-ip", claim.PublicIPv4: "public-ipv4"}[t.Kind]
+	text := map[claim.TargetKind]string{claim.Default: "~", claim.PublicIP: "public-ip", claim.PublicIPv4: "public-ipv4", claim.PublicIPv6: "public-ipv6"}[t.Kind]
 	var values []string
 	for _, d := range t.Data {
 		if d.Type == record.A || d.Type == record.AAAA || d.Type == record.CNAME {
