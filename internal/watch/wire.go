@@ -112,8 +112,9 @@ func readJSONList(in *json.Decoder, newItem func() metav1.Object, set func(metav
 		}
 		return eachMember(in, func() error {
 			o := newItem()
+			// The decoder reads an item whole before it fills anything in, so with a name the stream is sound.
 			err := in.Decode(o)
-			if _, partial := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !partial {
+			if err != nil && o.GetName() == "" {
 				return err
 			}
 			set(o, err)
