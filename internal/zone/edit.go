@@ -120,6 +120,11 @@ func (w *Writer) sendEdits(ctx context.Context, edits []provider.Edit) error {
 	if err != nil && (!w.rules.Zone.Atomic || fault.Of(err, "").Kind == fault.Retry) {
 		w.stale, w.unsureUntil = true, time.Now().Add(unsureFor)
 	}
+	for _, name := range names {
+		if err == nil && w.Claims != nil && record.Lookup(after, name, record.Key{Type: record.TXT}) == nil {
+			w.queue.push(Dirty{Name: name}) // a CNAME may have been waiting for the place
+		}
+	}
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/signpost-dev/signpost/internal/claim"
+	"github.com/signpost-dev/signpost/internal/mark"
 	"github.com/signpost-dev/signpost/internal/plan"
 	"github.com/signpost-dev/signpost/internal/provider"
 	"github.com/signpost-dev/signpost/internal/record"
@@ -110,7 +111,7 @@ func (w *Writer) plan(j *job) bool {
 		return false
 	}
 	j.removing = w.guard.cleared[j.Name] && j.Cause <= found && j.only == nil && !j.intruded
-	if j.places == nil { // a draft has its plan
+	if drafted := j.places != nil; !drafted {
 		j.places = w.rules.Marks.Places(j.Name)
 		w.withhold(j)
 		j.Result = w.planFor(j, j.removing)
@@ -122,7 +123,7 @@ func (w *Writer) plan(j *job) bool {
 		j.Ignore = true // the claims changed under the plan
 		return false
 	}
-	w.watch(j)
+	w.tellGuard(j)
 	switch {
 	case w.DryRun:
 		w.rehearse(j)
@@ -149,8 +150,8 @@ func (w *Writer) override(j *job, verdict claim.Verdict) {
 	}
 }
 
-// watch tells the guard whether the name is an orphan.
-func (w *Writer) watch(j *job) {
+// tellGuard passes on whether the name is an orphan.
+func (w *Writer) tellGuard(j *job) {
 	setMember(w.unread, j.Name, j.Unread)
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -199,6 +200,12 @@ func (w *Writer) finish(j *job) {
 	contested := len(j.Changes) > 0 && !j.second && slices.ContainsFunc(j.Verdicts, func(v claim.Verdict) bool { return v.Reason == claim.ReasonConflict })
 	if j.again || contested {
 		w.queue.pushOwn([]*item{{Dirty: Dirty{Name: j.Name, Lane: j.Lane}, second: contested}}, false)
+	}
+	// Another tool's marks stand at ordinary names, where a CNAME may have been waiting for the place.
+	for _, c := range j.Changes {
+		if name := c.Subject().Name; c.New == nil && name != j.Name && !mark.Reserved(name) {
+			w.queue.push(Dirty{Name: name})
+		}
 	}
 	if !j.withheld {
 		delete(w.refused, j.Name)
