@@ -40,11 +40,21 @@ func (bySource) objection(s *slot, w *Want, wish record.Wish) claim.Verdict {
 	return claim.Verdict{}
 }
 
+// merge gives the say to the first by name among those with the winner's TTL, since the mark will name that one.
 func (bySource) merge(s *slot) record.Options {
+	if len(s.wishers) == 0 {
+		return record.Options{}
+	}
+	winner := s.wishers[0]
+	services := winner.want.By.Kind == claim.Service
+	apart := func(o wisher) bool { return !services && o.wish.TTL != winner.wish.TTL }
+	slices.SortStableFunc(s.wishers, func(a, b wisher) int {
+		return cmp.Or(prefer(apart, b, a), a.want.Object.Compare(b.want.Object))
+	})
 	options := s.options()
 	// A set that Services share has the first one's TTL, even if that names none.
-	if len(s.wishers) > 1 && s.wishers[0].want.By.Kind == claim.Service {
-		options.TTL = slices.MinFunc(s.wishers, func(a, b wisher) int { return a.want.Object.Compare(b.want.Object) }).wish.TTL
+	if services {
+		options.TTL = s.wishers[0].wish.TTL
 	}
 	return options
 }
@@ -72,8 +82,7 @@ func (c *contest) heldByRival(w *Want, wish record.Wish) bool {
 	rival := false
 	for _, o := range c.wants {
 		i := slices.IndexFunc(o.Wishes, func(x record.Wish) bool { return x.Key == wish.Key })
-		// A mark that names no object stands for every object of its kind.
-		if i < 0 || o.By != holder && (holder.Object != "" || o.By.Kind != holder.Kind) {
+		if i < 0 || !holder.Covers(o.By) {
 			continue
 		}
 		if o.By.Kind == w.By.Kind && (w.By.Kind == claim.Service || o.Wishes[i].TTL == wish.TTL) {

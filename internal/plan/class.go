@@ -26,6 +26,7 @@ func (p *planner) planClass(cl class) {
 			c.wants = append(c.wants, w)
 		}
 	}
+	// Each step may refuse wants, which from then on ask for nothing and keep what they have.
 	c.survey()
 	c.sharing.rank(&c)
 	c.refuseBlocked()
@@ -33,6 +34,7 @@ func (p *planner) planClass(cl class) {
 	c.adopt()
 	c.keepUnknown()
 	c.admit()
+	c.spareAdopted()
 
 	wished := slices.ContainsFunc(c.slots, func(s *slot) bool { return len(s.wishers) > 0 })
 	switch {
@@ -77,18 +79,6 @@ func (c *contest) freeze() {
 	}
 }
 
-// refuseBlocked turns away wants that other people's records, or the policy, stand in the way of.
-func (c *contest) refuseBlocked() {
-	for _, w := range c.wants {
-		for _, wish := range w.Wishes {
-			if v := c.obstacle(w, wish); v.State == claim.Failed {
-				w.Refuse(v)
-				break
-			}
-		}
-	}
-}
-
 // keepUnknown keeps our values whose claimant may still want them.
 func (c *contest) keepUnknown() {
 	for _, s := range c.slots {
@@ -98,7 +88,7 @@ func (c *contest) keepUnknown() {
 			}
 		}
 		for i := range s.values {
-			if v := &s.values[i]; v.ours && !v.adopted {
+			if v := &s.values[i]; v.ours && (!v.adopted || c.asks(v.by)) {
 				c.keepIfWanted(s, v)
 			}
 		}
@@ -135,8 +125,7 @@ func (c *contest) asks(by mark.Claimant) bool {
 func (c *contest) mayWant(by mark.Claimant, key record.Key) bool {
 	replaced, unknown := false, false
 	for _, w := range c.wants {
-		// A mark that names no object stands for every object of its kind.
-		if w.By != by && (by.Object != "" || by.Kind != w.By.Kind) {
+		if !by.Covers(w.By) {
 			continue
 		}
 		unknown = unknown || slices.Contains(w.Unknown, key.Type)
@@ -154,6 +143,7 @@ func (c *contest) admit() {
 		for _, wish := range w.Wishes {
 			if n := c.slot(wish.Key).sizeWith(wish); n > MaxValues {
 				w.Refuse(failed(claim.ReasonLimitExceeded, "the %s set would have %d values, and the limit is %d; publish fewer", wish.Type, n, MaxValues))
+				c.keepUnknown() // or a rival could push out its values by growing
 			}
 		}
 		for _, wish := range w.Wishes {

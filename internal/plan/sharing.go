@@ -54,8 +54,8 @@ func (byNamespace) compareShares(a, b mark.Share) int {
 	return cmp.Or(cmp.Compare(a.By.Kind, b.By.Kind), cmp.Compare(a.By.Namespace, b.By.Namespace), cmp.Compare(a.By.Object, b.By.Object))
 }
 
-// prefer orders a want that passes test before one that does not.
-func prefer(test func(*Want) bool, a, b *Want) int {
+// prefer orders what passes test before what does not.
+func prefer[T any](test func(T) bool, a, b T) int {
 	switch passes := test(a); {
 	case passes == test(b):
 		return 0
