@@ -42,7 +42,7 @@ func Open(config *rest.Config) (Box, error) {
 
 // Find returns the namespace of the operator's pods, or "" if none can be seen.
 func (b Box) Find(ctx context.Context) (string, error) {
-	pods, err := b.core.Pods("").List(ctx, metav1.ListOptions{LabelSelector: "app.kubernetes.io/name=signpost"})
+	pods, err := b.core.Pods("").List(ctx, metav1.ListOptions{LabelSelector: kube.OperatorSelector})
 	if apierrors.IsForbidden(err) {
 		return "", nil
 	} else if err != nil {

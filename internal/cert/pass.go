@@ -101,7 +101,7 @@ func (p *pass) warn(reason, message string) {
 	p.warnings = append(p.warnings, kube.Warning{Reason: reason, Message: message})
 }
 
-func (p *pass) lookAgain(at time.Time) { p.again = work.Earliest(p.again, at) }
+func (p *pass) lookAgain(at time.Time) { p.again = fault.Earliest(p.again, at) }
 
 // tend does what the Certificate needs, or returns what stands in the way.
 func (p *pass) tend(ctx context.Context) (err error) {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/signpost-dev/signpost/internal/kube"
 	"github.com/signpost-dev/signpost/internal/operator"
 	"github.com/signpost-dev/signpost/internal/remote"
 	"github.com/signpost-dev/signpost/internal/render"
@@ -49,7 +50,7 @@ If there is none, or if you give a flag of "signpost run", they are done from he
 }
 
 func diagnose(cmd *cobra.Command, trial *trial, find *finder) (d view.Diagnosis, err error) {
-	if named := find.server != "" || find.namespace != "" || find.selector != remote.DefaultSelector; named || !hasRunFlag(cmd.Flags()) {
+	if named := find.server != "" || find.namespace != "" || find.selector != kube.OperatorSelector; named || !hasRunFlag(cmd.Flags()) {
 		d, err = ask(cmd, find, func(c *remote.Client) (view.Diagnosis, error) {
 			d, err := c.Doctor(cmd.Context())
 			d.Place = c.Place

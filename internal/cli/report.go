@@ -64,7 +64,7 @@ type finder struct {
 func (f *finder) addFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&f.server, "server", "", "URL of the operator's HTTP address (default: a port-forward to its pod)")
 	fs.StringVarP(&f.namespace, "operator-namespace", "n", "", "namespace that the operator runs in (default: found by its pods' labels)")
-	fs.StringVarP(&f.selector, "selector", "l", remote.DefaultSelector, "labels of the operator's pods")
+	fs.StringVarP(&f.selector, "selector", "l", kube.OperatorSelector, "labels of the operator's pods")
 }
 
 func (f *finder) connect(ctx context.Context) (*remote.Client, error) {

@@ -24,12 +24,18 @@ func Root() *cobra.Command {
 		Long: `signpost finds the public address, keeps DNS records pointing at it (or at
 Services, Ingresses, routes and pods), and keeps TLS certificates valid.
 
-Without a command it runs the operator. A flag may also be given as a variable:
---dry-run is SIGNPOST_DRY_RUN.`,
-		Version:           Version(),
-		SilenceUsage:      true,
-		SilenceErrors:     true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return flagsFromEnvironment(cmd.Flags(), os.Getenv) },
+Without a command it runs the operator. A flag may also be given as a variable
+(--dry-run is SIGNPOST_DRY_RUN), except to approve, convert, manifests and renew.`,
+		Version:       Version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			// A variable that was set for run must not steer a one-off change whose flag has the same name.
+			if slices.Contains([]string{"approve", "convert", "manifests", "renew"}, cmd.Name()) {
+				return nil
+			}
+			return flagsFromEnvironment(cmd.Flags(), os.Getenv)
+		},
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())

@@ -3,36 +3,22 @@ package externaldns
 import (
 	"regexp"
 	"slices"
-	"strings"
 
 	"golang.org/x/net/idna"
 
 	"github.com/signpost-dev/signpost/internal/record"
 )
 
-// domain is an entry of --domain-filter or --exclude-domains.
-type domain struct {
-	name record.Name
-	// belowOnly comes from a leading dot.
-	belowOnly bool
-}
-
-func parseDomain(text string) (domain, error) {
+func parseDomain(text string) (record.Domain, error) {
 	if _, err := withoutCommas(text); err != nil {
-		return domain{}, err
+		return "", err
 	}
-	text, belowOnly := strings.CutPrefix(text, ".")
-	name, err := record.ParseName(text)
-	return domain{name, belowOnly}, err
-}
-
-func (d domain) holds(name record.Name) bool {
-	return name.Below(d.name) || name == d.name && !d.belowOnly
+	return record.ParseDomain(text)
 }
 
 // domainFilter says which names are this install's business. The zero value matches all.
 type domainFilter struct {
-	include, exclude []domain
+	record.Filter
 	// With either pattern, the lists do not count.
 	pattern, excludePattern *regexp.Regexp
 }
@@ -43,16 +29,12 @@ func (f domainFilter) match(name record.Name) bool {
 		text, _ := idna.ToUnicode(string(name))
 		return (f.pattern == nil || f.pattern.MatchString(text)) && (f.excludePattern == nil || !f.excludePattern.MatchString(text))
 	}
-	return (len(f.include) == 0 || anyHolds(f.include, name)) && !anyHolds(f.exclude, name)
+	return f.Takes(name)
 }
 
 // matchParent reports whether an included domain lies inside zone.
 func (f domainFilter) matchParent(zone record.Name) bool {
-	return !anyHolds(f.exclude, zone) && (len(f.include) == 0 || slices.ContainsFunc(f.include, func(d domain) bool {
-		return !d.belowOnly && d.name.Below(zone)
+	return record.Filter{Exclude: f.Exclude}.Takes(zone) && (len(f.Include) == 0 || slices.ContainsFunc(f.Include, func(d record.Domain) bool {
+		return d.Holds(d.Name()) && d.Name().Below(zone)
 	}))
-}
-
-func anyHolds(domains []domain, name record.Name) bool {
-	return slices.ContainsFunc(domains, func(d domain) bool { return d.holds(name) })
 }

@@ -81,7 +81,7 @@ func (s *Settings) native() native {
 	if !s.marks.Key.Empty() {
 		n.notes = append(n.notes, "Put the AES key in SIGNPOST_ADOPT_TXT_AES_KEY until the names are adopted.")
 	}
-	if len(s.domains.include) > 0 && s.account.name != providerRFC2136 && s.account.name != providerWebhook {
+	if len(s.domains.Include) > 0 && s.account.name != providerRFC2136 && s.account.name != providerWebhook {
 		n.notes = append(n.notes, "run also writes a filtered domain's names into a zone above that domain, which external-dns skips.")
 	}
 	return n
@@ -94,12 +94,10 @@ func (s *Settings) carry(n *native, run *pflag.FlagSet, name string) {
 		counterpart = other
 	}
 	off := s.flags().lookup(name).arity == boolean && values[0] == "false"
-	belowOnly := slices.ContainsFunc(values, func(v string) bool { return strings.HasPrefix(v, ".") })
 	switch {
 	case name == "cloudflare-proxied" && !off && s.account.name == providerCloudflare,
 		name == "cloudflare-record-comment" && s.account.name == providerCloudflare,
 		name == "policy" && s.plan.Policy == plan.CreateOnly,
-		name == "domain-filter" && belowOnly, name == "exclude-domains" && belowOnly,
 		name == "source" && len(s.source.Kinds) == 0:
 		n.lost = append(n.lost, "--"+name)
 	case name == "policy", slices.Contains(implied, name), s.providerFlags().lookup(name) != nil:

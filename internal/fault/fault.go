@@ -67,6 +67,16 @@ func Next(err error, failures int, now time.Time) time.Time {
 	return now.Add(Backoff(250*time.Millisecond, 8*time.Second, failures))
 }
 
+// Earliest is the first of several next attempts; a zero time is none.
+func Earliest(times ...time.Time) (earliest time.Time) {
+	for _, t := range times {
+		if !t.IsZero() && (earliest.IsZero() || t.Before(earliest)) {
+			earliest = t
+		}
+	}
+	return earliest
+}
+
 // Backoff is first after one failure and doubles with each further one, up to limit.
 func Backoff(first, limit time.Duration, failures int) time.Duration {
 	for ; failures > 1 && first < limit; failures-- {

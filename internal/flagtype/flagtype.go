@@ -1,10 +1,11 @@
-// Package flagtype makes flags that hold parsed values.
+// Package flagtype parses values as people type them, and makes flags that hold them.
 package flagtype
 
 import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/spf13/pflag"
@@ -13,6 +14,28 @@ import (
 // Split reads a list as people write it, with commas or white space.
 func Split(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}
+
+// Duration reads a Go duration that may start with days, as in "30d" or "1d12h".
+func Duration(text string) (time.Duration, error) {
+	const day, maxDays = 24 * time.Hour, 100_000
+	bad := fmt.Errorf("%.40q is not a duration such as 720h or 30d", text)
+	var total time.Duration
+	rest := strings.ToLower(strings.TrimSpace(text))
+	if number, after, found := strings.Cut(rest, "d"); found {
+		days, err := strconv.ParseFloat(number, 64)
+		if inRange := days >= 0 && days <= maxDays; err != nil || !inRange {
+			return 0, bad
+		}
+		if total, rest = time.Duration(days*float64(day)), after; rest == "" {
+			return total, nil
+		}
+	}
+	d, err := time.ParseDuration(rest)
+	if err != nil || d < 0 || total+d < 0 {
+		return 0, bad
+	}
+	return total + d, nil
 }
 
 // Text parses any text.
@@ -45,6 +68,16 @@ func (v value) Set(text string) error { return v.set(text) }
 func One[T ~string](to *T, parse func(string) (T, error)) pflag.Value {
 	return value{"string", func() string { return string(*to) }, func(text string) (err error) {
 		*to, err = parse(strings.TrimSpace(text))
+		return err
+	}}
+}
+
+// AtLeast is a flag for a number or a duration with a lower bound; kind names its type in the help.
+func AtLeast[T ~int | ~int64](to *T, least T, kind string, parse func(string) (T, error)) pflag.Value {
+	return value{kind, func() string { return fmt.Sprint(*to) }, func(text string) (err error) {
+		if *to, err = parse(strings.TrimSpace(text)); err == nil && *to < least {
+			err = fmt.Errorf("the least is %v", least)
+		}
 		return err
 	}}
 }

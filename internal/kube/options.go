@@ -125,3 +125,6 @@ func (o *Options) OwnNamespace() string {
 	}
 	return "default"
 }
+
+// OperatorSelector matches the operator's pods as the chart labels them.
+const OperatorSelector = "app.kubernetes.io/name=signpost,app.kubernetes.io/component=operator"

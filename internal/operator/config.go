@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -37,9 +38,9 @@ type Config struct {
 	Owner string
 	// AdoptFrom lists owners as people write them, and "unowned".
 	AdoptFrom []string
-	// Domains and ExcludeDomains, if any, choose the names that are dealt with.
-	Domains, ExcludeDomains []record.Name
-	Enable                  []Part
+	// Domains chooses the names that are dealt with.
+	Domains record.Filter
+	Enable  []Part
 	// NoDNS leaves out everything but the parts in Enable.
 	NoDNS bool
 	// SourcesOnly asks the cluster for nothing but the objects that claim names,
@@ -74,22 +75,26 @@ func (c *Config) AddFlags(fs *pflag.FlagSet) {
 
 func (c *Config) addEngineFlags(fs *pflag.FlagSet) {
 	e := &c.Engine
-	e.Policy, e.Resync = plan.Sync, time.Minute
+	e.Policy, e.Resync, e.MaxNames = plan.Sync, time.Minute, engine.DefaultMaxNames
 	fs.StringVar(&c.Owner, "owner", "", "this install's name in ownership marks; set it, so that a rebuilt cluster keeps its names (default: derived from the cluster)")
 	fs.Var(flagtype.List(&c.AdoptFrom, flagtype.Text), "adopt-from", "take over the wanted names that this owner holds, or with \"unowned\" those without a mark (repeatable)")
 	fs.StringVar(&e.ExternalDNS.Prefix, "adopt-txt-prefix", "", "the --txt-prefix of the external-dns whose names are adopted; its AES key, if any, comes from SIGNPOST_ADOPT_TXT_AES_KEY")
 	fs.StringVar(&e.ExternalDNS.Suffix, "adopt-txt-suffix", "", "the --txt-suffix of the external-dns whose names are adopted")
 	fs.StringVar(&e.ExternalDNS.Wildcard, "adopt-txt-wildcard-replacement", "", "the --txt-wildcard-replacement of the external-dns whose names are adopted")
 	fs.Var(flagtype.One(&e.Policy, flagtype.OneOf(plan.Sync, plan.UpsertOnly)), "policy", "sync, or upsert-only to never delete a name")
-	fs.DurationVar(&e.Resync, "resync-interval", e.Resync, "how often each zone is checked for drift")
+	fs.Var(flagtype.AtLeast(&e.Resync, 100*time.Millisecond, "duration", time.ParseDuration), "resync-interval", "how often each zone is checked for drift")
 	fs.BoolVar(&e.ApproveAtStart, "approve-deletions", false, "let through the deletions that would be held at start; give it for one run, and take it off again")
-	fs.IntVar(&e.MaxNames, "max-names-per-namespace", engine.DefaultMaxNames, "the most names that one namespace may claim")
-	fs.Var(flagtype.List(&c.Domains, parseDomain), "domain-filter", "deal only with names at or under this domain, and leave all others as they are (repeatable)")
-	fs.Var(flagtype.List(&c.ExcludeDomains, parseDomain), "exclude-domain", "leave the names at or under this domain as they are (repeatable)")
+	fs.Var(flagtype.AtLeast(&e.MaxNames, 1, "int", strconv.Atoi), "max-names-per-namespace", "the most names that one namespace may claim")
+	fs.Var(flagtype.List(&c.Domains.Include, parseDomain), "domain-filter", "deal only with names at or under this domain (with a leading dot or *, only under it), and leave all others as they are (repeatable)")
+	fs.Var(flagtype.List(&c.Domains.Exclude, parseDomain), "exclude-domain", "leave the names at or under this domain as they are (repeatable)")
 }
 
-func parseDomain(text string) (record.Name, error) {
-	return record.ParseName(strings.TrimPrefix(text, "."))
+// parseDomain also takes the *.x of --allow.
+func parseDomain(text string) (record.Domain, error) {
+	if strings.HasPrefix(text, "*.") {
+		text = text[1:]
+	}
+	return record.ParseDomain(text)
 }
 
 // complete checks the configuration, and derives the settings that follow from others.
@@ -104,12 +109,8 @@ func (c *Config) complete() error {
 		return errors.New("--enable and --leader-elect need a cluster, so they do not go with -f")
 	case c.NoDNS && len(c.Enable) == 0:
 		return errors.New("--dns=false leaves nothing to do; name a part with --enable")
-	case c.Owner == unowned:
+	case strings.EqualFold(c.Owner, unowned):
 		return fmt.Errorf("--owner cannot be %q, which --adopt-from uses for records without a mark", unowned)
-	case e.Resync < 0 || e.Resync > 0 && e.Resync < 100*time.Millisecond:
-		return fmt.Errorf("--resync-interval is %s; the least is 100ms", e.Resync)
-	case e.MaxNames < 0:
-		return fmt.Errorf("--max-names-per-namespace is %d; it must be positive", e.MaxNames)
 	}
 	for _, owner := range c.AdoptFrom {
 		if strings.EqualFold(owner, unowned) {
@@ -127,10 +128,8 @@ func (c *Config) complete() error {
 			return fmt.Errorf("SIGNPOST_ADOPT_TXT_AES_KEY: %w", err)
 		}
 	}
-	if include, exclude := c.Domains, c.ExcludeDomains; len(include)+len(exclude) > 0 {
-		e.Domains = func(name record.Name) bool {
-			return (len(include) == 0 || slices.ContainsFunc(include, name.In)) && !slices.ContainsFunc(exclude, name.In)
-		}
+	if len(c.Domains.Include)+len(c.Domains.Exclude) > 0 {
+		e.Domains = c.Domains.Takes
 	}
 	e.Namespace, e.DryRun = c.Kube.Namespace, c.Kube.DryRun
 	c.Kube.DefaultLease = c.lease()

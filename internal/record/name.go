@@ -50,6 +50,14 @@ func StoredName(s string) Name {
 	return Name(strings.ToLower(strings.TrimSuffix(s, ".")))
 }
 
+// ShownName is StoredName for a provider that may spell names in Unicode.
+func ShownName(s string) Name {
+	if name, err := ParseName(s); err == nil {
+		return name
+	}
+	return StoredName(s)
+}
+
 func (n Name) check() error {
 	s := string(n)
 	switch {

@@ -25,9 +25,6 @@ import (
 	"github.com/signpost-dev/signpost/internal/view"
 )
 
-// DefaultSelector matches the operator's pods as the chart labels them.
-const DefaultSelector = "app.kubernetes.io/name=signpost,app.kubernetes.io/component=operator"
-
 const clusterTimeout = 15 * time.Second
 
 // ErrNoPod means that the cluster runs no signpost that the search can see.

@@ -77,7 +77,7 @@ const (
 	ReasonTemplateFailed claim.Reason = "TemplateFailed"
 	// ReasonNoNames means that the object asks to be published, but has no name.
 	ReasonNoNames claim.Reason = "NoNames"
-	// ReasonRouteNotAttached means that the Gateway has refused the route, or that no listener matches its names.
+	// ReasonRouteNotAttached means that the Gateway has refused the route, or no listener matches its names.
 	ReasonRouteNotAttached claim.Reason = "RouteNotAttached"
 	// ReasonSourceUnreadable means that the target depends on a kind that cannot be read; what is published stays.
 	ReasonSourceUnreadable claim.Reason = "SourceUnreadable"

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/signpost-dev/signpost/internal/claim"
 	"github.com/signpost-dev/signpost/internal/record"
@@ -173,7 +174,7 @@ func (l listener) takes(b *builder, home string, ref parentRef) bool {
 	kinds := l.AllowedRoutes.Kinds
 	return (ref.SectionName == "" || ref.SectionName == l.Name) && (ref.Port == 0 || ref.Port == l.Port) &&
 		slices.Contains(protocols[b.Kind], l.Protocol) &&
-		(len(kinds) == 0 || slices.ContainsFunc(kinds, func(k routeKind) bool { return k.Kind == b.Kind && valueOr(k.Group, gatewayGroup) == gatewayGroup })) &&
+		(len(kinds) == 0 || slices.ContainsFunc(kinds, func(k routeKind) bool { return k.Kind == b.Kind && ptr.Deref(k.Group, gatewayGroup) == gatewayGroup })) &&
 		l.AllowedRoutes.Namespaces.admits(b.view, home, b.Namespace)
 }
 

@@ -7,6 +7,7 @@ import (
 
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"github.com/signpost-dev/signpost/internal/claim"
 	"github.com/signpost-dev/signpost/internal/record"
@@ -27,20 +28,13 @@ func cutSlice(o *discoveryv1.EndpointSlice) []sliceEndpoint {
 		if len(e.Addresses) == 0 {
 			continue
 		}
-		entry := sliceEndpoint{address: e.Addresses[0], hostname: valueOr(e.Hostname, ""), ready: valueOr(e.Conditions.Ready, true)}
+		entry := sliceEndpoint{address: e.Addresses[0], hostname: ptr.Deref(e.Hostname, ""), ready: ptr.Deref(e.Conditions.Ready, true)}
 		if e.TargetRef != nil && e.TargetRef.Kind == "Pod" {
 			entry.pod = e.TargetRef.Name
 		}
 		entries = append(entries, entry)
 	}
 	return entries
-}
-
-func valueOr[T any](p *T, fallback T) T {
-	if p == nil {
-		return fallback
-	}
-	return *p
 }
 
 // claimHeadless gives each name the addresses of all ready endpoints, and

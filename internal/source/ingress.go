@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/signpost-dev/signpost/internal/claim"
 	"github.com/signpost-dev/signpost/internal/record"
@@ -16,7 +17,7 @@ type ingress struct {
 }
 
 func (r *Reader) cutIngress(o *networkingv1.Ingress) spec {
-	if !admits(r.IngressClasses, cmp.Or(valueOr(o.Spec.IngressClassName, ""), o.Annotations["kubernetes.io/ingress.class"])) {
+	if !admits(r.IngressClasses, cmp.Or(ptr.Deref(o.Spec.IngressClassName, ""), o.Annotations["kubernetes.io/ingress.class"])) {
 		return nil
 	}
 	in := &ingress{address: ingressAddress(o)}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/signpost-dev/signpost/internal/claim"
 	"github.com/signpost-dev/signpost/internal/record"
@@ -38,7 +39,7 @@ type parentRef struct {
 
 // object is what the reference names, from an object in home; zero for a kind of another group.
 func (p parentRef) object(home string) claim.Ref {
-	if valueOr(p.Group, gatewayGroup) != gatewayGroup {
+	if ptr.Deref(p.Group, gatewayGroup) != gatewayGroup {
 		return claim.Ref{}
 	}
 	return claim.Ref{Kind: cmp.Or(p.Kind, Gateway), Namespace: cmp.Or(p.Namespace, home), Name: p.Name}

@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/signpost-dev/signpost/internal/flagtype"
 	"github.com/signpost-dev/signpost/internal/record"
 )
 
@@ -63,25 +64,14 @@ func parseBool(s string) (bool, error) {
 func parseTTL(s string) (uint32, error) {
 	seconds, err := strconv.ParseInt(s, 10, 64)
 	if err != nil {
-		seconds, err = durationSeconds(strings.ToLower(strings.ReplaceAll(s, " ", "")))
+		var d time.Duration
+		d, err = flagtype.Duration(strings.ReplaceAll(s, " ", ""))
+		seconds = int64(d / time.Second)
 	}
 	if err != nil || seconds < 1 || seconds > math.MaxInt32 {
 		return 0, fmt.Errorf(`%.80q is not a TTL: write seconds from 1 to %d, or a duration such as "5m"`, s, math.MaxInt32)
 	}
 	return uint32(seconds), nil
-}
-
-func durationSeconds(s string) (int64, error) {
-	var days int64
-	if before, after, ok := strings.Cut(s, "d"); ok {
-		n, err := strconv.ParseUint(before, 10, 16)
-		if err != nil {
-			return 0, err
-		}
-		days, s = int64(n), "0s"+after
-	}
-	d, err := time.ParseDuration(s)
-	return days*24*60*60 + int64(d/time.Second), err
 }
 
 // parseSuffix reads the host part of an IPv6 address. The prefix length, 64

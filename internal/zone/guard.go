@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/signpost-dev/signpost/internal/claim"
+	"github.com/signpost-dev/signpost/internal/fault"
 	"github.com/signpost-dev/signpost/internal/record"
 )
 
@@ -76,7 +77,7 @@ func (g *guard) depart(name record.Name, d departure, again bool) {
 	if !d.exempt && !d.rival {
 		g.recent[name] = d
 	}
-	g.next = earliest(g.next, d.at.Add(g.delay))
+	g.next = fault.Earliest(g.next, d.at.Add(g.delay))
 }
 
 // forget notes that a name is no orphan after all.
@@ -110,7 +111,7 @@ func (g *guard) decide(now time.Time, surveying bool) (cleared []Dirty) {
 				g.rivals++
 			}
 		case now.Before(due) || counted && !d.seen && surveying:
-			g.next = earliest(g.next, due)
+			g.next = fault.Earliest(g.next, due)
 		default:
 			cleared = append(cleared, g.clear(name))
 		}

@@ -126,7 +126,7 @@ func (w *Writer) refuse(j *job, err error) {
 		if r.next = RetryAt(err, r.failures, time.Now()); provider.IsRefused(err) {
 			r.next = fault.Next(err, r.failures, time.Now())
 		}
-		w.nextRetry = earliest(w.nextRetry, r.next)
+		w.nextRetry = fault.Earliest(w.nextRetry, r.next)
 		w.Log.Warn("the provider does not take a name's records", "name", j.Name, "error", err, "retry", time.Until(r.next).Round(time.Second))
 	}
 	var tried []plan.Want
@@ -200,7 +200,7 @@ func (w *Writer) retryRefused(now time.Time) {
 			*r = refusal{err: r.err, failures: r.failures}
 			w.queue.push(Dirty{Name: name})
 		}
-		w.nextRetry = earliest(w.nextRetry, r.next)
+		w.nextRetry = fault.Earliest(w.nextRetry, r.next)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/signpost-dev/signpost/internal/claim"
+	"github.com/signpost-dev/signpost/internal/fault"
 	"github.com/signpost-dev/signpost/internal/mark"
 	"github.com/signpost-dev/signpost/internal/plan"
 	"github.com/signpost-dev/signpost/internal/provider"
@@ -192,7 +193,7 @@ func (w *Writer) step(ctx context.Context) time.Duration {
 		return 0
 	}
 	w.rest(seen)
-	return time.Until(earliest(w.nextCheck, w.guard.next, w.nextRetry))
+	return time.Until(fault.Earliest(w.nextCheck, w.guard.next, w.nextRetry))
 }
 
 // requeueDue queues the names whose wait is over.
@@ -235,14 +236,4 @@ func (w *Writer) rest(version uint64) {
 		w.guard.lenient = false
 		w.queue.rest(version)
 	}
-}
-
-// earliest ignores zero times.
-func earliest(first time.Time, others ...time.Time) time.Time {
-	for _, t := range others {
-		if first.IsZero() || !t.IsZero() && t.Before(first) {
-			first = t
-		}
-	}
-	return first
 }

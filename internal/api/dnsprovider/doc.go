@@ -6,11 +6,7 @@
 // +kubebuilder:object:generate=true
 package dnsprovider
 
-import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-)
+import "k8s.io/apimachinery/pkg/runtime/schema"
 
 // Names of the kind in the API.
 var (
@@ -18,10 +14,3 @@ var (
 	Kind         = GroupVersion.WithKind("DNSProvider")
 	Resource     = GroupVersion.WithResource("dnsproviders")
 )
-
-// AddToScheme registers the kind.
-func AddToScheme(s *runtime.Scheme) error {
-	s.AddKnownTypes(GroupVersion, &DNSProvider{}, &DNSProviderList{})
-	metav1.AddToGroupVersion(s, GroupVersion)
-	return nil
-}

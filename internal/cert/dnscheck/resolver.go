@@ -36,16 +36,11 @@ func ParseServers(list []string) (servers []string, err error) {
 		if text = strings.TrimSpace(text); text == "" {
 			continue
 		}
-		host, port, err := net.SplitHostPort(text)
+		server, err := record.ParseServer(text, "53")
 		if err != nil {
-			host, port = strings.Trim(text, "[]"), "53"
+			return nil, fmt.Errorf("%w (DNS over HTTPS is not supported)", err)
 		}
-		_, notAddress := netip.ParseAddr(host)
-		_, notName := record.ParseName(host)
-		if _, notPort := netip.ParseAddrPort("0.0.0.0:" + port); notPort != nil || notAddress != nil && notName != nil {
-			return nil, fmt.Errorf("the name server %q is not of the form HOST or HOST:PORT (DNS over HTTPS is not supported)", text)
-		}
-		servers = append(servers, net.JoinHostPort(host, port))
+		servers = append(servers, server)
 	}
 	return servers, nil
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/cert/tlssecret"
 	"github.com/signpost-dev/signpost/internal/cert/work"
 	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/flagtype"
 	"github.com/signpost-dev/signpost/internal/secret"
 )
 
@@ -150,7 +151,7 @@ func (s *setup) trustsStatus() bool {
 func (s *setup) solver(ctx context.Context, given certmanager.Solver) (solver Solver, err error) {
 	solver.Solver = given
 	if given.WaitInsteadOfSelfCheck != "" {
-		if solver.Wait, err = pki.ParseDuration(given.WaitInsteadOfSelfCheck); err != nil {
+		if solver.Wait, err = flagtype.Duration(given.WaitInsteadOfSelfCheck); err != nil {
 			return solver, fault.NeedsPerson(ReasonInvalidSolver, "waitInsteadOfSelfCheck: %w", err)
 		}
 	}

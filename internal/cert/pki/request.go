@@ -10,11 +10,11 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/flagtype"
 	"github.com/signpost-dev/signpost/internal/record"
 )
 
@@ -129,35 +129,13 @@ func (r *Request) parseDuration(spec *certmanager.CertificateSpec) (err error) {
 	if spec.Duration == "" {
 		return nil
 	}
-	if r.Duration, err = ParseDuration(spec.Duration); err != nil {
+	if r.Duration, err = flagtype.Duration(spec.Duration); err != nil {
 		return fmt.Errorf("duration: %w", err)
 	}
 	if r.Duration < time.Hour {
 		return errors.New("duration must be at least 1h")
 	}
 	return nil
-}
-
-// ParseDuration reads a Go duration that may start with days, as in "30d" or "1d12h".
-func ParseDuration(text string) (time.Duration, error) {
-	const day, maxDays = 24 * time.Hour, 100_000
-	bad := fmt.Errorf("%.40q is not a duration such as 720h or 30d", text)
-	var total time.Duration
-	rest := strings.ToLower(strings.TrimSpace(text))
-	if number, after, found := strings.Cut(rest, "d"); found {
-		days, err := strconv.ParseFloat(number, 64)
-		if inRange := days >= 0 && days <= maxDays; err != nil || !inRange {
-			return 0, bad
-		}
-		if total, rest = time.Duration(days*float64(day)), after; rest == "" {
-			return total, nil
-		}
-	}
-	d, err := time.ParseDuration(rest)
-	if err != nil || d < 0 || total+d < 0 {
-		return 0, bad
-	}
-	return total + d, nil
 }
 
 var signatures = map[string]struct {

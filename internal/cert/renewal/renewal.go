@@ -15,7 +15,7 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
-	"github.com/signpost-dev/signpost/internal/cert/pki"
+	"github.com/signpost-dev/signpost/internal/flagtype"
 )
 
 // Policy is what a spec says about renewal.
@@ -37,7 +37,7 @@ func Parse(spec *certmanager.CertificateSpec) (p Policy, err error) {
 		return p, errors.New("renewBeforePercentage must be between 1 and 99")
 	}
 	if spec.RenewBefore != "" {
-		if p.before, err = pki.ParseDuration(spec.RenewBefore); err != nil {
+		if p.before, err = flagtype.Duration(spec.RenewBefore); err != nil {
 			return p, fmt.Errorf("renewBefore: %w", err)
 		}
 	}
@@ -48,7 +48,7 @@ func Parse(spec *certmanager.CertificateSpec) (p Policy, err error) {
 	for _, text := range spec.Renewal.Windows {
 		var w window
 		if w.opens, err = cron.ParseStandard("CRON_TZ=" + cmp.Or(text.Timezone, "UTC") + " " + text.Cron); err == nil {
-			w.length, err = pki.ParseDuration(text.WindowDuration)
+			w.length, err = flagtype.Duration(text.WindowDuration)
 		}
 		if err != nil {
 			return p, fmt.Errorf("renewal.windows: %w", err)

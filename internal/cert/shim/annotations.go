@@ -102,7 +102,7 @@ func list(field func(*certmanager.CertificateSpec) *[]string) setter {
 // duration is spelled as cert-manager spells it, which cannot read days.
 func duration(field func(*certmanager.CertificateSpec) *string) setter {
 	return func(spec *certmanager.CertificateSpec, value string) error {
-		d, err := pki.ParseDuration(value)
+		d, err := flagtype.Duration(value)
 		*field(spec) = d.Round(time.Second).String()
 		return err
 	}

@@ -113,7 +113,7 @@ func (q *Queue) finish(key Key, j *job, again time.Time, err error) {
 		j.failures = 0
 	} else {
 		j.failures++
-		again = Earliest(again, fault.Next(err, j.failures, time.Now()))
+		again = fault.Earliest(again, fault.Next(err, j.failures, time.Now()))
 	}
 	switch {
 	case q.ctx.Err() != nil:
@@ -124,16 +124,6 @@ func (q *Queue) finish(key Key, j *job, again time.Time, err error) {
 	default:
 		j.timer = time.AfterFunc(min(time.Until(again), longestSleep), func() { q.Wake(key) })
 	}
-}
-
-// Earliest is the least of the times that are not zero.
-func Earliest(times ...time.Time) (earliest time.Time) {
-	for _, t := range times {
-		if !t.IsZero() && (earliest.IsZero() || t.Before(earliest)) {
-			earliest = t
-		}
-	}
-	return earliest
 }
 
 // Poll calls done, at once and then ever less often, until it is true or patience or ctx has run out.

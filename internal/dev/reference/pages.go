@@ -28,7 +28,7 @@ func reasonsPage(reasons []reason) *page {
 }
 
 func metricsPage(metrics []metric) *page {
-	p := newPage("Metrics", "Each replica serves these at `/metrics` on `--http-address`, with the usual `go_` and `process_` metrics.\n"+
+	p := newPage("Metrics", "Each replica serves these at `/metrics` on `--http-address`, with the usual `go_` and `process_` metrics; those about certificates come from the leader.\n"+
 		"The chart has [alerts and a dashboard](../install.md#monitoring) for them.")
 	rows := map[string][][]string{}
 	for _, m := range metrics {

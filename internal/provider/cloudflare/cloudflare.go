@@ -134,7 +134,7 @@ func (p *Provider) Zones(ctx context.Context) ([]provider.Zone, error) {
 	var zones []provider.Zone
 	for _, z := range found {
 		if z.Type != "secondary" && (z.Status == "active" || !active[z.Name]) {
-			zones = append(zones, &zone{p.client, provider.Info{Name: storedName(z.Name), ID: z.ID, Caps: z.caps()}})
+			zones = append(zones, &zone{p.client, provider.Info{Name: record.ShownName(z.Name), ID: z.ID, Caps: z.caps()}})
 		}
 	}
 	return zones, nil
@@ -193,7 +193,7 @@ func (p *Provider) zoneByID(ctx context.Context, id string) (apiZone, error) {
 		return z, err
 	}
 	fitting := slices.DeleteFunc(slices.Clone(p.hints), func(hint record.Name) bool {
-		return slices.ContainsFunc(records, func(r apiRecord) bool { return !storedName(r.Name).In(hint) })
+		return slices.ContainsFunc(records, func(r apiRecord) bool { return !record.ShownName(r.Name).In(hint) })
 	})
 	if len(fitting) != 1 {
 		return z, fault.NeedsPerson(provider.ReasonAccessDenied,

@@ -39,17 +39,9 @@ type data struct {
 	Value    *string `json:"value,omitempty"`
 }
 
-// storedName also takes the Unicode spelling, in which the API shows some zones.
-func storedName(text string) record.Name {
-	if name, err := record.ParseName(text); err == nil {
-		return name
-	}
-	return record.StoredName(text)
-}
-
 func (r apiRecord) set() record.Set {
 	set := record.Set{
-		Name: storedName(r.Name), Key: record.Key{Type: r.Type}, TTL: r.TTL, Proxied: r.Proxied,
+		Name: record.ShownName(r.Name), Key: record.Key{Type: r.Type}, TTL: r.TTL, Proxied: r.Proxied,
 		Records: []record.Record{{Value: record.StoredValue(r.Type, r.text()), Comment: r.Comment, Handle: r.ID}},
 	}
 	if len(r.Tags) > 0 {

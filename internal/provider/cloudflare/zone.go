@@ -91,7 +91,7 @@ func (z *zone) send(ctx context.Context, b *batch) error {
 	}
 	for i, made := range result.Posts {
 		// The API does not refuse a name outside the zone: it appends the zone's name.
-		if asked := b.Posts[i].Name; storedName(made.Name) != asked {
+		if asked := b.Posts[i].Name; record.ShownName(made.Name) != asked {
 			return fault.NeedsPerson(provider.ReasonAccessDenied, "Cloudflare stored %s as %s; the zone id is not that of %s", asked, made.Name, z.info.Name)
 		}
 		b.posted[i].Handle = made.ID

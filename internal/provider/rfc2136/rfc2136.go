@@ -7,11 +7,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
-	"net/netip"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/miekg/dns"
 
@@ -104,7 +100,7 @@ func (cfg Config) endpoint() (endpoint, error) {
 		port = "853"
 	}
 	for _, server := range slices.Concat([]string{cfg.Server}, cfg.Fallbacks) {
-		address, err := parseServer(server, port)
+		address, err := record.ParseServer(server, port)
 		if err != nil {
 			return to, err
 		}
@@ -113,20 +109,4 @@ func (cfg Config) endpoint() (endpoint, error) {
 	var err error
 	to.key, err = parseKey(cfg.KeyName, cfg.Algorithm, cfg.Secret)
 	return to, err
-}
-
-func parseServer(server, defaultPort string) (string, error) {
-	host, port, err := net.SplitHostPort(strings.TrimSpace(server))
-	if err != nil {
-		host, port = strings.Trim(server, "[] \t\r\n"), ""
-	}
-	if port == "" {
-		port = defaultPort
-	}
-	_, notAddress := netip.ParseAddr(host)
-	_, notName := record.ParseName(host)
-	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 || notAddress != nil && notName != nil {
-		return "", fmt.Errorf("the rfc2136 server %q is not of the form HOST or HOST:PORT", server)
-	}
-	return net.JoinHostPort(host, port), nil
 }

@@ -47,8 +47,6 @@ type Config struct {
 	Profile string
 	// Role is the ARN of a role to assume, with ExternalID if it demands one.
 	Role, ExternalID string
-	// WebIdentityToken, if set, gives the token with which Role is assumed.
-	WebIdentityToken func(context.Context) (secret.Text, error)
 	// NoAmbient forbids the process's own credentials, for a tenant's configuration.
 	NoAmbient bool
 	// Region picks the partition and the STS endpoint; by default the environment's, or us-east-1.
@@ -80,9 +78,7 @@ func New(c Config) (*Provider, error) {
 	switch {
 	case c.AccessKeyID.Empty() != c.SecretAccessKey.Empty():
 		return nil, errors.New("an access key needs both its id and its secret")
-	case c.WebIdentityToken != nil && c.Role == "":
-		return nil, errors.New("a web identity needs a role to assume")
-	case c.NoAmbient && c.AccessKeyID.Empty() && c.WebIdentityToken == nil:
+	case c.NoAmbient && c.AccessKeyID.Empty():
 		return nil, errors.New("signpost's own AWS credentials may not be used here: give an access key")
 	case c.Visibility != "" && c.Visibility != Public && c.Visibility != Private:
 		return nil, fmt.Errorf("the zone type %q is neither public nor private", c.Visibility)
@@ -127,11 +123,8 @@ func (p *Provider) connect(ctx context.Context) (*sdk.Client, error) {
 		// The zone writer retries, and must know when a write may have happened.
 		config.WithRetryer(func() aws.Retryer { return aws.NopRetryer{} }),
 	}
-	switch {
-	case !c.AccessKeyID.Empty():
+	if !c.AccessKeyID.Empty() {
 		options = append(options, config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(c.AccessKeyID.Reveal(), c.SecretAccessKey.Reveal(), "")))
-	case c.WebIdentityToken != nil:
-		options = append(options, config.WithCredentialsProvider(aws.AnonymousCredentials{}))
 	}
 	if c.Endpoint != "" {
 		options = append(options, config.WithBaseEndpoint(c.Endpoint))
@@ -149,24 +142,9 @@ func (p *Provider) connect(ctx context.Context) (*sdk.Client, error) {
 }
 
 func (c Config) assumeRole(client *sts.Client) aws.CredentialsProvider {
-	if c.WebIdentityToken != nil {
-		return stscreds.NewWebIdentityRoleProvider(client, c.Role, tokenSource(c.WebIdentityToken), func(o *stscreds.WebIdentityRoleOptions) {
-			o.RoleSessionName = sessionName
-		})
-	}
 	return stscreds.NewAssumeRoleProvider(client, c.Role, func(o *stscreds.AssumeRoleOptions) {
 		o.RoleSessionName, o.ExternalID = sessionName, optional(c.ExternalID)
 	})
-}
-
-type tokenSource func(context.Context) (secret.Text, error)
-
-// GetIdentityToken implements stscreds.IdentityTokenRetriever, which has no context.
-func (get tokenSource) GetIdentityToken() ([]byte, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
-	defer cancel()
-	token, err := get(ctx)
-	return []byte(token.Reveal()), err
 }
 
 // optional is nil for the empty string, which the API would refuse.

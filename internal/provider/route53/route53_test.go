@@ -1,7 +1,6 @@
 package route53_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -91,11 +90,6 @@ func TestCredentialChain(t *testing.T) {
 			t.Setenv("AWS_ROLE_ARN", roleARN)
 			t.Setenv("AWS_WEB_IDENTITY_TOKEN_FILE", lab.WriteFile(t, t.TempDir(), "token", "token"))
 			return route53.Config{}, roleARN
-		},
-		"a given web identity": func(_ *testing.T, s *standin.Server) (route53.Config, string) {
-			s.AddRole(standin.Role{ARN: roleARN, WebIdentityToken: "token"})
-			token := func(context.Context) (secret.Text, error) { return secret.New("token"), nil }
-			return route53.Config{Role: roleARN, WebIdentityToken: token, NoAmbient: true}, roleARN
 		},
 		"a role with an external id": func(_ *testing.T, s *standin.Server) (route53.Config, string) {
 			s.AddRole(standin.Role{ARN: roleARN, ExternalID: "tenant"})

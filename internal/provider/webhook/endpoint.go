@@ -43,7 +43,7 @@ type place struct {
 func placeOf(s *record.Set) place { return place{s.Name, s.Key} }
 
 func (e endpoint) place() place {
-	return place{storedName(e.Name), record.Key{Type: record.Type(strings.ToUpper(e.Type)), ID: e.ID}}
+	return place{record.ShownName(e.Name), record.Key{Type: record.Type(strings.ToUpper(e.Type)), ID: e.ID}}
 }
 
 // set reads an endpoint. One without a TTL has the default, so that a backend

@@ -97,25 +97,29 @@ func TestAFailedCleanupDoesNotHoldUpTheCertificate(t *testing.T) {
 	w.issued("plain", 1)
 	w.awaitClean()
 
-	api.SetFaults(cloudflare.Faults{Before: func(r cloudflare.Request) *cloudflare.Failure {
-		if len(r.Deletes) > 0 {
-			return cloudflare.Unavailable()
+	for _, name := range []string{"running", "restarted"} {
+		api.SetFaults(cloudflare.Faults{Before: func(r cloudflare.Request) *cloudflare.Failure {
+			if len(r.Deletes) > 0 {
+				return cloudflare.Unavailable()
+			}
+			return nil
+		}})
+		w.tenantRequest(name, name+".example.com")
+		w.issued(name, 1)
+		contains(t, w.cluster.AwaitEvent(t, w.namespace, name, "CleanupFailed").Message, "_acme-challenge."+name+".example.com")
+		if ledger := w.ledgers()[0]; ledger.Data["tls.key"] != nil {
+			t.Error("the ledger still holds the key")
 		}
-		return nil
-	}})
-	w.tenantRequest("stuck", "stuck.example.com")
-	w.issued("stuck", 1)
-	contains(t, w.cluster.AwaitEvent(t, w.namespace, "stuck", "CleanupFailed").Message, "_acme-challenge.stuck.example.com")
-	if ledger := w.ledgers()[0]; ledger.Data["tls.key"] != nil {
-		t.Error("the ledger still holds the key")
+		if name == "restarted" {
+			w.operator.Restart(t)
+		}
+		api.SetFaults(cloudflare.Faults{})
+		w.awaitClean()
 	}
-	api.SetFaults(cloudflare.Faults{})
-	w.operator.Restart(t)
-	w.awaitClean()
 	if left := api.Records(zone); len(left) > 0 {
 		t.Errorf("left in the zone: %v", left)
 	}
-	w.wantOrders(2)
+	w.wantOrders(3)
 	w.expectUnseen(api.Token)
 }
 

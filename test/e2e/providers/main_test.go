@@ -23,9 +23,8 @@ import (
 const publicIP = "203.0.113.7"
 
 func TestMain(m *testing.M) {
-	if err := dnsprovider.AddToScheme(cluster.Scheme); err != nil {
-		panic(err)
-	}
+	cluster.Scheme.AddKnownTypes(dnsprovider.GroupVersion, &dnsprovider.DNSProvider{}, &dnsprovider.DNSProviderList{})
+	metav1.AddToGroupVersion(cluster.Scheme, dnsprovider.GroupVersion)
 	// The tests mostly wait, so more of them than there are cores can run at once. -parallel still wins.
 	if err := flag.Set("test.parallel", "8"); err != nil {
 		panic(err)
