@@ -70,21 +70,29 @@ func object(kind string) *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "cert-manager.io/v1", "kind": kind}}
 }
 
+// awaitReady gives up once nothing has become ready for the length of deadline.
 func (s shop) awaitReady(t lab.T, kind string, count int) {
-	// At its defaults cert-manager takes about 12 s for each of many certificates.
-	deadline := deadline + time.Duration(count)*20*time.Second
-	ctx, cancel := context.WithTimeout(context.Background(), deadline)
+	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
+	stall := time.AfterFunc(deadline, cancel)
+	defer stall.Stop()
 	ready := map[string]bool{}
 	for len(ready) < count { // the server ends a watch that falls behind
+		s.watchReady(ctx, t, kind, func(name string) bool {
+			if !ready[name] {
+				ready[name] = true
+				stall.Reset(deadline)
+			}
+			return len(ready) == count
+		})
 		if ctx.Err() != nil {
 			t.Fatalf("%d of %d %ss became ready", len(ready), count, kind)
 		}
-		s.watchReady(ctx, t, kind, count, ready)
 	}
 }
 
-func (s shop) watchReady(ctx context.Context, t lab.T, kind string, count int, ready map[string]bool) {
+// watchReady tells of ready objects until done says so or the watch ends.
+func (s shop) watchReady(ctx context.Context, t lab.T, kind string, done func(name string) bool) {
 	list := &unstructured.UnstructuredList{Object: object(kind + "List").Object}
 	events, err := s.Client.Watch(ctx, list, client.InNamespace(s.namespace))
 	lab.Must(t, err)
@@ -92,16 +100,13 @@ func (s shop) watchReady(ctx context.Context, t lab.T, kind string, count int, r
 	for event := range events.ResultChan() {
 		o, ok := event.Object.(*unstructured.Unstructured)
 		if !ok {
-			t.Fatalf("the watch failed: %v", event.Object)
+			return
 		}
 		conditions, _, _ := unstructured.NestedSlice(o.Object, "status", "conditions")
 		for _, c := range conditions {
-			if c, _ := c.(map[string]any); c["type"] == "Ready" && c["status"] == "True" {
-				ready[o.GetName()] = true
+			if c, _ := c.(map[string]any); c["type"] == "Ready" && c["status"] == "True" && done(o.GetName()) {
+				return
 			}
-		}
-		if len(ready) == count {
-			return
 		}
 	}
 }
@@ -145,7 +150,7 @@ func (r *results) certificates(t *testing.T, count int) {
 			if s != signpost {
 				startAdmission(t, c)
 			}
-			if !*overlap || s == signpost || s == unchecked || s == byDefault && count > 1 {
+			if !*overlap || s == signpost || s == unchecked {
 				for i := range n {
 					t.Run(fmt.Sprint(i), func(t *testing.T) { r.prepareOrders(t, c, s, count)(t) })
 				}

@@ -27,10 +27,7 @@ const (
 // names measures a first sync, a restart and new names, in this order, on one zone for each run.
 func (r *results) names(t *testing.T, f *fleet) {
 	main, large := f.names == *size, f.names > *size
-	counts := map[subject]int{signpost: runsOf(signpost, false), fastest: runsOf(fastest, large, externalDNSPath)}
-	if !large {
-		counts[floor] = runsOf(floor, false)
-	}
+	counts := map[subject]int{signpost: runsOf(signpost, false), floor: runsOf(floor, false), fastest: runsOf(fastest, large, externalDNSPath)}
 	if main {
 		counts[byDefault] = runsOf(byDefault, false, externalDNSPath)
 	}

@@ -18,7 +18,7 @@ import (
 
 const (
 	zone = "example.com"
-	// deadline bounds each wait for DNS.
+	// deadline bounds each wait for DNS, and for the next certificate.
 	deadline = 4 * time.Minute
 )
 
