@@ -149,20 +149,29 @@ func TestRetryAfterStopsEveryZoneOfTheAccount(t *testing.T) {
 	})
 }
 
-func TestRecordDeletedForARefusedReplacementIsPutBack(t *testing.T) {
+func TestRecordDeletedForARefusedReplacementIsPutBackWithItsMark(t *testing.T) {
+	t.Run("alone", func(t *testing.T) { expectPutBack(t, "bad.example.net") })
+	t.Run("among wants that are tried one by one", func(t *testing.T) {
+		expectPutBack(t, "2001:db8::bad", service("a/text", "app.example.com", "TXT hello"))
+	})
+}
+
+func expectPutBack(t *testing.T, bad record.Value, others ...*claim.Object) {
 	onFakeClock(t, func(t *testing.T) {
 		z := memory.NewZone("example.com", memory.LikeSidecar())
-		r := start(t, home, z, service("a/app", "app.example.com", "192.0.2.1"))
+		r := start(t, home, z, append(others, service("a/app", "app.example.com", "192.0.2.1"))...)
 		before := z.Sets()
 		r.setFault(func(call memory.Call) error {
-			err := refuseValue("bad.example.net", provider.Refused("no"))(call)
+			err := refuseValue(bad, provider.Refused("no"))(call)
 			if err != nil {
 				z.Put(record.NewSet("app.example.com", record.A, 0)) // the half of the batch that it took
 			}
 			return err
 		})
-		r.put(service("a/app", "app.example.com", "bad.example.net"))
-		expectEqual(t, "differences", len(record.Diff(before, z.Sets())), 0)
+		r.put(service("a/app", "app.example.com", string(bad)))
+		if changes := record.Diff(before, z.Sets()); len(changes) > 0 {
+			t.Errorf("after %s was refused, the zone differs by %v", bad, changes)
+		}
 		r.expect("app", provider.ReasonRecordRefused)
 	})
 }

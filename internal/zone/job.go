@@ -117,6 +117,8 @@ func (w *Writer) plan(j *job) bool {
 		j.Result = w.planFor(j, j.removing)
 	}
 	if j.only != nil {
+		// A trial removes no marks, which restore may need. The name's own job follows and does that.
+		j.Stages = j.Stages[:max(len(j.Stages)-1, 0)]
 		return len(j.Changes) > 0
 	}
 	if w.queue.supersedes(j.item) {

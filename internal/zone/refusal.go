@@ -8,6 +8,7 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/claim"
 	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/mark"
 	"github.com/signpost-dev/signpost/internal/plan"
 	"github.com/signpost-dev/signpost/internal/provider"
 	"github.com/signpost-dev/signpost/internal/record"
@@ -219,15 +220,18 @@ func (w *Writer) noteLosses(jobs []*job) {
 }
 
 // restore replaces a job's changes with putting back what was deleted to make
-// room for something that was then refused. The old marks are still there.
+// room for something that was then refused, if its marks are still there.
 func (w *Writer) restore(j *job) bool {
 	lost := w.lost[j.Name]
 	if !j.withheld || lost == nil {
 		return false
 	}
-	changes := record.Diff(nil, lost)
+	marks := w.ourMarks(w.rules.Marks, j.Name, w.store)
+	changes := record.Diff(nil, slices.DeleteFunc(slices.Clone(lost), func(s record.Set) bool {
+		return !slices.ContainsFunc(marks, func(m mark.Mark) bool { return m.Key == s.Key })
+	}))
 	resolves := slices.ContainsFunc(w.store[j.Name], func(s record.Set) bool { return s.Type.Directs() })
-	if resolves || !w.owns(j.Name, record.A) || sameChanges(w.refused[j.Name].changes, changes) {
+	if resolves || len(changes) == 0 || sameChanges(w.refused[j.Name].changes, changes) {
 		delete(w.lost, j.Name)
 		return false
 	}

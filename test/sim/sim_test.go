@@ -38,7 +38,7 @@ func TestPromisesHoldUnderRandomFaults(t *testing.T) {
 			w := newWorld(seed, &total)
 			w.run()
 			if w.violation != "" {
-				t.Errorf("%s\nviolated: %s\nrepeat with -first=%d -seeds=1", strings.Join(w.trace, "\n"), w.violation, seed)
+				t.Errorf("%s\nviolated: %s\nrepeat with -first=%d -seeds=1 -count=100, since the order of goroutines varies", strings.Join(w.trace, "\n"), w.violation, seed)
 			}
 		})
 	}
