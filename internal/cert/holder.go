@@ -61,7 +61,8 @@ func (p *pass) spare(kind string, issuer client.Object, spec certmanager.IssuerS
 	case spec.ACME != nil:
 		// Where cert-manager has already put the certificate there, refusing would only end its renewals.
 		ref := spec.ACME.PrivateKeySecretRef
-		inUse = ref.Name == name && (ref.Key == "" || ref.Key == corev1.TLSPrivateKeyKey) && tlssecret.CertificateName(p.secret) != p.key.Name
+		serving := p.held != nil && !p.held.Stamp.Temporary && tlssecret.CertificateName(p.secret) == p.key.Name
+		inUse = ref.Name == name && (ref.Key == "" || ref.Key == corev1.TLSPrivateKeyKey) && !serving
 	case spec.CA != nil:
 		inUse = spec.CA.SecretName == name && p.held != nil && p.held.Leaf().IsCA && !p.certificate.Spec.IsCA
 	}

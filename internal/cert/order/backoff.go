@@ -2,6 +2,7 @@ package order
 
 import (
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -32,6 +33,9 @@ type spent struct {
 
 func (s spent) Unwrap() error { return s.error }
 
+// errShared comes of Let's Encrypt giving Certificates for the same names one order, which only one can finalize.
+var errShared = errors.New("the order was finalized with another key")
+
 // ladder is the wait after each order that failed: Let's Encrypt's advice, which stays within its limits.
 var ladder = []time.Duration{time.Minute, 10 * time.Minute, 100 * time.Minute, 24 * time.Hour}
 
@@ -48,6 +52,9 @@ func (s *State) Fail(err error, attempt string, now, expiry time.Time) {
 		s.Abandon()
 		if wait = ladder[min(max(s.Orders, 1), len(ladder))-1]; over.lost && s.Orders <= 1 {
 			wait = 5 * time.Second
+		}
+		if errors.Is(err, errShared) { // at random, or the losers would meet again
+			wait = time.Duration(5+rand.IntN(55)) * time.Second
 		}
 		// A short-lived certificate must get more tries before it expires.
 		if left := expiry.Sub(now); left > 0 {

@@ -166,9 +166,8 @@ func (j *Job) download(ctx context.Context, order acme.Order) (*pki.Pair, error)
 		return nil, err
 	}
 	pair := &pki.Pair{Chain: chain}
-	// Let's Encrypt gives two Certificates for the same names one order, and only one can finalize it.
 	if pair.Key, err = pki.ParseKey(j.Ledger.Key); err != nil || !pair.Matches() {
-		return nil, spent{errors.New("the order was finalized with another key"), true}
+		return nil, spent{errShared, true}
 	}
 	if name := j.Request.Lacks(pair.Leaf()); name != "" {
 		return nil, spent{error: fmt.Errorf("the CA issued a certificate without the name %s", name)}

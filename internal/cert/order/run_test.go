@@ -74,3 +74,18 @@ func TestAStuckOrderIsKeptForAnHourAndThenGivenUp(t *testing.T) {
 		}
 	})
 }
+
+func TestThoseWhoLoseASharedOrderTryAgainSoonAndApart(t *testing.T) {
+	waits := map[time.Duration]bool{}
+	for i := range 100 {
+		s := State{Orders: 1 + i%4}
+		s.Fail(spent{errShared, true}, "", time.Now(), time.Time{})
+		wait := s.Failure.Next.Sub(s.Failure.At)
+		if waits[wait] = true; wait < 5*time.Second || wait > time.Minute {
+			t.Fatalf("after %d orders the wait is %s", s.Orders, wait)
+		}
+	}
+	if len(waits) < 2 {
+		t.Errorf("all wait alike: %v", waits)
+	}
+}

@@ -35,9 +35,21 @@ type Solvers struct {
 	// Patience bounds the wait for a challenge to be seen.
 	Patience time.Duration
 
-	// presented holds the solver of each standing record, by its dns01.Record,
+	// presented holds the presenter of each standing record, by its dns01.Record,
 	// so that it can be removed even after its issuer is.
 	presented sync.Map
+}
+
+type presenter struct {
+	solver *dns01.Solver
+	// works says that it wrote the record, and has not been denied since.
+	works bool
+}
+
+func (s *Solvers) presenterOf(r dns01.Record) (p presenter) {
+	stored, _ := s.presented.Load(r)
+	p, _ = stored.(presenter)
+	return p
 }
 
 // TXT is the record of a DNS-01 challenge of a Certificate in namespace.
@@ -46,12 +58,14 @@ func (c Challenge) TXT(namespace string) dns01.Record {
 }
 
 func (s *Solvers) presentRecord(ctx context.Context, namespace string, c Challenge, solver *dns01.Solver) (engine.Presented, error) {
-	s.presented.Store(c.TXT(namespace), solver)
+	s.presented.Store(c.TXT(namespace), presenter{solver: solver})
 	challenge, err := solver.Challenge(ctx, c.TXT(namespace))
 	if err != nil {
 		return engine.Presented{}, err
 	}
-	return s.Engine.Present(ctx, challenge)
+	presented, err := s.Engine.Present(ctx, challenge)
+	s.presented.Store(c.TXT(namespace), presenter{solver, err == nil})
+	return presented, err
 }
 
 // Sweep removes a ledger's litter, and takes what is gone off the list. The caller saves.
@@ -87,8 +101,9 @@ func (s *Solvers) remove(ctx context.Context, namespace string, c Challenge, rea
 	if err != nil {
 		return err
 	}
+	known := s.presenterOf(c.TXT(namespace))
 	challenge, err := solver.Challenge(ctx, c.TXT(namespace))
-	if _, ours := s.presented.Load(c.TXT(namespace)); err == nil && !ours {
+	if err == nil && known.solver == nil {
 		err = s.couldPresent(ctx, solver, c, challenge)
 	}
 	if err == nil {
@@ -96,6 +111,8 @@ func (s *Solvers) remove(ctx context.Context, namespace string, c Challenge, rea
 	}
 	if err == nil {
 		s.presented.Delete(c.TXT(namespace))
+	} else if known.works && fault.Of(err, "").Kind == fault.Person {
+		s.presented.Store(c.TXT(namespace), presenter{solver: known.solver})
 	}
 	return err
 }
@@ -112,6 +129,7 @@ func (s *Solvers) couldPresent(ctx context.Context, solver *dns01.Solver, c Chal
 }
 
 // solverOf prefers the solver as the issuer has it now, whose credentials may have been mended.
+// If its spec has changed, the one that wrote the record comes first for as long as it works.
 func (s *Solvers) solverOf(ctx context.Context, namespace string, c Challenge, reader work.Reader) (*dns01.Solver, error) {
 	from, err := s.Issuers.Await(ctx, reader, issuer.KeyOf(c.Issuer, namespace))
 	if err == nil {
@@ -119,14 +137,14 @@ func (s *Solvers) solverOf(ctx context.Context, namespace string, c Challenge, r
 			return from.Solvers[i].DNS, nil
 		}
 	}
-	if known, ok := s.presented.Load(c.TXT(namespace)); ok {
-		solver, _ := known.(*dns01.Solver)
-		return solver, nil
-	}
-	if err == nil && from.ACME != nil {
+	known := s.presenterOf(c.TXT(namespace))
+	if err == nil && from.ACME != nil && !known.works {
 		if i := issuer.Choose(issuer.SolversOf(from.Spec.ACME), c.Domain, nil, issuer.Offer{DNS: true}); i >= 0 {
 			return from.Solvers[i].DNS, nil
 		}
+	}
+	if known.solver != nil {
+		return known.solver, nil
 	}
 	return nil, fault.NeedsPerson(ReasonCleanupFailed, "%v", cmp.Or(err, errors.New("the issuer no longer has a solver for it")))
 }

@@ -84,6 +84,9 @@ func (p Policy) Time(f Facts) time.Time {
 	at = later(p.intoWindow(at, f.Leaf), f.floor())
 	if !f.AdviceStart.IsZero() {
 		advised := f.AdviceStart.Add(share(f.AdviceEnd.Sub(f.AdviceStart), f.Leaf))
+		if f.routine(advised) {
+			advised = p.intoWindow(advised, f.Leaf)
+		}
 		// The CA's word is heeded at once, as after a revocation, but not twice running.
 		if f.Early {
 			advised = later(advised, f.floor())
@@ -108,6 +111,12 @@ func (p Policy) byLifetime(f Facts) (at time.Time, explicit bool) {
 		before = lifetime / 2
 	}
 	return f.Leaf.NotAfter.Add(-before - share(lifetime/100, f.Leaf)), false
+}
+
+// routine is false for advice that comes clearly before the usual time, as after a revocation.
+func (f Facts) routine(advised time.Time) bool {
+	usual, _ := Policy{}.byLifetime(f)
+	return usual.Sub(advised) < f.Leaf.NotAfter.Sub(f.Leaf.NotBefore)/20
 }
 
 // floor keeps any setting or advice from renewing in a loop.

@@ -40,6 +40,8 @@ func TestRenewalTimes(t *testing.T) {
 		{name: "revoked", spec: "renewBefore: 30d", lifetime: 90 * day, advice: -day, from: -day, to: 0},
 		{name: "revoked again", lifetime: 90 * day, advice: -day, early: true, from: 108 * time.Hour, to: 108 * time.Hour},
 		{name: "in a window", spec: "renewBefore: 30d, renewal: {windows: [{cron: '0 3 * * 6', timezone: Asia/Tokyo, windowDuration: 1h}]}", lifetime: 90 * day, from: 64*day + 18*time.Hour, to: 64*day + 18*time.Hour},
+		{name: "routine advice waits for a window", spec: "renewal: {windows: [{cron: '0 3 * * 6', timezone: Asia/Tokyo, windowDuration: 1h}]}", lifetime: 90 * day, advice: 59 * day, from: 64*day + 18*time.Hour, to: 64*day + 18*time.Hour},
+		{name: "urgent advice does not", spec: "renewal: {windows: [{cron: '0 3 * * 6', timezone: Asia/Tokyo, windowDuration: 1h}]}", lifetime: 90 * day, advice: 10 * day, from: 10 * day, to: 11 * day},
 		{name: "no window in time", spec: "renewBefore: 30d, renewal: {windows: [{cron: '0 0 1 12 *', windowDuration: 1h}]}", lifetime: 90 * day, from: 60 * day, to: 60 * day},
 	} {
 		var spec certmanager.CertificateSpec

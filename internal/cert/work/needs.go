@@ -8,14 +8,16 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/fault"
 )
 
-// ReasonSecretMissing means that a Secret, or a key in it, that a spec names does not exist.
-const ReasonSecretMissing = "SecretMissing"
+// ReasonSecretUnavailable means that a Secret, or a key in it, that a spec names does not exist or may not be read.
+const ReasonSecretUnavailable = "SecretUnavailable"
 
 // Needs remembers what each pass read, and wakes it when that changes.
 type Needs struct {
@@ -112,8 +114,14 @@ func (r Reader) Secret(ctx context.Context, namespace, name string) (*corev1.Sec
 	if name == "" {
 		return nil, nil
 	}
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return nil, fault.NeedsPerson(ReasonSecretUnavailable, "%.80q is not the name of a Secret; give the name alone, of one in the namespace %s", name, namespace)
+	}
 	r.Need(kindSecret, key)
 	found, err := r.cluster.Find(ctx, key, secret)
+	if apierrors.IsForbidden(err) { // no watch tells of a new role
+		return nil, fault.TryAgain(ReasonSecretUnavailable, "signpost may not read the Secret %s; give it that right", key)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the Secret %s: %w", key, err)
 	}
@@ -130,14 +138,14 @@ func (r Reader) Value(ctx context.Context, namespace string, ref certmanager.Sec
 		return nil, err
 	}
 	if secret == nil {
-		return nil, fault.NeedsPerson(ReasonSecretMissing, "the Secret %s/%s does not exist", namespace, ref.Name)
+		return nil, fault.NeedsPerson(ReasonSecretUnavailable, "the Secret %s/%s does not exist", namespace, ref.Name)
 	}
 	value, ok := secret.Data[ref.Key]
 	if ref.Key == "" && len(secret.Data) == 1 {
 		value, ok = slices.Collect(maps.Values(secret.Data))[0], true
 	}
 	if !ok {
-		return nil, fault.NeedsPerson(ReasonSecretMissing, "the Secret %s/%s has no key %q", namespace, ref.Name, ref.Key)
+		return nil, fault.NeedsPerson(ReasonSecretUnavailable, "the Secret %s/%s has no key %q", namespace, ref.Name, ref.Key)
 	}
 	return value, nil
 }

@@ -144,7 +144,7 @@ func TestTheSecretFollowsItsSpecAndKeepsWhatIsNotOurs(t *testing.T) {
 	const base = "issuerRef: {name: self}, dnsNames: [site.example.com], privateKey: {algorithm: ECDSA, rotationPolicy: Never}, future: {field: kept}"
 	w.certify("site", base+`, secretTemplate: {labels: {ours: a}}, additionalOutputFormats: [{type: DER}, {type: CombinedPEM}],
 		keystores: {jks: {create: true, password: changeit}, pkcs12: {create: true, profile: Modern2023, passwordSecretRef: {name: password, key: p}}}`)
-	w.stalled("site", "SecretMissing")
+	w.stalled("site", "SecretUnavailable")
 	w.apply("{apiVersion: v1, kind: Secret, metadata: {name: password}, stringData: {p: first}}")
 	first := w.issued("site", 1)
 	want := []string{"ca.crt", "extra", "key.der", "keystore.jks", "keystore.p12", "tls-combined.pem", "tls.crt", "tls.key", "truststore.jks", "truststore.p12"}

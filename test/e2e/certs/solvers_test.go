@@ -214,3 +214,22 @@ func TestWhatSignpostLacksIsSaidOnTheObject(t *testing.T) {
 		contains(t, fmt.Sprint(err), want)
 	}
 }
+
+func TestAMendedSolverCleansUpAfterTheBrokenOne(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.operator = w.run("--dns01-recursive-nameservers=" + w.dns.Addr)
+	w.credential("tsig", w.dns.ChallengeKey.Secret)
+	solve := func(key, secret string) {
+		w.tenantIssuer(fmt.Sprintf("solvers: [{dns01: {rfc2136: {nameserver: %q, tsigKeyName: %s, tsigSecretSecretRef: {name: %s, key: value}}}}]", w.dns.Addr, key, secret))
+	}
+	solve(w.dns.ChallengeKey.Name, w.namespace+"/tsig")
+	contains(t, w.awaitIssuer(w.namespace, "InvalidSolver"), "is not the name of a Secret")
+	solve("misspelt", "tsig")
+	w.tenantRequest("site", "site.example.com")
+	w.stalled("site", "AccessDenied")
+
+	w.remove("site", &certmanager.Certificate{})
+	solve(w.dns.ChallengeKey.Name, "tsig")
+	w.awaitClean()
+}
