@@ -25,16 +25,13 @@ func Root() *cobra.Command {
 Services, Ingresses, routes and pods), and keeps TLS certificates valid.
 
 Without a command it runs the operator. A flag may also be given as a variable
-(--dry-run is SIGNPOST_DRY_RUN), except to approve, convert, manifests and renew.`,
+(--dry-run is SIGNPOST_DRY_RUN); convert, manifests and renew take only
+--kubeconfig and --context that way.`,
 		Version:       Version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			// A variable that was set for run must not steer a one-off change whose flag has the same name.
-			if slices.Contains([]string{"approve", "convert", "manifests", "renew"}, cmd.Name()) {
-				return nil
-			}
-			return flagsFromEnvironment(cmd.Flags(), os.Getenv)
+			return flagsFromEnvironment(cmd.Flags(), variablesFor(cmd))
 		},
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
@@ -89,6 +86,17 @@ func withCommand(root *cobra.Command, args []string) []string {
 		return args
 	}
 	return append([]string{"run"}, args...)
+}
+
+// variablesFor keeps what was set for run from steering a one-off change, apart from the choice of cluster.
+func variablesFor(cmd *cobra.Command) func(string) string {
+	oneOff := slices.Contains([]string{"convert", "manifests", "renew"}, cmd.Name())
+	return func(name string) string {
+		if oneOff && name != "SIGNPOST_KUBECONFIG" && name != "SIGNPOST_CONTEXT" {
+			return ""
+		}
+		return os.Getenv(name)
+	}
 }
 
 // flagsFromEnvironment gives each flag that was not on the command line the value of its variable.

@@ -86,7 +86,7 @@ func (c *Config) addEngineFlags(fs *pflag.FlagSet) {
 	fs.BoolVar(&e.ApproveAtStart, "approve-deletions", false, "let through the deletions that would be held at start; give it for one run, and take it off again")
 	fs.Var(flagtype.AtLeast(&e.MaxNames, 1, "int", strconv.Atoi), "max-names-per-namespace", "the most names that one namespace may claim")
 	fs.Var(flagtype.List(&c.Domains.Include, parseDomain), "domain-filter", "deal only with names at or under this domain (with a leading dot or *, only under it), and leave all others as they are (repeatable)")
-	fs.Var(flagtype.List(&c.Domains.Exclude, parseDomain), "exclude-domain", "leave the names at or under this domain as they are (repeatable)")
+	fs.Var(flagtype.List(&c.Domains.Exclude, parseDomain), "exclude-domain", "leave the names at or under this domain (with a leading dot or *, only under it) as they are (repeatable)")
 }
 
 // parseDomain also takes the *.x of --allow.
