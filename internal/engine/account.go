@@ -20,6 +20,8 @@ import (
 const (
 	relistEvery = 5 * time.Minute
 	listTimeout = 2 * time.Minute
+	// listingGrace bounds how long new writers wait to learn which zones another provider has.
+	listingGrace = 3 * time.Second
 	// handOverWithin bounds how long a replaced provider goes on serving its zones.
 	handOverWithin = 30 * time.Second
 )
@@ -50,6 +52,8 @@ type account struct {
 	listed   bool
 	err      error
 	failures int
+	// overdue says that listingGrace has passed.
+	overdue bool
 
 	// previous is the account of the same name that this one replaces.
 	previous *account
@@ -67,7 +71,12 @@ func (e *Engine) SetProvider(spec ProviderSpec) {
 		if spec.Err != nil {
 			a.failures = 2
 		}
-		a.sites = arrange(a, nil)
+		if a.sites = arrange(a, nil); len(a.sites) == 0 && a.previous != nil {
+			// Until it has listed its own, they keep their names from falling to a shorter zone.
+			for _, s := range a.previous.sites {
+				a.sites = append(a.sites, &site{account: a, info: s.info, scopes: s.scopes})
+			}
+		}
 		e.retire(spec.Name, a)
 		e.accounts[spec.Name] = a
 		e.launch(a)
@@ -106,7 +115,15 @@ func (e *Engine) launch(a *account) {
 	life, previous := e.life, a.previous
 	ctx, stop := context.WithCancel(life)
 	a.stop, a.previous = stop, nil
+	grace := time.AfterFunc(listingGrace, func() {
+		e.update(func() {
+			if a.overdue = true; !a.listed && ctx.Err() == nil {
+				e.reroute()
+			}
+		})
+	})
 	e.running.Go(func() {
+		defer grace.Stop()
 		if previous != nil {
 			<-previous.quiet // one writer at a time for each zone
 		}
@@ -166,6 +183,7 @@ func (e *Engine) listed(a *account, zones []provider.Zone, err error, began time
 		}
 		a.err, a.failures = err, a.failures+1
 		if !a.listed && (news || a.failures == 2) {
+			e.reroute()
 			e.reportAll()
 		}
 		return zone.RetryAt(err, a.failures, began)
@@ -291,6 +309,16 @@ func (e *Engine) surveyed() bool {
 		}
 	}
 	return true
+}
+
+// awaitsListing reports whether a provider may yet turn out to have a longer zone for some names.
+func (e *Engine) awaitsListing() bool {
+	for _, a := range e.accounts {
+		if !a.listed && len(a.sites) == 0 && !a.Private && !a.overdue && a.trouble() == nil {
+			return true
+		}
+	}
+	return false
 }
 
 // sites lists all sites, by provider and zone.

@@ -80,7 +80,9 @@ func (a Address) resolve(kind claim.TargetKind, suffix netip.Prefix) resolution 
 	if len(r.data) > 0 {
 		return r
 	}
-	r.unknown = plan.AddressTypes()
+	r.unknown = slices.DeleteFunc(plan.AddressTypes(), func(t record.Type) bool {
+		return kind == claim.PublicIPv4 && t == record.AAAA || kind == claim.PublicIPv6 && t == record.A
+	})
 	switch {
 	case a.pending():
 		r.verdict = claim.Verdict{State: claim.Pending, Reason: claim.ReasonPending, Message: "looking up the public address"}

@@ -118,7 +118,8 @@ func (e *Engine) outlets(ctx context.Context, c Challenge, enforce bool) (outlet
 	var denied error
 	err = e.await(ctx, func() bool {
 		sites := e.publicSites(c.Name)
-		if e.life == nil || e.deferred > 0 || len(sites) == 0 && !e.surveyed() || slices.ContainsFunc(sites, func(s *site) bool { return s.zone == nil && s.missing() == nil }) {
+		unlisted := slices.ContainsFunc(sites, func(s *site) bool { return s.zone == nil && s.missing() == nil })
+		if e.life == nil || e.deferred > 0 || unlisted || e.awaitsListing() || len(sites) == 0 && !e.surveyed() {
 			return false
 		}
 		outlets, denied = e.permitted(sites, c, enforce)
@@ -181,7 +182,7 @@ func (a *account) denies(c Challenge) error {
 	for _, name := range names {
 		if !a.ruleFor(c.Namespace, name) {
 			return fault.NeedsPerson(string(claim.ReasonNotAllowed),
-				"no allow rule of provider %s lets namespace %q solve challenges for %s; ask the administrator for one, such as --allow %s=%s", a.Name, c.Namespace, name, c.Namespace, name)
+				"no allow rule of provider %s lets namespace %q solve challenges for %s; %s", a.Name, c.Namespace, name, a.askForRule(c.Namespace, name))
 		}
 	}
 	return nil

@@ -4,9 +4,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/signpost-dev/signpost/internal/claim"
 	"github.com/signpost-dev/signpost/internal/engine"
 	"github.com/signpost-dev/signpost/internal/mark"
 	"github.com/signpost-dev/signpost/internal/record"
+	"github.com/signpost-dev/signpost/test/standin/memory"
 )
 
 func TestADelegationFollowsTheChallengeThatWasInItsWay(t *testing.T) {
@@ -36,4 +38,26 @@ func TestANameFollowsTheMarkThatWasInItsWay(t *testing.T) {
 		sleep(5 * time.Second)
 		expectValues(t, z, "a-team.example.com", record.CNAME, "edge.example.net")
 	})
+}
+
+func TestAClaimOfAnotherTypeKeepsNoOldAddressOfItsObject(t *testing.T) {
+	for name, sibling := range map[string]claim.Target{
+		"a family that is off": {Kind: claim.PublicIPv6},
+		"an unsupported type":  {Kind: claim.Fixed, Data: []record.Datum{{Type: record.HTTPS, Value: "1 ."}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onFakeClock(t, func(t *testing.T) {
+				caps := memory.LikeBIND()
+				caps.Types = []record.Type{record.A, record.AAAA, record.CNAME, record.TXT}
+				z, o := memory.NewZone("example.com", caps), service("a/app", "app.example.com")
+				o.Claims = []claim.Claim{{Name: "app.example.com", Target: claim.Target{Kind: claim.PublicIPv4}}, {Name: "app.example.com", Target: sibling}}
+				r := start(t, home, z, o)
+				for _, address := range []string{"203.0.113.1", "203.0.113.2"} {
+					r.SetAddress(v4(address))
+					sleep(time.Second)
+					expectValues(t, z, "app.example.com", record.A, record.Value(address))
+				}
+			})
+		})
+	}
 }

@@ -84,7 +84,9 @@ func (e *Engine) place(en *entry) bool {
 		} else {
 			results[i], changed = result{site: s, writer: s.writer}, true
 		}
-		public = public || targetAt(en.Claim, s.account).Kind.Public()
+	}
+	for _, s := range e.around(en.Name) { // not only the routed ones: a shorter zone may still have the name
+		public = public || goesTo(en.Claim, s.account) && targetAt(en.Claim, s.account).Kind.Public()
 	}
 	en.results = results
 	e.setPublic(en, public)

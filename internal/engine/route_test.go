@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -104,5 +105,51 @@ func TestConfiguredZonesLimitAProvider(t *testing.T) {
 		r.expect("out", claim.ReasonNoZone)
 		r.expect("typo", claim.ReasonNoZone, "does not list zone exmaple.com")
 		expectValues(t, z, "www.example.com", record.A, "192.0.2.1")
+	})
+}
+
+func TestNamesOfASlowProviderDoNotFallToAShorterZone(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		parent, child, app := bind(), memory.NewZone("lab.example.com", memory.LikeBIND()), service("a/app", "app.lab.example.com", "192.0.2.1")
+		listsAfter := func(delay time.Duration) engine.ProviderSpec {
+			return engine.ProviderSpec{Name: "child", Provider: &memory.Provider{Held: []*memory.Zone{child}, Around: func(_ context.Context, c memory.Call, do func(int) error) error {
+				if c.Op == "zones" {
+					time.Sleep(delay)
+				}
+				return do(len(c.Changes))
+			}}}
+		}
+		r := standby(t, home)
+		background(t, r.Lead)
+		r.SetProvider(engine.ProviderSpec{Name: "default", Provider: r.provider(parent)})
+		r.SetProvider(listsAfter(time.Second))
+		r.Put(app)
+		r.Synced()
+		sleep(time.Millisecond)
+		c := challenge("www.example.com", "v")
+		r.present(c)
+		expectValues(t, parent, c.Name, record.TXT, "v")
+		expectEqual(t, "error", r.CleanUp(t.Context(), c), nil)
+		sleep(time.Minute)
+		expectValues(t, child, "app.lab.example.com", record.A, "192.0.2.1")
+		expectEqual(t, "sets in the shorter zone after a start", len(parent.Sets()), 0)
+
+		r.SetProvider(listsAfter(10 * time.Second))
+		sleep(time.Minute)
+		expectEqual(t, "sets in the shorter zone after a change of credentials", len(parent.Sets()), 0)
+	})
+}
+
+func TestANameLeftInAShorterZoneFollowsThePublicAddress(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		parent, app := bind(), service("a/app", "app.lab.example.com", "192.0.2.1")
+		app.Claims[0].Target.Kind = claim.Default
+		r := start(t, home, nil, app)
+		r.SetAddress(v4("203.0.113.1"))
+		r.use(engine.ProviderSpec{Name: "default", DefaultPublicIP: true}, parent)
+		r.use(engine.ProviderSpec{Name: "child"}, memory.NewZone("lab.example.com", memory.LikeBIND()))
+		r.SetAddress(v4("203.0.113.2"))
+		sleep(time.Second)
+		expectValues(t, parent, "app.lab.example.com", record.A, "203.0.113.2")
 	})
 }

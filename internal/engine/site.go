@@ -51,7 +51,7 @@ func (e *Engine) staff(s *site) {
 	if s.info.Local {
 		parent = e.life
 	}
-	if s.zone == nil || s.writer != nil || parent == nil || e.life == nil {
+	if s.zone == nil || s.writer != nil || parent == nil || e.life == nil || !s.info.Local && e.awaitsListing() {
 		return
 	}
 	ctx, stop := context.WithCancel(parent)

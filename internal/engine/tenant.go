@@ -27,6 +27,15 @@ func (a *account) ruleFor(namespace string, name record.Name) bool {
 	})
 }
 
+// askForRule is the advice for a claim that needs a rule.
+func (a *account) askForRule(namespace string, name record.Name) string {
+	advice := "ask the administrator for one, such as --allow " + namespace + "=" + string(name)
+	if len(a.Allow) == 0 {
+		advice += ", together with rules for all other names: once there is a rule, the names that none covers are removed"
+	}
+	return advice
+}
+
 // admit refuses a claim that has no right to its name, and so must not compete for it.
 func admit(en *entry, a *account, data []record.Datum) claim.Verdict {
 	namespace := en.object.Namespace
@@ -37,9 +46,9 @@ func admit(en *entry, a *account, data []record.Datum) claim.Verdict {
 	case len(a.Allow) > 0:
 		return refusal(claim.ReasonNotAllowed, "no allow rule lets namespace %q claim this name; ask the administrator for one, or choose another name", namespace)
 	case slices.ContainsFunc(data, func(d record.Datum) bool { return d.Type == record.NS }):
-		return refusal(claim.ReasonNotAllowed, "NS records need an allow rule; ask the administrator for one, such as --allow %s=%s", namespace, en.Name)
+		return refusal(claim.ReasonNotAllowed, "NS records need an allow rule; %s", a.askForRule(namespace, en.Name))
 	case strings.Contains("."+string(en.Name), "."+challengeLabel+"."):
-		return refusal(claim.ReasonNotAllowed, "%s names need an allow rule; ask the administrator for one, such as --allow %s=%s", challengeLabel, namespace, en.Name)
+		return refusal(claim.ReasonNotAllowed, "%s names need an allow rule; %s", challengeLabel, a.askForRule(namespace, en.Name))
 	}
 	return claim.Verdict{}
 }

@@ -122,16 +122,24 @@ func (c *contest) asks(by mark.Claimant) bool {
 	return slices.ContainsFunc(c.wants, func(w *Want) bool { return w.By == by })
 }
 
+// mayWant reports whether a claimant may want values in a set that it does not ask for now.
 func (c *contest) mayWant(by mark.Claimant, key record.Key) bool {
-	replaced, unknown := false, false
+	var stated, replaced, refusedBeside bool
 	for _, w := range c.wants {
 		if !by.Covers(w.By) {
 			continue
 		}
-		unknown = unknown || slices.Contains(w.Unknown, key.Type)
-		replaced = replaced || slices.ContainsFunc(w.Wishes, func(x record.Wish) bool { return x.Key == key || clash(x.Key, key) })
+		if slices.Contains(w.Unknown, key.Type) {
+			if w.meant == nil || slices.Contains(w.meant, key.Type) {
+				return true
+			}
+			refusedBeside = true
+		}
+		for _, wish := range w.Wishes {
+			stated, replaced = stated || wish.Key == key, replaced || clash(wish.Key, key)
+		}
 	}
-	return unknown || !replaced && c.unread(by)
+	return !stated && (refusedBeside || !replaced && c.unread(by))
 }
 
 // admit merges the wants that are left, best first, and turns away those that do not go together.

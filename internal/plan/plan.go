@@ -71,10 +71,19 @@ type Want struct {
 	Unknown []record.Type
 	// Verdict is the answer for a want that has no wishes.
 	Verdict claim.Verdict
+
+	// meant has the types that a refused want asked for.
+	meant []record.Type
 }
 
 // Refuse turns the want into one that asks for nothing and keeps what it has.
 func (w *Want) Refuse(v claim.Verdict) {
+	if len(w.Wishes) > 0 {
+		w.meant = slices.Clone(w.Unknown)
+	}
+	for _, wish := range w.Wishes {
+		w.meant = append(w.meant, wish.Type)
+	}
 	w.Unknown, w.Wishes, w.Verdict = w.class().types(), nil, v
 }
 

@@ -98,7 +98,11 @@ func (w *Writer) edit(ctx context.Context, all []editRequest) {
 
 func (w *Writer) sendEdits(ctx context.Context, edits []provider.Edit) error {
 	if editor, ok := w.Zone.(provider.Editor); ok {
-		return w.call(ctx, "write", callTimeout, func(ctx context.Context) error { return editor.Edit(ctx, edits) })
+		err := w.call(ctx, "write", callTimeout, func(ctx context.Context) error { return editor.Edit(ctx, edits) })
+		if err == nil {
+			w.removed(edits)
+		}
+		return err
 	}
 	var names []record.Name
 	for _, e := range edits {
@@ -120,12 +124,23 @@ func (w *Writer) sendEdits(ctx context.Context, edits []provider.Edit) error {
 	if err != nil && (!w.rules.Zone.Atomic || fault.Of(err, "").Kind == fault.Retry) {
 		w.stale, w.unsureUntil = true, time.Now().Add(unsureFor)
 	}
-	for _, name := range names {
-		if err == nil && w.Claims != nil && record.Lookup(after, name, record.Key{Type: record.TXT}) == nil {
-			w.queue.push(Dirty{Name: name}) // a CNAME may have been waiting for the place
-		}
+	if err == nil {
+		w.removed(edits)
 	}
 	return err
+}
+
+// removed takes removed values out of the copy, and has their names planned: a CNAME may have been waiting for the place.
+func (w *Writer) removed(edits []provider.Edit) {
+	for _, e := range edits {
+		if !e.Remove || w.Claims == nil || !w.loaded {
+			continue
+		}
+		w.mu.Lock()
+		w.store.put(e.Name, edited(w.store[e.Name], e))
+		w.mu.Unlock()
+		w.queue.push(Dirty{Name: e.Name})
+	}
 }
 
 func edited(sets []record.Set, e provider.Edit) []record.Set {
