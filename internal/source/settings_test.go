@@ -3,6 +3,7 @@ package source
 import (
 	"fmt"
 	"net/netip"
+	"os"
 	"strings"
 	"testing"
 
@@ -167,4 +168,18 @@ func FuzzAnnotations(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestEveryAnnotationIsInTheManual(t *testing.T) {
+	page, err := os.ReadFile("../../docs/sources.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, a := range Annotations() {
+		for _, key := range (list{a.Key, a.ExternalDNS, a.DynamicDNS}) {
+			if key != "" && !strings.Contains(string(page), "`"+key+"`") {
+				t.Errorf("the manual lacks %s", key)
+			}
+		}
+	}
 }
