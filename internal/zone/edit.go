@@ -85,6 +85,9 @@ func (w *Writer) edit(ctx context.Context, all []editRequest) {
 		if errors.Is(err, provider.ErrStale) {
 			err = w.sendEdits(ctx, edits)
 		}
+		if err == nil {
+			w.removed(edits)
+		}
 		if half := len(requests) / 2; provider.IsRefused(err) && half > 0 {
 			w.edit(ctx, requests[:half])
 			w.edit(ctx, requests[half:])
@@ -98,11 +101,7 @@ func (w *Writer) edit(ctx context.Context, all []editRequest) {
 
 func (w *Writer) sendEdits(ctx context.Context, edits []provider.Edit) error {
 	if editor, ok := w.Zone.(provider.Editor); ok {
-		err := w.call(ctx, "write", callTimeout, func(ctx context.Context) error { return editor.Edit(ctx, edits) })
-		if err == nil {
-			w.removed(edits)
-		}
-		return err
+		return w.call(ctx, "write", callTimeout, func(ctx context.Context) error { return editor.Edit(ctx, edits) })
 	}
 	var names []record.Name
 	for _, e := range edits {
@@ -123,9 +122,6 @@ func (w *Writer) sendEdits(ctx context.Context, edits []provider.Edit) error {
 	err := w.apply(ctx, record.Diff(before, after), 0)
 	if err != nil && (!w.rules.Zone.Atomic || fault.Of(err, "").Kind == fault.Retry) {
 		w.stale, w.unsureUntil = true, time.Now().Add(unsureFor)
-	}
-	if err == nil {
-		w.removed(edits)
 	}
 	return err
 }
