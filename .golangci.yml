@@ -20,10 +20,10 @@ linters:
       rules:
         pure-core:
           files:
-            - "**/internal/claim/**"
-            - "**/internal/mark/**"
-            - "**/internal/plan/**"
-            - "**/internal/record/**"
+            - "**/internal/dns/claim/**"
+            - "**/internal/dns/mark/**"
+            - "**/internal/dns/plan/**"
+            - "**/internal/dns/record/**"
             - "!$test"
           deny:
             - {pkg: k8s.io, desc: the core knows nothing of Kubernetes}

@@ -10,7 +10,7 @@ COPY deploy deploy
 COPY internal internal
 ARG TARGETOS TARGETARCH VERSION=dev
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
-    -ldflags "-s -w -X github.com/signpost-dev/signpost/internal/cli.version=$VERSION" -o /signpost ./cmd/signpost
+    -ldflags "-s -w -X github.com/signpost-dev/signpost/internal/app/cli.version=$VERSION" -o /signpost ./cmd/signpost
 
 FROM alpine:3.22 AS hooks
 RUN apk add --no-cache bash ca-certificates coreutils jq kubectl sed tini && mkdir /hooks

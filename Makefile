@@ -8,7 +8,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 SEEDS ?= 10000
 FUZZTIME ?= 20s
 # The concurrent packages that need no Kubernetes client, which takes minutes to compile for the race detector.
-RACE ?= ./internal/engine ./internal/publicip ./internal/provider/builtin
+RACE ?= ./internal/dns/engine ./internal/publish/publicip ./internal/dns/provider/builtin
 TAGS := bench,differential,live,planted
 GENERATED := deploy/crds docs/reference internal/api
 
@@ -21,7 +21,7 @@ help:
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 10
 
 build: ## Build bin/signpost
-	go build -ldflags '-s -w -X github.com/signpost-dev/signpost/internal/cli.version=$(VERSION)' -o bin/signpost ./cmd/signpost
+	go build -ldflags '-s -w -X github.com/signpost-dev/signpost/internal/app/cli.version=$(VERSION)' -o bin/signpost ./cmd/signpost
 
 setup: ## Install the servers and tools that the tests use
 	@tools/setup.sh $(SERVERS)
@@ -41,7 +41,7 @@ demo: build ## Show a name following the public address and getting a certificat
 generate: ## Write the CRDs, deep copies and reference pages
 	@tools/setup.sh controller-gen
 	.cache/bin/controller-gen object crd paths=./internal/api/... output:crd:dir=deploy/crds
-	go run ./internal/dev/reference
+	go run ./internal/app/dev/reference
 
 lint: ## Run go vet and golangci-lint on all code
 	@tools/setup.sh golangci-lint
@@ -66,7 +66,7 @@ bench: build ## Measure the built binary; BENCH holds arguments
 	go test -tags=bench -count=1 -timeout=0 -v ./test/bench -args $(BENCH)
 
 image: ## Build dist/image.tar for amd64 and arm64; IMAGE=REGISTRY/NAME:TAG also pushes it
-	go run ./internal/dev/release -version=$(VERSION) -push=$(IMAGE) image
+	go run ./internal/app/dev/release -version=$(VERSION) -push=$(IMAGE) image
 
 dist: ## Build archives and checksums for Linux and macOS in dist/
-	go run ./internal/dev/release -version=$(VERSION) archives
+	go run ./internal/app/dev/release -version=$(VERSION) archives

@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/signpost-dev/signpost/internal/cli"
+	"github.com/signpost-dev/signpost/internal/app/cli"
 )
 
 func main() { os.Exit(cli.Main(os.Args)) }

@@ -19,13 +19,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/base/wait"
 	"github.com/signpost-dev/signpost/internal/cert/acmeca"
-	"github.com/signpost-dev/signpost/internal/cert/dnscheck"
 	"github.com/signpost-dev/signpost/internal/cert/http01"
 	"github.com/signpost-dev/signpost/internal/cert/order"
 	"github.com/signpost-dev/signpost/internal/cert/work"
-	"github.com/signpost-dev/signpost/internal/engine"
-	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/dns/engine"
+	"github.com/signpost-dev/signpost/internal/dns/lookup"
 	"github.com/signpost-dev/signpost/internal/kube"
 )
 
@@ -42,7 +43,7 @@ type Manager struct {
 	options   Options
 	cluster   *work.Cluster
 	engine    *engine.Engine
-	resolver  dnscheck.Resolver
+	resolver  lookup.Resolver
 	router    *http01.Router
 	responder http01.Responder
 	requests  *prometheus.CounterVec
@@ -119,7 +120,7 @@ func (m *Manager) run(ctx context.Context) error {
 			break
 		}
 		m.cluster.Log.Warn("cannot start yet", "error", err)
-		if !kube.Sleep(ctx, time.Until(fault.Next(err, failures, time.Now()))) {
+		if !wait.Sleep(ctx, time.Until(fault.Next(err, failures, time.Now()))) {
 			return nil
 		}
 	}

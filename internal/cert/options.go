@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
-	"github.com/signpost-dev/signpost/internal/cert/dnscheck"
 	"github.com/signpost-dev/signpost/internal/cert/http01"
+	"github.com/signpost-dev/signpost/internal/dns/lookup"
 )
 
 const defaultPatience = 2 * time.Minute
@@ -43,12 +43,12 @@ func (o *Options) AddFlags(fs *pflag.FlagSet) {
 }
 
 // Resolver is the resolvers that the flags name.
-func (o *Options) Resolver() (dnscheck.Resolver, error) {
-	servers, err := dnscheck.ParseServers(o.Nameservers)
+func (o *Options) Resolver() (lookup.Resolver, error) {
+	servers, err := lookup.ParseServers(o.Nameservers)
 	if err != nil {
 		err = fmt.Errorf("--dns01-recursive-nameservers: %w", err)
 	}
-	return dnscheck.Resolver{Servers: servers, Only: o.NameserversOnly}, err
+	return lookup.Resolver{Servers: servers, Only: o.NameserversOnly}, err
 }
 
 func (o *Options) patience() time.Duration { return cmp.Or(o.Patience, defaultPatience) }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/base/wait"
 	"github.com/signpost-dev/signpost/internal/cert/work"
 	"github.com/signpost-dev/signpost/internal/kube"
 )
@@ -33,7 +34,7 @@ func (m *Manager) lead(term context.Context) {
 		return
 	}
 	defer m.paused.Set(0)
-	for known := ""; term.Err() == nil; kube.Sleep(term, rivalInterval) {
+	for known := ""; term.Err() == nil; wait.Sleep(term, rivalInterval) {
 		rival, err := m.rival(term)
 		if err != nil {
 			m.cluster.Log.Warn("cannot tell whether cert-manager is running", "error", err)
@@ -52,7 +53,7 @@ func (m *Manager) workUntilRival(term context.Context) {
 	ctx, stop := context.WithCancel(term)
 	go func() {
 		defer stop()
-		for kube.Sleep(ctx, idleInterval) {
+		for wait.Sleep(ctx, idleInterval) {
 			if rival, _ := m.rival(ctx); rival != "" {
 				return
 			}

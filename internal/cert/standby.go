@@ -15,7 +15,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/cert/issuer"
 	"github.com/signpost-dev/signpost/internal/cert/order"
 	"github.com/signpost-dev/signpost/internal/cert/work"
-	"github.com/signpost-dev/signpost/internal/engine"
+	"github.com/signpost-dev/signpost/internal/dns/engine"
 )
 
 const mirrorTimeout = 5 * time.Second

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/signpost-dev/signpost/internal/kube"
+	"github.com/signpost-dev/signpost/internal/base/wait"
 )
 
 // patchTimeout bounds one operation, the wait of a Delete included.
@@ -137,7 +137,7 @@ func (p patch) deleteAndWait(ctx context.Context, api dynamic.ResourceInterface)
 	if err := p.delete(ctx, api, metav1.DeletePropagationForeground); err != nil {
 		return err
 	}
-	for kube.Sleep(ctx, 200*time.Millisecond) {
+	for wait.Sleep(ctx, 200*time.Millisecond) {
 		// An object that is not being deleted is a new one of the same name.
 		if o, err := api.Get(ctx, p.name, metav1.GetOptions{}); err != nil || o.GetDeletionTimestamp() == nil {
 			return err

@@ -18,8 +18,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/signpost-dev/signpost/internal/fault"
-	"github.com/signpost-dev/signpost/internal/kube"
+	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/base/wait"
 )
 
 // part is what one watch request covers of a scope.
@@ -160,7 +160,7 @@ func (f *feed) watch(ctx context.Context, api dynamic.ResourceInterface, labels,
 			f.report(err)
 		}
 		last = err
-		if !kube.Sleep(ctx, fault.Backoff(500*time.Millisecond, 8*time.Second, failures)) {
+		if !wait.Sleep(ctx, fault.Backoff(500*time.Millisecond, 8*time.Second, failures)) {
 			return
 		}
 	}

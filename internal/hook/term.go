@@ -10,8 +10,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/signpost-dev/signpost/internal/fault"
-	"github.com/signpost-dev/signpost/internal/kube"
+	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/base/wait"
 )
 
 // term is all that runs during one spell of leadership. Each starts afresh, as a new process would.
@@ -124,7 +124,7 @@ func (t *term) resolve(ctx context.Context, h *hook, b *watchBinding) (resource,
 		if failures == 1 {
 			h.log.Error("cannot watch; still trying", "binding", b.name, "error", err)
 		}
-		kube.Sleep(ctx, time.Until(fault.Next(err, failures, time.Now())))
+		wait.Sleep(ctx, time.Until(fault.Next(err, failures, time.Now())))
 	}
 	return resource{}, ctx.Err()
 }
@@ -154,7 +154,7 @@ func (t *term) enable(ctx context.Context, h *hook) {
 	t.queues[mainQueue].push(synchronizations...)
 	for _, b := range h.schedules {
 		t.wg.Go(func() {
-			for kube.Sleep(ctx, time.Until(b.schedule.Next(time.Now()))) {
+			for wait.Sleep(ctx, time.Until(b.schedule.Next(time.Now()))) {
 				t.queues[b.queue].offer(&task{hook: h, binding: &b.binding, cause: typeSchedule})
 			}
 		})
@@ -189,7 +189,7 @@ func (t *term) work(ctx context.Context, q *queue) {
 			failures++
 			log.Error("hook failed; its queue waits until it succeeds", "error", err, "retryIn", retryDelay(failures))
 			q.finish(true)
-			kube.Sleep(ctx, retryDelay(failures))
+			wait.Sleep(ctx, retryDelay(failures))
 			continue
 		}
 		failures = 0

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/signpost-dev/signpost/internal/kube"
+	"github.com/signpost-dev/signpost/internal/base/wait"
 )
 
 // bench runs real queues and monitors on a fake clock. The test plays the cluster and the hooks.
@@ -70,7 +70,7 @@ func (b *bench) record(ctx context.Context, h *hook, contexts []bindingContext) 
 	}
 	takes := b.takes
 	b.mu.Unlock()
-	kube.Sleep(ctx, takes)
+	wait.Sleep(ctx, takes)
 	return err
 }
 

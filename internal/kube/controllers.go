@@ -7,7 +7,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/base/wait"
 )
 
 // Controllers calls setup at the start of each term, since a controller cannot
@@ -24,7 +25,7 @@ func (e *Env) Controllers(name string, setup func(term context.Context, mgr mana
 				return
 			}
 			e.Log.Error("controllers stopped and will be started again", "part", name, "error", err)
-			if !Sleep(term, fault.Backoff(time.Second, 30*time.Second, failures)) {
+			if !wait.Sleep(term, fault.Backoff(time.Second, 30*time.Second, failures)) {
 				return
 			}
 		}

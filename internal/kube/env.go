@@ -211,13 +211,3 @@ func inBackground(f func()) <-chan struct{} {
 	}()
 	return done
 }
-
-// Sleep waits for d, and says false if ctx ended first.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

@@ -18,6 +18,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
+
+	"github.com/signpost-dev/signpost/internal/base/wait"
 )
 
 // No two terms overlap, whatever the replicas' clocks say: a leader stops
@@ -118,7 +120,7 @@ func (el *elector) campaign(ctx context.Context) (time.Time, bool) {
 			el.log.Warn("cannot reach the Lease; still trying", "error", err)
 		}
 		el.refusal.Store(&refusal)
-		Sleep(ctx, campaignInterval)
+		wait.Sleep(ctx, campaignInterval)
 	}
 	return time.Time{}, false
 }

@@ -8,6 +8,8 @@ import (
 
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
+
+	"github.com/signpost-dev/signpost/internal/base/wait"
 )
 
 const reconnectInterval = time.Second
@@ -43,7 +45,7 @@ func (r reconnector) RoundTrip(req *http.Request) (*http.Response, error) {
 		if !r.down.Swap(true) {
 			r.log.Warn("cannot reach the API server; watches wait for it", "error", err)
 		}
-		if !Sleep(req.Context(), reconnectInterval) {
+		if !wait.Sleep(req.Context(), reconnectInterval) {
 			return nil, req.Context().Err()
 		}
 	}

@@ -14,6 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
+
+	"github.com/signpost-dev/signpost/internal/base/wait"
 )
 
 // discoveryInterval is how often a missing kind is looked for. Discovery needs
@@ -65,7 +67,7 @@ func (e *Env) WaitForKind(ctx context.Context, gvk schema.GroupVersionKind) erro
 				e.Log.Debug("waiting until the cluster serves a kind", "kind", gvk.Kind, "apiVersion", gvk.GroupVersion().String(), "error", err)
 			}
 		}
-		if !Sleep(ctx, discoveryInterval) {
+		if !wait.Sleep(ctx, discoveryInterval) {
 			return ctx.Err()
 		}
 	}

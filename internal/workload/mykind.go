@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/signpost-dev/signpost/internal/api/mykind"
-	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/base/fault"
 )
 
 // restartedAt is how kubectl rollout restart works; undoing it would restart the pods twice.

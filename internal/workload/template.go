@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/json"
 
 	"github.com/signpost-dev/signpost/internal/api/podset"
-	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/base/fault"
 )
 
 // podTemplate is t, or a pod of the one fallback container, with the member label.

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/signpost-dev/signpost/internal/fault"
-	"github.com/signpost-dev/signpost/internal/mark"
-	"github.com/signpost-dev/signpost/internal/provider"
-	"github.com/signpost-dev/signpost/internal/record"
+	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/dns/mark"
+	"github.com/signpost-dev/signpost/internal/dns/provider"
+	"github.com/signpost-dev/signpost/internal/dns/record"
 	"github.com/signpost-dev/signpost/test/standin/memory"
 )
 

@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/signpost-dev/signpost/internal/claim"
-	"github.com/signpost-dev/signpost/internal/engine"
-	"github.com/signpost-dev/signpost/internal/mark"
-	"github.com/signpost-dev/signpost/internal/record"
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/engine"
+	"github.com/signpost-dev/signpost/internal/dns/mark"
+	"github.com/signpost-dev/signpost/internal/dns/record"
 	"github.com/signpost-dev/signpost/test/standin/memory"
 )
 

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/signpost-dev/signpost/internal/claim"
-	"github.com/signpost-dev/signpost/internal/engine"
-	"github.com/signpost-dev/signpost/internal/mark"
-	"github.com/signpost-dev/signpost/internal/record"
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/engine"
+	"github.com/signpost-dev/signpost/internal/dns/mark"
+	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
 // protected lists the names that this install must not stop from resolving at this moment.

@@ -16,15 +16,15 @@ import (
 func TestSimulationCatchesPlantedFaults(t *testing.T) {
 	for _, fault := range []struct{ name, file, right, wrong, caughtAs string }{
 		{
-			"an unreadable kind counts as empty", "internal/engine/table.go",
+			"an unreadable kind counts as empty", "internal/dns/engine/table.go",
 			"if !e.readable[by.Kind] ||", "if false ||", "from resolving while it is wanted",
 		},
 		{
-			"a record is written before its mark", "internal/plan/finish.go",
+			"a record is written before its mark", "internal/dns/plan/finish.go",
 			"{p.rewrite(p.Sets, replaced), p.rewrite(p.after, replaced), final}", "{p.after, final}", "has no mark",
 		},
 		{
-			"an unconditional write trusts the copy of the zone", "internal/zone/read.go",
+			"an unconditional write trusts the copy of the zone", "internal/dns/zone/read.go",
 			"return w.rules.Zone.Conditional || w.DryRun ||", "return true ||", "not its own|a person's|has no mark",
 		},
 	} {

@@ -1,5 +1,5 @@
 {{/*
-`signpost manifests` renders these templates too: use only the functions in internal/manifests/functions.go.
+`signpost manifests` renders these templates too: use only the functions in internal/kube/chart/functions.go.
 A "part" is a dict of root (the chart's context) and part (operator, workloads or hooks).
 */}}
 

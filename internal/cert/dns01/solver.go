@@ -14,19 +14,19 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
-	"github.com/signpost-dev/signpost/internal/cert/dnscheck"
-	"github.com/signpost-dev/signpost/internal/engine"
-	"github.com/signpost-dev/signpost/internal/provider"
-	"github.com/signpost-dev/signpost/internal/provider/cloudflare"
-	"github.com/signpost-dev/signpost/internal/provider/rfc2136"
-	"github.com/signpost-dev/signpost/internal/provider/route53"
-	"github.com/signpost-dev/signpost/internal/record"
-	"github.com/signpost-dev/signpost/internal/secret"
+	"github.com/signpost-dev/signpost/internal/base/secret"
+	"github.com/signpost-dev/signpost/internal/dns/engine"
+	"github.com/signpost-dev/signpost/internal/dns/lookup"
+	"github.com/signpost-dev/signpost/internal/dns/provider"
+	"github.com/signpost-dev/signpost/internal/dns/provider/cloudflare"
+	"github.com/signpost-dev/signpost/internal/dns/provider/rfc2136"
+	"github.com/signpost-dev/signpost/internal/dns/provider/route53"
+	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
 // Solver is a parsed dns01 solver.
 type Solver struct {
-	Resolver dnscheck.Resolver
+	Resolver lookup.Resolver
 
 	cnames string
 	tenant bool
@@ -41,7 +41,7 @@ type Solver struct {
 type Scope struct {
 	// Tenant says that the issuer is namespaced.
 	Tenant   bool
-	Resolver dnscheck.Resolver
+	Resolver lookup.Resolver
 	// Read fetches a value from a Secret in the issuer's namespace.
 	Read func(certmanager.SecretKey) ([]byte, error)
 }
@@ -70,7 +70,7 @@ func UsesProviders(spec *certmanager.DNS01) bool {
 // New reads a solver and its credentials.
 func New(spec *certmanager.DNS01, scope Scope) (*Solver, error) {
 	s := &Solver{Resolver: scope.Resolver, cnames: spec.CNAMEStrategy, tenant: scope.Tenant}
-	servers, err := dnscheck.ParseServers(spec.Nameservers)
+	servers, err := lookup.ParseServers(spec.Nameservers)
 	if err != nil {
 		return nil, err
 	}

@@ -17,8 +17,8 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/signpost-dev/signpost/internal/base/wait"
 	"github.com/signpost-dev/signpost/internal/cert/work"
-	"github.com/signpost-dev/signpost/internal/kube"
 )
 
 const (
@@ -34,7 +34,7 @@ const (
 // says why not: after patience, or a quarter of it if nothing could be reached.
 func (r *Router) Await(ctx context.Context, c Challenge, patience time.Duration) (err error) {
 	began := time.Now()
-	work.Poll(ctx, patience, func() bool {
+	wait.Poll(ctx, patience, func() bool {
 		public := r.Resolver.Addresses(ctx, c.Host)
 		if len(public) == 0 {
 			err = fmt.Errorf("%s has no address", c.Host)
@@ -63,7 +63,7 @@ func (r *Router) Await(ctx context.Context, c Challenge, patience time.Duration)
 func (r *Router) try(ctx context.Context, c Challenge, at netip.Addr) (reached bool, err error) {
 	for i := range successes {
 		if i > 0 {
-			kube.Sleep(ctx, spacing)
+			wait.Sleep(ctx, spacing)
 		}
 		if reached, err = r.fetch(ctx, c, at); err != nil {
 			break

@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/cert/work"
-	"github.com/signpost-dev/signpost/internal/fault"
 )
 
 // ReasonNoIngress means that the Ingress to edit in place does not exist.

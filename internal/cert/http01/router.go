@@ -23,15 +23,15 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
-	"github.com/signpost-dev/signpost/internal/cert/dnscheck"
 	"github.com/signpost-dev/signpost/internal/cert/work"
+	"github.com/signpost-dev/signpost/internal/dns/lookup"
 )
 
 // Router makes and removes the objects that lead a request to the Responder.
 type Router struct {
 	Cluster   *work.Cluster
 	Listening netip.AddrPort
-	Resolver  dnscheck.Resolver
+	Resolver  lookup.Resolver
 }
 
 // Route is the way of one challenge. It is stored, and is all that removing it takes.

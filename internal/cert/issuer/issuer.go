@@ -11,7 +11,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/cert/dns01"
 	"github.com/signpost-dev/signpost/internal/cert/pki"
 	"github.com/signpost-dev/signpost/internal/cert/work"
-	"github.com/signpost-dev/signpost/internal/record"
+	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
 // Issuer is one that can sign: through Authority or through ACME.

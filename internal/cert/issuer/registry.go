@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
-	"github.com/signpost-dev/signpost/internal/cert/dnscheck"
+	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/cert/work"
-	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/dns/lookup"
 	"github.com/signpost-dev/signpost/internal/kube"
 )
 
@@ -37,7 +37,7 @@ type Config struct {
 	Needs *work.Needs
 	// ClusterNamespace holds the Secrets of ClusterIssuers.
 	ClusterNamespace string
-	Resolver         dnscheck.Resolver
+	Resolver         lookup.Resolver
 	Requests         *prometheus.CounterVec
 }
 

@@ -12,14 +12,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/base/wait"
 	"github.com/signpost-dev/signpost/internal/cert/acmeca"
 	"github.com/signpost-dev/signpost/internal/cert/dns01"
 	"github.com/signpost-dev/signpost/internal/cert/http01"
 	"github.com/signpost-dev/signpost/internal/cert/issuer"
-	"github.com/signpost-dev/signpost/internal/claim"
-	"github.com/signpost-dev/signpost/internal/fault"
-	"github.com/signpost-dev/signpost/internal/kube"
-	"github.com/signpost-dev/signpost/internal/record"
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
 const (
@@ -229,7 +229,7 @@ func (j *Job) look(ctx context.Context, p *proof) error {
 	const longestWait = 30 * time.Minute
 	switch {
 	case p.solver.WaitInsteadOfSelfCheck != "":
-		kube.Sleep(ctx, min(p.solver.Wait, longestWait))
+		wait.Sleep(ctx, min(p.solver.Wait, longestWait))
 		return nil
 	case p.IsDNS():
 		return p.solver.DNS.Resolver.Await(ctx, p.zone, p.Record, p.Value, j.Patience)

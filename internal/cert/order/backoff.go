@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/base/fault"
 )
 
 // ReasonFailed means that an attempt to issue failed; the message gives the cause and the next attempt.

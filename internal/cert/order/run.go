@@ -13,6 +13,7 @@ import (
 	"github.com/mholt/acmez/v3/acme"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/base/wait"
 	"github.com/signpost-dev/signpost/internal/cert/acmeca"
 	"github.com/signpost-dev/signpost/internal/cert/issuer"
 	"github.com/signpost-dev/signpost/internal/cert/pki"
@@ -118,7 +119,7 @@ func (j *Job) open(ctx context.Context) (order acme.Order, err error) {
 
 // awaitChange reads the order until its status is another.
 func (j *Job) awaitChange(ctx context.Context, order acme.Order) (next acme.Order, err error) {
-	changed := work.Poll(ctx, caPatience, func() bool {
+	changed := wait.Poll(ctx, caPatience, func() bool {
 		next, err = j.Issuer.ACME.Order(ctx, j.Ledger.Order.URL)
 		return err != nil || next.Status != order.Status
 	})

@@ -9,13 +9,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/cert/dns01"
 	"github.com/signpost-dev/signpost/internal/cert/http01"
 	"github.com/signpost-dev/signpost/internal/cert/issuer"
 	"github.com/signpost-dev/signpost/internal/cert/work"
-	"github.com/signpost-dev/signpost/internal/claim"
-	"github.com/signpost-dev/signpost/internal/engine"
-	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/engine"
 )
 
 // ReasonCleanupFailed means that a challenge could not be removed yet. It does not hold up the certificate.

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
-	"github.com/signpost-dev/signpost/internal/flagtype"
-	"github.com/signpost-dev/signpost/internal/record"
+	"github.com/signpost-dev/signpost/internal/base/flagtype"
+	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
 // MaxNames bounds the alternative names of one certificate.

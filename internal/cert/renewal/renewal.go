@@ -15,7 +15,7 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
-	"github.com/signpost-dev/signpost/internal/flagtype"
+	"github.com/signpost-dev/signpost/internal/base/flagtype"
 )
 
 // Policy is what a spec says about renewal.

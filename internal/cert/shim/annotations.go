@@ -14,11 +14,11 @@ import (
 	"time"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/base/flagtype"
 	"github.com/signpost-dev/signpost/internal/cert/pki"
 	"github.com/signpost-dev/signpost/internal/cert/renewal"
 	"github.com/signpost-dev/signpost/internal/cert/tlssecret"
-	"github.com/signpost-dev/signpost/internal/flagtype"
-	"github.com/signpost-dev/signpost/internal/record"
+	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
-	"github.com/signpost-dev/signpost/internal/flagtype"
+	"github.com/signpost-dev/signpost/internal/base/flagtype"
 )
 
 // kind is a kind of object that can ask for certificates.

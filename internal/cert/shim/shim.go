@@ -20,8 +20,8 @@ import (
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/cert/summary"
 	"github.com/signpost-dev/signpost/internal/cert/work"
+	"github.com/signpost-dev/signpost/internal/dns/record"
 	"github.com/signpost-dev/signpost/internal/kube"
-	"github.com/signpost-dev/signpost/internal/record"
 )
 
 const (

@@ -5,7 +5,7 @@ package summary
 import (
 	"time"
 
-	"github.com/signpost-dev/signpost/internal/record"
+	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
 // Certificate is the state of one Certificate.

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
-	"github.com/signpost-dev/signpost/internal/fault"
+	"github.com/signpost-dev/signpost/internal/base/fault"
 )
 
 // ReasonSecretUnavailable means that a Secret, or a key in it, that a spec names does not exist or may not be read.

@@ -11,8 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/signpost-dev/signpost/internal/fault"
-	"github.com/signpost-dev/signpost/internal/kube"
+	"github.com/signpost-dev/signpost/internal/base/fault"
 )
 
 // Key names an object. A cluster-scoped one has no namespace.
@@ -124,16 +123,4 @@ func (q *Queue) finish(key Key, j *job, again time.Time, err error) {
 	default:
 		j.timer = time.AfterFunc(min(time.Until(again), longestSleep), func() { q.Wake(key) })
 	}
-}
-
-// Poll calls done, at once and then ever less often, until it is true or patience or ctx has run out.
-func Poll(ctx context.Context, patience time.Duration, done func() bool) bool {
-	deadline := time.Now().Add(patience)
-	for pause := 15 * time.Millisecond; !done(); pause = min(2*pause, 4*time.Second) {
-		left := time.Until(deadline)
-		if left <= 0 || !kube.Sleep(ctx, min(pause, left)) {
-			return false
-		}
-	}
-	return true
 }

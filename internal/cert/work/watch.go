@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/signpost-dev/signpost/internal/fault"
-	"github.com/signpost-dev/signpost/internal/kube"
+	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/base/wait"
 )
 
 const (
@@ -52,7 +52,7 @@ func (c *Cluster) Watch(ctx context.Context, w Watch) {
 		if err != nil && failures == 2 {
 			c.Log.Warn("cannot watch, and will keep trying", "resource", w.Resource.Resource, "error", err)
 		}
-		kube.Sleep(ctx, fault.Backoff(100*time.Millisecond, limit, failures))
+		wait.Sleep(ctx, fault.Backoff(100*time.Millisecond, limit, failures))
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/miekg/dns"
 
-	"github.com/signpost-dev/signpost/internal/notify"
+	"github.com/signpost-dev/signpost/internal/status/notify"
 	"github.com/signpost-dev/signpost/test/lab"
 	"github.com/signpost-dev/signpost/test/lab/cluster"
 )

@@ -10,7 +10,7 @@ import (
 	"github.com/miekg/dns"
 	"sigs.k8s.io/yaml"
 
-	"github.com/signpost-dev/signpost/internal/view"
+	"github.com/signpost-dev/signpost/internal/status/view"
 	"github.com/signpost-dev/signpost/test/lab"
 	"github.com/signpost-dev/signpost/test/lab/cluster"
 )

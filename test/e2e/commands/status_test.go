@@ -17,7 +17,7 @@ import (
 	"k8s.io/streaming/pkg/httpstream"
 	"k8s.io/streaming/pkg/httpstream/spdy"
 
-	"github.com/signpost-dev/signpost/internal/view"
+	"github.com/signpost-dev/signpost/internal/status/view"
 	"github.com/signpost-dev/signpost/test/lab"
 	"github.com/signpost-dev/signpost/test/lab/cluster"
 )

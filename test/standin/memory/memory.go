@@ -9,8 +9,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/signpost-dev/signpost/internal/provider"
-	"github.com/signpost-dev/signpost/internal/record"
+	"github.com/signpost-dev/signpost/internal/dns/provider"
+	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
 // LikeBIND is atomic and conditional, with marks in TXT records.

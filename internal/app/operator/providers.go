@@ -1,0 +1,90 @@
+package operator
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/signpost-dev/signpost/internal/api/descriptor"
+	"github.com/signpost-dev/signpost/internal/publish/providerset"
+)
+
+// ProvidersConfig describes the providers that are no DNSProvider objects.
+type ProvidersConfig struct {
+	// Given, if set, replaces what flags and variables say.
+	Given []*descriptor.Config
+
+	flags  descriptor.Flags
+	roster *providerset.Roster
+}
+
+// AddFlags adds the flags of the provider called default.
+func (c *ProvidersConfig) AddFlags(fs *pflag.FlagSet) { c.flags.AddFlags(fs) }
+
+// Static lists the providers that last as long as the process.
+func (c *ProvidersConfig) Static() ([]*descriptor.Config, error) {
+	if c.Given != nil {
+		return c.Given, nil
+	}
+	config, err := c.flags.Config(os.Getenv)
+	if config == nil {
+		return nil, err
+	}
+	return []*descriptor.Config{config}, nil
+}
+
+// startRoster gives the engine the static providers, on the first call.
+func (o *Operator) startRoster() (*providerset.Roster, error) {
+	c := &o.Config.Providers
+	if c.roster != nil {
+		return c.roster, nil
+	}
+	static, err := c.Static()
+	if err != nil {
+		return nil, err
+	}
+	if ignored := c.flags.Ignored(static); len(ignored) > 0 {
+		o.Env.Log.Warn("these flags have no effect, since --provider does not select their provider", "flags", ignored)
+	}
+	c.roster, err = providerset.New(providerset.Config{
+		Engine: o.Engine, Static: static, Home: o.Env.OwnNamespace, PlanOnly: o.Env.DryRun && o.Config.Engine.Once, Log: o.Env.Log,
+	})
+	return c.roster, err
+}
+
+func (o *Operator) wireProviders(context.Context) error {
+	providers, err := o.startRoster()
+	if err != nil {
+		return err
+	}
+	o.Env.Go(func(ctx context.Context) error {
+		providers.FollowFiles(ctx)
+		return nil
+	})
+	if o.Env.Config == nil || o.Config.SourcesOnly {
+		return nil
+	}
+	cluster, err := providerset.NewCluster(providers, o.Env)
+	if err != nil {
+		return err
+	}
+	loaded := o.Engine.Defer()
+	o.Env.Go(func(ctx context.Context) error {
+		cluster.Run(ctx, loaded)
+		return nil
+	})
+	if !o.Env.DryRun && !o.Config.Engine.Once {
+		o.Env.WhileLeading(cluster.Report)
+	}
+	return nil
+}
+
+// providersFromFiles takes in the DNSProviders and Secrets of a complete read of the -f files.
+func (o *Operator) providersFromFiles(objects []*unstructured.Unstructured) {
+	// A mistake in the flags is wireProviders's to report.
+	if providers, err := o.startRoster(); err == nil {
+		providers.SetManifests(objects)
+	}
+}

@@ -1,0 +1,73 @@
+package claim
+
+import "github.com/signpost-dev/signpost/internal/dns/record"
+
+// Reason is the CamelCase word of an event or condition. Reasons are API.
+type Reason string
+
+// The engine's reasons. Sources and providers add their own.
+const (
+	// ReasonPublished means that the provider holds what was asked for.
+	ReasonPublished Reason = "Published"
+	// ReasonPending means that the name has not been planned or written yet.
+	ReasonPending Reason = "Pending"
+	// ReasonDryRun means that a change is due and --dry-run keeps it back.
+	ReasonDryRun Reason = "DryRun"
+	// ReasonWaitingForTarget means that the target is unknown; what is published stays.
+	ReasonWaitingForTarget Reason = "WaitingForTarget"
+	// ReasonConflict means that another object, owner or unmarked record holds the name.
+	ReasonConflict Reason = "Conflict"
+	// ReasonDuplicateOwner means that another live install writes with the same owner.
+	ReasonDuplicateOwner Reason = "DuplicateOwner"
+	// ReasonNotAllowed means that an allow rule, a reserved name or the policy forbids the claim.
+	ReasonNotAllowed Reason = "NotAllowed"
+	// ReasonNoZone means that no provider holds a zone for the name.
+	ReasonNoZone Reason = "NoZone"
+	// ReasonUnsupported means that the provider cannot hold such a record.
+	ReasonUnsupported Reason = "Unsupported"
+	// ReasonLimitExceeded means that the claim is past a stated limit.
+	ReasonLimitExceeded Reason = "LimitExceeded"
+	// ReasonProviderError means that the provider cannot be read or written.
+	ReasonProviderError Reason = "ProviderError"
+)
+
+// State is how a claim stands, from best to worst.
+type State uint8
+
+// The states.
+const (
+	Published State = iota
+	Pending
+	Waiting
+	Failed
+)
+
+func (s State) String() string { return [...]string{"Published", "Pending", "Waiting", "Failed"}[s] }
+
+// Verdict is how one claim stands in one zone.
+type Verdict struct {
+	State  State
+	Reason Reason
+	// Message gives the cause and what to do, without the name. It is empty when all is well.
+	Message string
+}
+
+// Outcome is a verdict with what it is about.
+type Outcome struct {
+	Name record.Name
+	// Provider is empty when the claim reached none.
+	Provider string
+	Verdict
+	// Data is the resolved target.
+	Data []record.Datum
+	// Wrote says that this process changed the zone to reach the verdict,
+	// after the zone's first sync: the only time that success is news.
+	Wrote bool
+}
+
+// Report is how all claims of an object stand.
+type Report struct {
+	// Object is the version that the outcomes are about.
+	Object   *Object
+	Outcomes []Outcome
+}

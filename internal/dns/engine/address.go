@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/plan"
+	"github.com/signpost-dev/signpost/internal/dns/record"
+	"github.com/signpost-dev/signpost/internal/dns/zone"
+)
+
+// Address is the public address. Until SetAddress, IPv4 is being looked for.
+type Address struct {
+	V4, V6 Family
+}
+
+// Family is the public address in one family.
+type Family struct {
+	Enabled bool
+	// Addr is the last known address, if any.
+	Addr netip.Addr
+	// Why says why there is no Addr. It is empty while the first lookup is under way.
+	Why string
+}
+
+func (f Family) pending() bool { return f.Enabled && !f.Addr.IsValid() && f.Why == "" }
+
+func (a Address) pending() bool { return a.V4.pending() || a.V6.pending() }
+
+// SetAddress brings a new address to every name that follows it.
+func (e *Engine) SetAddress(a Address) {
+	e.update(func() {
+		if e.address == a {
+			return
+		}
+		e.address = a
+		for _, entries := range e.names {
+			for _, en := range entries {
+				if en.public {
+					e.dirty(en, zone.Changed)
+				}
+			}
+		}
+	})
+}
+
+func (e *Engine) setPublic(en *entry, public bool) {
+	switch {
+	case public && !en.public:
+		e.needing++
+	case !public && en.public:
+		e.needing--
+	}
+	en.public, e.need = public, e.needing > 0
+}
+
+func (a Address) resolve(kind claim.TargetKind, suffix netip.Prefix) resolution {
+	r := resolution{origin: "the public address"}
+	if kind == claim.PublicIPv4 {
+		a.V6 = Family{}
+	}
+	if kind == claim.PublicIPv6 {
+		a.V4 = Family{}
+	}
+	if a.V6.Addr.IsValid() && suffix.IsValid() {
+		a.V6.Addr = join(a.V6.Addr, suffix)
+	}
+	var causes []string
+	for i, f := range []Family{a.V4, a.V6} {
+		switch {
+		case !f.Enabled:
+		case f.Addr.IsValid():
+			r.data = append(r.data, record.Address(f.Addr))
+		default:
+			r.unknown, causes = append(r.unknown, []record.Type{record.A, record.AAAA}[i]), append(causes, f.Why)
+		}
+	}
+	if len(r.data) > 0 {
+		return r
+	}
+	r.unknown = slices.DeleteFunc(plan.AddressTypes(), func(t record.Type) bool {
+		return kind == claim.PublicIPv4 && t == record.AAAA || kind == claim.PublicIPv6 && t == record.A
+	})
+	switch {
+	case a.pending():
+		r.verdict = claim.Verdict{State: claim.Pending, Reason: claim.ReasonPending, Message: "looking up the public address"}
+	case len(causes) == 0:
+		r.verdict = waitingFor("a public address of a family that --public-ip-family leaves out")
+	default:
+		r.verdict = waitingFor("the public address (" + strings.Join(slices.Compact(causes), "; ") + ")")
+	}
+	return r
+}
+
+// join takes the first suffix.Bits() bits from detected, and the rest from suffix.
+func join(detected netip.Addr, suffix netip.Prefix) netip.Addr {
+	joined, host := detected.As16(), suffix.Addr().As16()
+	for i := range joined {
+		network := byte(0xff) << (8 - min(8, max(0, suffix.Bits()-8*i)))
+		joined[i] = joined[i]&network | host[i]&^network
+	}
+	return netip.AddrFrom16(joined)
+}

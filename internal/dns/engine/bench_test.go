@@ -1,0 +1,37 @@
+package engine_test
+
+import (
+	"context"
+	"fmt"
+	"testing"
+
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/engine"
+	"github.com/signpost-dev/signpost/test/standin/memory"
+)
+
+// BenchmarkFirstSync is the engine's own share of filling an empty zone, for profiling.
+func BenchmarkFirstSync(b *testing.B) {
+	for _, names := range []int{10_000, 100_000} {
+		b.Run(fmt.Sprint(names), func(b *testing.B) { firstSync(b, services("a", names, "192.0.2.1")) })
+	}
+}
+
+func firstSync(b *testing.B, objects []*claim.Object) {
+	for b.Loop() {
+		e, z := engine.New(home), bind()
+		z.Info.BatchLimit = 500
+		ctx, stop := context.WithCancel(b.Context())
+		go e.Run(ctx)
+		go e.Lead(ctx)
+		e.SetProvider(engine.ProviderSpec{Name: "default", Provider: &memory.Provider{Held: []*memory.Zone{z}}})
+		for _, o := range objects {
+			e.Put(o)
+		}
+		e.Synced()
+		if err := e.Settle(ctx); err != nil || e.Providers()[0].Zones[0].Owned != len(objects) {
+			b.Fatalf("%v: %+v", err, e.Providers())
+		}
+		stop()
+	}
+}

@@ -1,0 +1,214 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/mark"
+	"github.com/signpost-dev/signpost/internal/dns/record"
+	"github.com/signpost-dev/signpost/internal/dns/zone"
+)
+
+// Challenge is one ACME DNS-01 value. It gets no mark: the caller remembers it until CleanUp succeeds.
+type Challenge struct {
+	// Name is where the TXT value goes, after following CNAMEs.
+	Name  record.Name
+	Value record.Value
+	// Namespace is the Certificate's, and Domain the name to certify, which may be a wildcard.
+	Namespace string
+	Domain    record.Name
+	// NeedsRule says that a tenant chose the CA, so an allow rule must name both Domain and Name.
+	NeedsRule bool
+	// Solver, if set, is used in place of the configured providers and their rules.
+	Solver *Solver
+}
+
+// Presented tells where a challenge went.
+type Presented struct {
+	Zone record.Name
+	// HidesWildcard says that the challenge keeps a name from resolving through
+	// a wildcard for now, as far as the zones that signpost reads can tell.
+	HidesWildcard bool
+}
+
+// outlet is a writer that takes a challenge, or why it cannot.
+type outlet struct {
+	provider string
+	zone     record.Name
+	writer   *zone.Writer
+	err      error
+}
+
+// CanPresent reports why Present would refuse c. It writes nothing.
+func (e *Engine) CanPresent(ctx context.Context, c Challenge) error {
+	outlets, err := e.outlets(ctx, c, true)
+	if err != nil || len(outlets) == 0 || slices.ContainsFunc(outlets, func(o outlet) bool { return o.writer != nil }) {
+		return err
+	}
+	return outlets[0].err
+}
+
+// Present adds a challenge's value, in one attempt; it may be repeated. On a
+// standby it reaches only the zones that this process serves.
+func (e *Engine) Present(ctx context.Context, c Challenge) (p Presented, err error) {
+	outlets, err := e.outlets(ctx, c, true)
+	if err != nil || len(outlets) == 0 {
+		return p, err
+	}
+	p.Zone = outlets[0].zone
+	if p.HidesWildcard, err = e.shelter(ctx, c); err != nil {
+		return p, err
+	}
+	errs := edit(ctx, outlets, c, false)
+	if slices.Contains(errs, nil) {
+		// A provider that is known to be broken stops no other.
+		for i, o := range outlets {
+			if o.err != nil {
+				errs[i] = nil
+			}
+		}
+	}
+	return p, errors.Join(errs...)
+}
+
+// CleanUp removes exactly the challenge's value. It needs no earlier Present, and no allow rule.
+func (e *Engine) CleanUp(ctx context.Context, c Challenge) error {
+	outlets, err := e.outlets(ctx, c, false)
+	if fault.Of(err, "").Reason == string(claim.ReasonNoZone) {
+		err = nil
+	}
+	if err == nil {
+		err = errors.Join(edit(ctx, outlets, c, true)...)
+	}
+	if err == nil {
+		e.unshelter(c)
+	}
+	return err
+}
+
+func edit(ctx context.Context, outlets []outlet, c Challenge, remove bool) []error {
+	errs := make([]error, len(outlets))
+	var all sync.WaitGroup
+	for i, o := range outlets {
+		all.Go(func() {
+			if errs[i] = o.err; o.writer != nil {
+				errs[i] = o.writer.Edit(ctx, c.Name, c.Value, remove)
+			}
+			if errs[i] != nil && c.Solver == nil {
+				errs[i] = fmt.Errorf("provider %s: %w", o.provider, errs[i])
+			}
+		})
+	}
+	all.Wait()
+	return errs
+}
+
+func (e *Engine) outlets(ctx context.Context, c Challenge, enforce bool) (outlets []outlet, err error) {
+	if mark.Reserved(c.Name) {
+		return nil, fault.NeedsPerson(string(claim.ReasonNotAllowed), "%s is kept for ownership marks; point the challenge's CNAME elsewhere", c.Name)
+	}
+	if c.Solver != nil {
+		return e.solve(ctx, c)
+	}
+	var denied error
+	err = e.await(ctx, func() bool {
+		sites := e.publicSites(c.Name)
+		unlisted := slices.ContainsFunc(sites, func(s *site) bool { return s.zone == nil && s.missing() == nil })
+		if e.life == nil || e.deferred > 0 || unlisted || e.awaitsListing() || len(sites) == 0 && !e.surveyed() {
+			return false
+		}
+		outlets, denied = e.permitted(sites, c, enforce)
+		return true
+	})
+	return outlets, errors.Join(err, denied)
+}
+
+// publicSites are those of the longest public zone that holds name.
+func (e *Engine) publicSites(name record.Name) (sites []*site) {
+	var longest record.Name
+	for scope, s := range e.around(name) {
+		if !s.private() && !s.info.Listed && (len(sites) == 0 || scope == longest) {
+			longest, sites = scope, append(sites, s)
+		}
+	}
+	return sites
+}
+
+func (e *Engine) permitted(sites []*site, c Challenge, enforce bool) (outlets []outlet, err error) {
+	if len(sites) == 0 {
+		if v := e.unrouted(); v.Reason != claim.ReasonNoZone {
+			return nil, fault.TryAgain(string(v.Reason), "%s", v.Message)
+		}
+		return nil, fault.NeedsPerson(string(claim.ReasonNoZone), "no public DNS provider holds a zone for %s; give signpost the zone, or the issuer a solver", c.Name)
+	}
+	for _, s := range sites {
+		o := outlet{provider: s.account.Name, zone: s.info.Name, writer: s.writer}
+		switch denied := s.account.denies(c); {
+		case enforce && denied != nil:
+			err = denied
+			continue
+		case s.zone == nil:
+			o.err = s.missing()
+		case s.writer == nil: // a standby
+			continue
+		default:
+			o.err = s.writer.Status().Err
+		}
+		outlets = append(outlets, o)
+	}
+	if len(outlets) > 0 {
+		return outlets, nil
+	}
+	return nil, err
+}
+
+// denies says why the rules keep a challenge from this provider.
+func (a *account) denies(c Challenge) error {
+	if len(a.Allow) == 0 && !c.NeedsRule {
+		return nil
+	}
+	names := []record.Name{c.Domain}
+	if label, parent := c.Name.Split(); c.NeedsRule && (label != challengeLabel || parent != bare(c.Domain)) {
+		// Whoever chooses the CA chooses the value, and could aim a CNAME at another's challenge.
+		if names = append(names, c.Name); label == challengeLabel {
+			names[1] = parent
+		}
+	}
+	for _, name := range names {
+		if !a.ruleFor(c.Namespace, name) {
+			return fault.NeedsPerson(string(claim.ReasonNotAllowed),
+				"no allow rule of provider %s lets namespace %q solve challenges for %s; %s", a.Name, c.Namespace, name, a.askForRule(c.Namespace, name))
+		}
+	}
+	return nil
+}
+
+// bare is a name without its wildcard label.
+func bare(name record.Name) record.Name {
+	if name.IsWildcard() {
+		return name.Parent()
+	}
+	return name
+}
+
+// AwaitName waits until the claims for name have their verdicts, and reports
+// whether one is published in a public zone. Without a claim it does not wait.
+func (e *Engine) AwaitName(ctx context.Context, name record.Name) (published bool, err error) {
+	err = e.await(ctx, func() bool {
+		waits := !e.started()
+		for _, en := range e.names[name] {
+			for _, s := range e.standings(en) {
+				if a := e.accounts[s.Provider]; a == nil || !a.Private {
+					published, waits = published || s.State == claim.Published, waits || s.State == claim.Pending || s.State == claim.Waiting
+				}
+			}
+		}
+		return published || !waits
+	})
+	return published, err
+}

@@ -1,0 +1,109 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/plan"
+	"github.com/signpost-dev/signpost/internal/dns/record"
+)
+
+// resolution is a target with nothing symbolic left in it.
+type resolution struct {
+	data   []record.Datum
+	origin string
+	// unknown has the types for which there may be values that we do not know.
+	unknown []record.Type
+	// verdict says why there is no data.
+	verdict claim.Verdict
+}
+
+func targetAt(c *claim.Claim, a *account) claim.Target {
+	t, ok := c.TargetAt[a.Name]
+	if !ok {
+		t = c.Target
+	}
+	if t.Kind == claim.Default && a.DefaultPublicIP {
+		return claim.Target{Kind: claim.PublicIP}
+	}
+	return t
+}
+
+func (e *Engine) resolveTarget(c *claim.Claim, a *account) resolution {
+	t := targetAt(c, a)
+	switch {
+	case t.Kind.Public():
+		return e.address.resolve(t.Kind, c.Suffix)
+	case len(t.Data) == 0:
+		return resolution{origin: t.Origin, unknown: plan.AddressTypes(), verdict: waitingFor(cmp.Or(t.Origin, "a target"))}
+	}
+	return resolution{data: t.Data, origin: t.Origin}
+}
+
+func waitingFor(what string) claim.Verdict {
+	return claim.Verdict{State: claim.Waiting, Reason: claim.ReasonWaitingForTarget, Message: "waiting for " + what + "; what is published stays"}
+}
+
+// resolve turns an entry into wants for name at a site, one for each class of
+// type. An entry that has no say there gives no want, and the reason.
+func (e *Engine) resolve(en *entry, s *site, name record.Name) ([]plan.Want, claim.Verdict) {
+	target := e.resolveTarget(en.Claim, s.account)
+	if v := admit(en, s.account, target.data); v.State == claim.Failed {
+		return nil, v
+	}
+	o := en.object
+	blank := plan.Want{Object: o.Ref, Created: o.Created, By: o.by, Labels: en.Labels, Shared: en.Shared}
+	var wants []plan.Want
+	if len(target.unknown) > 0 {
+		wants = append(wants, blank)
+		wants[0].Unknown, wants[0].Verdict = target.unknown, target.verdict
+	}
+	for _, wish := range wishes(name, en.Claim, target.data) {
+		if e.config.Types != nil && !slices.Contains(e.config.Types, wish.Type) {
+			continue
+		}
+		i := slices.IndexFunc(wants, func(w plan.Want) bool { return plan.SameClass(w.Type(), wish.Type) })
+		if i < 0 {
+			i, wants = len(wants), append(wants, blank)
+		}
+		wants[i].Wishes = append(wants[i].Wishes, wish)
+	}
+	if len(wants) == 0 {
+		return nil, refusal(claim.ReasonNotAllowed, "%s is not among the record types that are managed", target.data[0].Type)
+	}
+	if v := e.vet(en, target.data); v.State == claim.Failed {
+		for i := range wants {
+			wants[i].Refuse(v)
+		}
+	}
+	return wants, claim.Verdict{}
+}
+
+// wishes groups data by type. A CNAME can have one value and no company, so
+// addresses win over host names, and the first host name over the others.
+func wishes(name record.Name, c *claim.Claim, data []record.Datum) (all []record.Wish) {
+	hasAddress := slices.ContainsFunc(data, func(d record.Datum) bool { return d.Type.Directs() && d.Type != record.CNAME })
+	for _, d := range data {
+		if d.Type == record.CNAME && hasAddress {
+			continue
+		}
+		i := slices.IndexFunc(all, func(w record.Wish) bool { return w.Type == d.Type })
+		if i < 0 {
+			i, all = len(all), append(all, record.Wish{Name: name, Key: record.Key{Type: d.Type, ID: c.ID}, Options: c.Options})
+		}
+		all[i].Values = append(all[i].Values, d.Value)
+	}
+	for i := range all {
+		slices.Sort(all[i].Values)
+		if all[i].Values = slices.Compact(all[i].Values); all[i].Type == record.CNAME {
+			all[i].Values = all[i].Values[:1]
+		}
+	}
+	return all
+}
+
+func refusal(reason claim.Reason, format string, args ...any) claim.Verdict {
+	return claim.Verdict{State: claim.Failed, Reason: reason, Message: fmt.Sprintf(format, args...)}
+}

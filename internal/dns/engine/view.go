@@ -1,0 +1,229 @@
+package engine
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/mark"
+	"github.com/signpost-dev/signpost/internal/dns/provider"
+	"github.com/signpost-dev/signpost/internal/dns/record"
+	"github.com/signpost-dev/signpost/internal/dns/zone"
+)
+
+// Standing is how one claim stands in one zone.
+type Standing struct {
+	Object claim.Ref
+	claim.Outcome
+	Zone record.Name
+	// Origin says where the target comes from, or what is being waited for.
+	Origin string
+}
+
+// NameStatus is how a claimed name stands.
+type NameStatus struct {
+	Name record.Name
+	// Verdict is the worst of Claims.
+	claim.Verdict
+	Claims []Standing
+}
+
+// Names lists every claimed name, in order. On a standby most are pending.
+func (e *Engine) Names() []NameStatus {
+	e.mu.RLock()
+	all := make([]NameStatus, 0, len(e.names))
+	for name := range e.names {
+		all = append(all, e.nameStatus(name))
+	}
+	e.mu.RUnlock()
+	slices.SortFunc(all, func(a, b NameStatus) int { return cmp.Compare(a.Name, b.Name) })
+	return all
+}
+
+func (e *Engine) nameStatus(name record.Name) NameStatus {
+	status := NameStatus{Name: name}
+	for _, en := range e.names[name] {
+		status.Claims = append(status.Claims, e.standings(en)...)
+	}
+	slices.SortStableFunc(status.Claims, func(a, b Standing) int { return a.Object.Compare(b.Object) })
+	for i, s := range status.Claims {
+		if i == 0 || s.State > status.State {
+			status.Verdict = s.Verdict
+		}
+	}
+	return status
+}
+
+// ObjectProblem is something wrong with what an object's author wrote.
+type ObjectProblem struct {
+	Object claim.Ref
+	claim.Problem
+}
+
+// Problems lists the problems of all objects, in order.
+func (e *Engine) Problems() (all []ObjectProblem) {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	for _, o := range e.objects {
+		for _, p := range o.Problems {
+			if p.Reason != claim.ReasonPending {
+				all = append(all, ObjectProblem{o.Ref, p})
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b ObjectProblem) int { return a.Object.Compare(b.Object) })
+	return all
+}
+
+// Explanation is all that is known about one name, claimed or not.
+type Explanation struct {
+	NameStatus
+	// Zones are those that could hold the name, longest first.
+	Zones []Holding
+}
+
+// Holding is what one zone holds at a name.
+type Holding struct {
+	Provider string
+	Zone     provider.Info
+	// Err is why the zone cannot be read or written.
+	Err error
+	zone.Contents
+	Holders []Holder
+}
+
+// Holder is someone whom a mark names.
+type Holder struct {
+	Owner mark.Owner
+	// Ours says that the owner is this install's.
+	Ours bool
+	// Object has only its kind unless it is among the name's claimants.
+	Object claim.Ref
+}
+
+// Explain tells all that is known about name.
+func (e *Engine) Explain(name record.Name) Explanation {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	x := Explanation{NameStatus: e.nameStatus(name)}
+	for _, s := range e.around(name) {
+		h := Holding{Provider: s.account.Name, Zone: s.info, Err: s.status().Err}
+		if s.writer != nil {
+			h.Contents = s.writer.At(name)
+		}
+		for _, m := range h.Marks {
+			holder := Holder{Owner: m.Owner, Ours: m.Ours && m.Owner == e.Identity().Owner, Object: claim.Ref{Kind: m.By.Kind}}
+			if i := slices.IndexFunc(e.names[name], func(en *entry) bool { return en.object.by == m.By }); i >= 0 {
+				holder.Object = e.names[name][i].object.Ref
+			}
+			if !slices.Contains(h.Holders, holder) {
+				h.Holders = append(h.Holders, holder)
+			}
+		}
+		x.Zones = append(x.Zones, h)
+	}
+	return x
+}
+
+// ProviderStatus is how a provider stands since its last SetProvider.
+type ProviderStatus struct {
+	Name    string
+	Private bool
+	// Listed says that its zones have been listed. Err is a failure to list them that has lasted.
+	Listed bool
+	Err    error
+	Zones  []ZoneStatus
+}
+
+// ZoneStatus is how one zone stands.
+type ZoneStatus struct {
+	provider.Info
+	// Writing is false on a standby, and for a zone that the provider does not list.
+	Writing bool
+	zone.Status
+}
+
+// Providers lists the providers by name. Its cost grows with zones, not names.
+func (e *Engine) Providers() (all []ProviderStatus) {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	for _, name := range slices.Sorted(maps.Keys(e.accounts)) {
+		a := e.accounts[name]
+		p := ProviderStatus{Name: name, Private: a.Private, Listed: a.listed, Err: a.trouble()}
+		for _, s := range a.sites {
+			p.Zones = append(p.Zones, s.status())
+		}
+		all = append(all, p)
+	}
+	return all
+}
+
+func (s *site) status() ZoneStatus {
+	status := ZoneStatus{Info: s.info, Writing: s.writer != nil}
+	if s.writer != nil {
+		status.Status = s.writer.Status()
+	} else if s.zone == nil {
+		status.Err = s.missing()
+	}
+	return status
+}
+
+// Hold is names in one zone that wait for approval.
+type Hold struct {
+	Provider string
+	Zone     record.Name
+	// Reason is zone.ReasonDeletionsHeld or claim.ReasonDuplicateOwner.
+	Reason claim.Reason
+	Names  []record.Name
+}
+
+// Holds lists what Approve would let through.
+func (e *Engine) Holds() (all []Hold) {
+	e.visit(func(s *site) {
+		held := s.writer.Held()
+		for _, reason := range slices.Sorted(maps.Keys(held)) {
+			all = append(all, Hold{s.account.Name, s.info.Name, reason, held[reason]})
+		}
+	})
+	return all
+}
+
+// Planned is a change that a dry run kept back.
+type Planned struct {
+	Provider string
+	Zone     record.Name
+	zone.Planned
+}
+
+// Preview lists a dry run's changes by provider, zone and name.
+func (e *Engine) Preview() (all []Planned) {
+	e.visit(func(s *site) {
+		for _, p := range s.writer.Preview() {
+			all = append(all, Planned{s.account.Name, s.info.Name, p})
+		}
+	})
+	return all
+}
+
+// Census counts the sets of each type in all zones, whoever owns them, marks aside.
+func (e *Engine) Census() map[record.Type]int {
+	counts := map[record.Type]int{}
+	e.visit(func(s *site) {
+		for t, n := range s.writer.Count() {
+			counts[t] += n
+		}
+	})
+	return counts
+}
+
+// visit calls do for each site that is being written.
+func (e *Engine) visit(do func(*site)) {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	for s := range e.sites() {
+		if s.writer != nil {
+			do(s)
+		}
+	}
+}

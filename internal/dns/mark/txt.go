@@ -1,0 +1,154 @@
+package mark
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/signpost-dev/signpost/internal/dns/record"
+)
+
+const (
+	txtPrefix = "signpost="
+	txtLabel  = "_signpost-"
+	// valuesPerMark keeps a mark well under every provider's size limit.
+	valuesPerMark = 100
+	// unreadable owns what a mark of a later version, or a damaged one, stands for.
+	unreadable Owner = "(unreadable mark)"
+)
+
+// TXT is our format in a TXT record. It stands directly under the apex at a
+// hash of the name, so it fits every name and hides no wildcard.
+type TXT struct {
+	Zone record.Name
+}
+
+func (f TXT) place(name record.Name) record.Name {
+	zone := f.Zone
+	if zone == "" { // a backend without zones: take the last two labels for one
+		for zone = name; strings.Count(string(zone), ".") > 1; {
+			zone = zone.Parent()
+		}
+	}
+	return zone.Child(txtLabel + digest(string(name), 16))
+}
+
+// Places implements Reader.
+func (f TXT) Places(name record.Name) []record.Name { return []record.Name{f.place(name)} }
+
+// Subjects implements Reader.
+func (f TXT) Subjects(set record.Set) []record.Name {
+	if set.Type != record.TXT || !strings.HasPrefix(string(set.Name), txtLabel) {
+		return nil
+	}
+	for _, r := range set.Records {
+		if m, ok := parseTXT(r.Value); ok && f.place(m.name) == set.Name {
+			return []record.Name{m.name}
+		}
+	}
+	return nil
+}
+
+// Read implements Reader.
+func (f TXT) Read(name record.Name, sets []record.Set) []Mark {
+	if len(sets) == 0 {
+		return nil
+	}
+	var marks []Mark
+	place := f.place(name)
+	for _, r := range txtAt(sets, place, "") {
+		m, ok := parseTXT(r.Value)
+		if !ok || m.name != name {
+			if strings.HasPrefix(string(r.Value), txtPrefix) {
+				for _, t := range record.Types() {
+					marks = append(marks, Mark{Key: record.Key{Type: t}, Owner: unreadable})
+				}
+			}
+			continue
+		}
+		m.Entry = Entry{Name: place, Value: r.Value}
+		if m.Partial {
+			for _, v := range record.Lookup(sets, name, m.Key).Values() {
+				if slices.Contains(m.digests, valueDigest(v)) {
+					m.Values = append(m.Values, v)
+				}
+			}
+		}
+		marks = append(marks, m.Mark)
+	}
+	return marks
+}
+
+// Write implements Format.
+func (f TXT) Write(id Identity, h Holding, _ []record.Set) ([]Entry, bool) {
+	place := f.place(h.Set.Name)
+	if len(place) > record.MaxName {
+		return nil, false
+	}
+	head := txtPrefix + "1 owner=" + string(id.Owner)
+	if id.Install != "" {
+		head += " install=" + id.Install
+	}
+	head += " name=" + string(h.Set.Name) + " type=" + string(h.Set.Type)
+	if h.Set.ID != "" {
+		head += " id=" + url.QueryEscape(h.Set.ID)
+	}
+	if h.Shared {
+		head += " shared=1"
+	}
+	var entries []Entry
+	for i, share := range h.Shares {
+		text := head + " by=" + share.By.String()
+		if i == 0 && h.Alone && !h.Shared && h.Set.Type != record.TXT {
+			entries = append(entries, Entry{Name: place, Value: record.Value(text)})
+			continue
+		}
+		for values := range slices.Chunk(share.Values, valuesPerMark) {
+			digests := make([]string, len(values))
+			for j, v := range values {
+				digests[j] = valueDigest(v)
+			}
+			entries = append(entries, Entry{Name: place, Value: record.Value(text + " values=" + strings.Join(digests, ","))})
+		}
+	}
+	return entries, true
+}
+
+func valueDigest(v record.Value) string { return digest(string(v), 16) }
+
+type txtMark struct {
+	Mark
+	name    record.Name
+	digests []string
+}
+
+// parseTXT skips fields that it does not know, so that later releases may add some.
+func parseTXT(text record.Value) (m txtMark, ok bool) {
+	fields, ok := strings.CutPrefix(string(text), txtPrefix+"1 ")
+	if !ok {
+		return m, false
+	}
+	hasClaimant := false
+	for field := range strings.SplitSeq(fields, " ") {
+		switch key, value, _ := strings.Cut(field, "="); key {
+		case "owner":
+			m.Owner = Owner(value)
+		case "install":
+			m.Install = value
+		case "name":
+			m.name = record.Name(value)
+		case "type":
+			m.Type = record.Type(value)
+		case "id":
+			id, err := url.QueryUnescape(value)
+			m.ID, ok = id, ok && err == nil
+		case "shared":
+			m.Shared = value == "1"
+		case "by":
+			m.By, hasClaimant = parseClaimant(value)
+		case "values":
+			m.Partial, m.digests = true, strings.Split(value, ",")
+		}
+	}
+	return m, ok && hasClaimant && m.Owner != "" && m.name != "" && m.Type != ""
+}

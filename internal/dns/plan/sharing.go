@@ -1,0 +1,107 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/mark"
+	"github.com/signpost-dev/signpost/internal/dns/record"
+)
+
+// sharing is how several objects compete for a name, and merge there.
+type sharing interface {
+	// rank puts the contest's wants in order, best first.
+	rank(c *contest)
+	party(by mark.Claimant) string
+	// separate reports whether sets with these identifiers may have different holders.
+	separate(a, b string) bool
+	// objection says why a wish cannot join those that a slot has, though DNS would allow it.
+	objection(s *slot, w *Want, wish record.Wish) claim.Verdict
+	// merge gives the options for a slot's set. It may reorder the wishers.
+	merge(s *slot) record.Options
+	compareShares(a, b mark.Share) int
+}
+
+// byNamespace is signpost's own sharing.
+type byNamespace struct{}
+
+// rank puts first a want that is already served, then the one a mark names, then the oldest.
+func (byNamespace) rank(c *contest) {
+	served := func(w *Want) bool {
+		return len(w.Wishes) == 0 || slices.ContainsFunc(w.Wishes, func(x record.Wish) bool { return c.slot(x.Key).old != nil }) || !c.ownsRecords()
+	}
+	slices.SortStableFunc(c.wants, func(a, b *Want) int {
+		return cmp.Or(prefer(served, a, b), prefer(c.named, a, b), compareAge(a, b), slices.CompareFunc(a.Wishes, b.Wishes, compareWishes))
+	})
+}
+
+func (byNamespace) party(by mark.Claimant) string { return by.Namespace }
+
+func (byNamespace) separate(_, _ string) bool { return false }
+
+func (byNamespace) objection(*slot, *Want, record.Wish) claim.Verdict { return claim.Verdict{} }
+
+func (byNamespace) merge(s *slot) record.Options {
+	// Rank depends on what the zone holds; age gives the same options whatever came first.
+	slices.SortStableFunc(s.wishers, func(a, b wisher) int {
+		return cmp.Or(compareAge(a.want, b.want), cmp.Compare(a.wish.TTL.Value, b.wish.TTL.Value))
+	})
+	return s.options()
+}
+
+func (byNamespace) compareShares(a, b mark.Share) int {
+	return cmp.Or(cmp.Compare(a.By.Kind, b.By.Kind), cmp.Compare(a.By.Namespace, b.By.Namespace), cmp.Compare(a.By.Object, b.By.Object))
+}
+
+// prefer orders what passes test before what does not.
+func prefer[T any](test func(T) bool, a, b T) int {
+	switch passes := test(a); {
+	case passes == test(b):
+		return 0
+	case passes:
+		return -1
+	}
+	return 1
+}
+
+// named reports whether a mark of the class names the want's object.
+func (c *contest) named(w *Want) bool {
+	return slices.ContainsFunc(c.marks, func(m mark.Mark) bool { return m.By == w.By && classOf(m.Type) == c.class })
+}
+
+func compareAge(a, b *Want) int {
+	return cmp.Or(a.Created.Compare(b.Created), a.Object.Compare(b.Object))
+}
+
+func compareWishes(a, b record.Wish) int {
+	return cmp.Or(a.Compare(b.Key), slices.Compare(a.Values, b.Values))
+}
+
+// options takes each option from the first wisher that mentions it.
+func (s *slot) options() (merged record.Options) {
+	for i, o := range s.wishers {
+		if i == 0 {
+			merged = o.wish.Options
+		}
+		merged = mergeOptions(merged, o.wish.Options)
+	}
+	return merged
+}
+
+// mergeOptions fills what a leaves unmentioned from b.
+func mergeOptions(a, b record.Options) record.Options {
+	if !a.TTL.Set {
+		a.TTL, a.KeepTTL = b.TTL, a.KeepTTL || b.KeepTTL
+	}
+	if !a.Proxied.Set {
+		a.Proxied = b.Proxied
+	}
+	if !a.Comment.Set {
+		a.Comment = b.Comment
+	}
+	if a.Tags == nil {
+		a.Tags = b.Tags
+	}
+	return a
+}

@@ -1,0 +1,88 @@
+// Package builtin is an authoritative DNS server inside the process. It stores
+// nothing: the engine fills its zones from the cluster at every start.
+package builtin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/signpost-dev/signpost/internal/dns/provider"
+	"github.com/signpost-dev/signpost/internal/dns/record"
+)
+
+// Config says what to serve and where.
+type Config struct {
+	// Address is HOST:PORT or :PORT, for both UDP and TCP.
+	Address string
+	Zones   []record.Name
+	// NameServers are the hosts in each zone's NS set; ns.ZONE unless given.
+	NameServers []record.Name
+	// Silent opens no port, for commands that only plan and may run beside a live server.
+	Silent bool
+}
+
+// Provider serves its zones from the first call of Zones until Close.
+type Provider struct {
+	address string
+	silent  bool
+	zones   []*zone
+
+	mu     sync.Mutex // guards server and closed
+	server *server
+	closed bool
+}
+
+// New checks the configuration. It opens no port yet.
+func New(cfg Config) (*Provider, error) {
+	p := &Provider{address: strings.TrimSpace(cfg.Address), silent: cfg.Silent}
+	_, port, _ := net.SplitHostPort(p.address)
+	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
+		return nil, fmt.Errorf("the builtin server's address %q is not of the form HOST:PORT or :PORT", cfg.Address)
+	}
+	if len(cfg.Zones) == 0 {
+		return nil, errors.New("the builtin server needs at least one zone")
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(cfg.Zones))) {
+		z := newZone(name, cfg.NameServers)
+		z.address, p.zones = p.address, append(p.zones, z)
+	}
+	return p, nil
+}
+
+// Zones implements provider.Provider. It fails while the port cannot be opened.
+func (p *Provider) Zones(context.Context) ([]provider.Zone, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return nil, errors.New("the builtin server has been stopped")
+	}
+	if p.server == nil && !p.silent {
+		s, err := join(p.address, p.zones)
+		if err != nil {
+			return nil, fmt.Errorf("the builtin server cannot listen: %w", err)
+		}
+		p.server = s
+	}
+	zones := make([]provider.Zone, len(p.zones))
+	for i, z := range p.zones {
+		zones[i] = z
+	}
+	return zones, nil
+}
+
+// Close stops serving the zones, and frees the port unless another provider shares it.
+func (p *Provider) Close() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.server != nil {
+		p.server.leave(p.zones)
+	}
+	p.server, p.closed = nil, true
+	return nil
+}

@@ -1,0 +1,87 @@
+package dyndns2
+
+import (
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/dns/provider"
+	"github.com/signpost-dev/signpost/internal/dns/provider/httpapi"
+)
+
+const (
+	// outagePause is what the protocol demands after 911 and dnserr.
+	outagePause = 30 * time.Minute
+	// unclearPause keeps a service whose answer we do not understand from being hammered.
+	unclearPause = 5 * time.Minute
+
+	resume = "no more updates are sent until the provider or its Secret is changed, or signpost restarts"
+)
+
+// ReasonServiceUnavailable means that a dynamic DNS service reports a fault of its own; signpost tries again after the pause that it demands.
+const ReasonServiceUnavailable = "ServiceUnavailable"
+
+// Replies after which the protocol forbids another try.
+var (
+	accountReplies = map[string]string{
+		"badauth":  "the user name or password is wrong",
+		"badagent": "the service has blocked this client",
+		"badsys":   "the service does not know the system parameter",
+		"!donator": "the account's plan lacks a feature",
+	}
+	hostReplies = map[string]string{
+		"nohost":  "the account has no such host",
+		"!yours":  "the host belongs to another account",
+		"notfqdn": "the service does not take this as a host name",
+		"numhost": "the service counts too many hosts or addresses",
+		"abuse":   "the service has blocked the host for abuse",
+		"ko":      "the token or the host name is wrong",
+	}
+)
+
+// halt is an answer that is repeated without asking again.
+type halt struct {
+	err error
+	// until is zero for as long as the provider lives.
+	until time.Time
+}
+
+func (h halt) standing() error {
+	if h.until.IsZero() || time.Now().Before(h.until) {
+		return h.err
+	}
+	return nil
+}
+
+func pause(d time.Duration, reason, text string) halt {
+	until := time.Now().Add(d)
+	return halt{fault.WaitUntil(until, reason, "%s; the next try is after %s", text, d), until}
+}
+
+// judge reads a reply. The body decides, since services send the same words
+// under different statuses. A success gives the zero halt.
+func (p *Provider) judge(r httpapi.Reply, want addresses) (stop halt, wholeAccount bool) {
+	words := append(strings.Fields(strings.ToLower(string(r.Body[:min(len(r.Body), 200)]))), "", "")
+	code := words[0]
+	switch {
+	case code == "good" && words[1] == "127.0.0.1" && want.v4 != "127.0.0.1":
+		// The protocol's way to say that the request was ignored.
+		code = "badagent"
+	case r.Status == http.StatusUnauthorized && hostReplies[code] == "":
+		code = "badauth"
+	}
+	switch {
+	case accountReplies[code] != "":
+		return halt{err: fault.NeedsPerson(provider.ReasonAccessDenied, "%s (%s); %s", accountReplies[code], code, resume)}, true
+	case hostReplies[code] != "":
+		return halt{err: provider.Refused("%s (%s); %s", hostReplies[code], code, resume)}, false
+	case code == "911" || code == "dnserr":
+		return pause(outagePause, ReasonServiceUnavailable, p.Describe(r)), true
+	case r.Status == http.StatusTooManyRequests:
+		return pause(r.RetryAfter(unclearPause), provider.ReasonRateLimited, p.Describe(r)), true
+	case r.Status == http.StatusOK && (code == "good" || code == "nochg" || code == "ok"):
+		return halt{}, false
+	}
+	return pause(unclearPause, ReasonServiceUnavailable, p.Describe(r)), false
+}

@@ -1,0 +1,169 @@
+package exam
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/engine"
+	"github.com/signpost-dev/signpost/internal/dns/mark"
+	"github.com/signpost-dev/signpost/internal/dns/provider"
+	"github.com/signpost-dev/signpost/internal/dns/record"
+)
+
+// patience leaves room for a real backend's rate limit.
+const patience = 5 * time.Minute
+
+// candidate is one owner: a running engine and the objects that it has been given.
+type candidate struct {
+	*hall
+	owner   string
+	engine  *engine.Engine
+	objects map[claim.Ref]*claim.Object
+}
+
+func (h *hall) enrol(t *testing.T, owner string) *candidate {
+	c := &candidate{hall: h, owner: owner}
+	c.engine = c.start(t, false)
+	return c
+}
+
+// start runs an engine on a new client, until t ends.
+func (c *candidate) start(t *testing.T, dryRun bool) *engine.Engine {
+	cfg := engine.Config{Log: slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))}
+	// Once spares the wait before a removal. No resync hides a copy of the zone that has gone wrong.
+	cfg.Identity, cfg.DryRun, cfg.Once, cfg.Resync = mark.NewIdentity(c.owner, c.owner), dryRun, true, time.Hour
+	cfg.AdoptUnowned = c.caps.Marks == provider.MarksNowhere
+	e := engine.New(cfg)
+	e.SetProvider(engine.ProviderSpec{
+		Name: "exam", Provider: struct{ provider.Provider }{c.New(t)}, Zones: []record.Name{c.Zone},
+		Allow: []engine.AllowRule{{Namespaces: []string{"*"}, Names: []record.Name{"*"}}},
+	})
+	e.SetReadable(claim.DNSEndpoint, true)
+	for _, object := range c.objects {
+		e.Put(object)
+	}
+	e.Synced()
+	var running sync.WaitGroup
+	running.Go(func() { e.Run(t.Context()) })
+	running.Go(func() { e.Lead(t.Context()) })
+	t.Cleanup(running.Wait)
+	settle(t, e)
+	return e
+}
+
+func settle(t *testing.T, e *engine.Engine) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	if err := e.Settle(ctx); err != nil {
+		t.Fatalf("the engine does not settle: %v", err)
+	}
+	for _, p := range e.Providers() {
+		must(t, p.Err)
+		for _, z := range p.Zones {
+			must(t, z.Err)
+		}
+	}
+}
+
+// claim replaces the candidate's objects, one for each name, and waits for the result.
+func (c *candidate) claim(t *testing.T, asks ...ask) {
+	t.Helper()
+	objects := map[claim.Ref]*claim.Object{}
+	for _, a := range asks {
+		set := c.set(t, a)
+		ref := claim.Ref{Kind: claim.DNSEndpoint, Namespace: "exam", Name: string(set.Name)}
+		if objects[ref] == nil {
+			objects[ref] = &claim.Object{Ref: ref}
+		}
+		target := claim.Target{Kind: claim.Fixed}
+		for _, v := range set.Values() {
+			target.Data = append(target.Data, record.Datum{Type: a.typ, Value: v})
+		}
+		objects[ref].Claims = append(objects[ref].Claims, claim.Claim{Name: set.Name, Target: target, Options: a.Options, Shared: a.shared})
+	}
+	// Removals come first, so that a step fits a zone with a small quota.
+	for ref := range c.objects {
+		if objects[ref] == nil {
+			c.engine.Delete(ref, true)
+		}
+	}
+	settle(t, c.engine)
+	c.engine.Approve()
+	settle(t, c.engine)
+	for _, object := range objects {
+		c.engine.Put(object)
+	}
+	c.objects = objects
+	settle(t, c.engine)
+	c.engine.Approve()
+	settle(t, c.engine)
+}
+
+// expectFailures checks that exactly these names are not published.
+func (c *candidate) expectFailures(t *testing.T, want map[record.Name]claim.Reason) {
+	t.Helper()
+	got := map[record.Name]claim.Reason{}
+	for _, n := range c.engine.Names() {
+		if n.State != claim.Published {
+			got[n.Name] = n.Reason
+			t.Logf("%s: %s", n.Name, n.Message)
+		}
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("not published: %v, want %v", got, want)
+	}
+}
+
+// expectNoFailedCall finds the mistakes that the engine mends in silence, such as a wrong record id.
+func (c *candidate) expectNoFailedCall(t *testing.T) {
+	t.Helper()
+	registry := prometheus.NewRegistry()
+	must(t, registry.Register(c.engine))
+	families, err := registry.Gather()
+	must(t, err)
+	results := map[string]bool{}
+	for _, family := range families {
+		for _, series := range family.GetMetric() {
+			for _, label := range series.GetLabel() {
+				if family.GetName() == "signpost_provider_calls_total" && label.GetName() == "result" {
+					results[label.GetValue()] = true
+				}
+			}
+		}
+	}
+	if delete(results, "throttled"); len(results) != 1 || !results["ok"] {
+		t.Errorf("the results of the calls so far are %v, want only ok", results)
+	}
+}
+
+// expectNothingToDo makes the second plan.
+func (c *candidate) expectNothingToDo(t *testing.T) {
+	t.Helper()
+	if _, unreadable := c.zone.(provider.Rememberer); unreadable {
+		return // a new engine cannot know what is there
+	}
+	second := c.start(t, true)
+	for _, planned := range second.Preview() {
+		t.Errorf("a second plan for %s would %s", c.owner, planned.Change)
+	}
+	for _, n := range second.Names() {
+		if n.State != claim.Published {
+			t.Errorf("in a second plan for %s, %s is %s: %s", c.owner, n.Name, n.Reason, n.Message)
+		}
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

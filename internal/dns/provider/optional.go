@@ -1,0 +1,64 @@
+package provider
+
+import (
+	"context"
+
+	"github.com/signpost-dev/signpost/internal/dns/record"
+)
+
+// Prober is a Zone that can tell cheaply whether it needs reading.
+type Prober interface {
+	// Changed reports whether anyone else may have changed the zone since the
+	// last Read. Changes made through this Zone value do not count.
+	Changed(ctx context.Context) (bool, error)
+}
+
+// Looker is a Zone that can read one name more cheaply than all.
+type Looker interface {
+	// Lookup returns every set at exactly that name.
+	Lookup(ctx context.Context, name record.Name) ([]record.Set, error)
+}
+
+// Editor is a Zone that can add and remove single TXT values without reading
+// anything. ACME challenges use it, since their key may be allowed no more.
+type Editor interface {
+	// Edit succeeds where a value is already there, or already gone. Its errors are those of Apply.
+	Edit(ctx context.Context, edits []Edit) error
+}
+
+// Edit adds or removes one TXT value.
+type Edit struct {
+	Name   record.Name
+	Value  record.Value
+	TTL    uint32
+	Remove bool
+}
+
+// Adjuster is a Zone that stores some wishes in another shape, or refuses
+// some for reasons that Caps cannot state. A Zone that is no Adjuster gets no Extra.
+type Adjuster interface {
+	// Adjust returns one result for each wish, spelled as Read would return it.
+	Adjust(ctx context.Context, wishes []record.Wish) ([]Adjusted, error)
+}
+
+// Adjusted is what a wish becomes, at the same name, or why it cannot be held.
+// The zero value says that the name is not for this zone.
+type Adjusted struct {
+	Wishes []record.Wish
+	Err    error
+}
+
+// Rememberer is a Zone that cannot be read, so that Read returns what it last wrote.
+type Rememberer interface {
+	// Forget is called when a writer starts, since another replica may have written meanwhile.
+	Forget()
+}
+
+// Server is a Zone that answers queries itself, and so must not deny a name
+// merely because it has not been filled in yet.
+type Server interface {
+	// Filled says that the first sync is done.
+	Filled()
+	// SetUnknown names the types at a name that are claimed and have no value yet; nil clears them.
+	SetUnknown(name record.Name, types []record.Type)
+}

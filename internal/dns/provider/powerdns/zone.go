@@ -1,0 +1,189 @@
+package powerdns
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/signpost-dev/signpost/internal/dns/provider"
+	"github.com/signpost-dev/signpost/internal/dns/record"
+)
+
+// typeAlias is PowerDNS's flattened CNAME. It is read as a CNAME, so that it
+// counts as directing the name's traffic.
+const typeAlias = "ALIAS"
+
+type rrset struct {
+	Name       string  `json:"name"`
+	Type       string  `json:"type"`
+	TTL        uint32  `json:"ttl"`
+	ChangeType string  `json:"changetype,omitempty"`
+	Records    []entry `json:"records"`
+	// Comments are left out, which tells the server to keep them.
+}
+
+type entry struct {
+	Content  string `json:"content"`
+	Disabled bool   `json:"disabled"`
+}
+
+// place is a set's name and type as the server spells the type.
+type place struct {
+	name   record.Name
+	rrType string
+}
+
+type zone struct {
+	api  *Provider
+	name record.Name
+	id   string
+	url  *url.URL
+	// disabled holds the records that the last Read left out. A write replaces
+	// a whole set, so it must send them along.
+	disabled map[place][]entry
+}
+
+func (z *zone) Info() provider.Info { return provider.Info{Name: z.name, ID: z.id, Caps: Caps()} }
+
+func (z *zone) Read(ctx context.Context) ([]record.Set, error) {
+	listed, err := z.list(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	z.disabled = map[place][]entry{}
+	for _, rs := range listed {
+		for _, e := range rs.Records {
+			if at := (place{record.StoredName(rs.Name), rs.Type}); e.Disabled {
+				z.disabled[at] = append(z.disabled[at], e)
+			}
+		}
+	}
+	return decode(listed), nil
+}
+
+// Lookup leaves z.disabled alone: servers before 5.0 omit disabled records from a narrowed listing.
+func (z *zone) Lookup(ctx context.Context, name record.Name) ([]record.Set, error) {
+	listed, err := z.list(ctx, url.Values{"rrset_name": {name.FQDN()}})
+	// Servers before 4.6 ignore the filter.
+	return slices.DeleteFunc(decode(listed), func(s record.Set) bool { return s.Name != name }), err
+}
+
+func (z *zone) list(ctx context.Context, query url.Values) ([]rrset, error) {
+	var reply struct{ RRSets []rrset }
+	if err := z.api.get(ctx, z.url, query, &reply); err != nil {
+		return nil, err
+	}
+	if reply.RRSets == nil {
+		return nil, errors.New("the reply of PowerDNS has no list of record sets")
+	}
+	return reply.RRSets, nil
+}
+
+func decode(listed []rrset) []record.Set {
+	sets := make([]record.Set, 0, len(listed))
+	for _, rs := range listed {
+		set := record.Set{Name: record.StoredName(rs.Name), Key: record.Key{Type: record.Type(rs.Type)}, TTL: rs.TTL}
+		switch rs.Type {
+		case "SOA", "RRSIG", "NSEC", "NSEC3", "NSEC3PARAM", "DNSKEY":
+			continue
+		case typeAlias:
+			set.Type, set.Extra = record.CNAME, aliasExtra()
+		}
+		for _, e := range rs.Records {
+			if e.Disabled {
+				continue
+			}
+			r := record.Record{Value: record.StoredValue(set.Type, e.Content)}
+			if spell(set.Type, r.Value) != e.Content {
+				r.Handle = e.Content
+			}
+			set.Records = append(set.Records, r)
+		}
+		if len(set.Records) > 0 {
+			sets = append(sets, set)
+		}
+	}
+	return record.Collect(sets)
+}
+
+func aliasExtra() *record.Extra { return &record.Extra{Alias: record.Alias{On: record.Some(true)}} }
+
+// Adjust makes an ALIAS of a CNAME that is at the apex or asks to be one.
+func (z *zone) Adjust(_ context.Context, wishes []record.Wish) ([]provider.Adjusted, error) {
+	adjusted := make([]provider.Adjusted, len(wishes))
+	for i, w := range wishes {
+		alias := w.Type == record.CNAME && (w.Name == z.name || w.Extra.OrZero().Alias.On.Value)
+		if w.Extra = nil; alias {
+			w.Extra = aliasExtra()
+		}
+		adjusted[i].Wishes = []record.Wish{w}
+	}
+	return adjusted, nil
+}
+
+func placeOf(s *record.Set) place {
+	if s.Type == record.CNAME && s.Extra.OrZero().Alias.On.Value {
+		return place{s.Name, typeAlias}
+	}
+	return place{s.Name, string(s.Type)}
+}
+
+func (z *zone) Apply(ctx context.Context, changes []record.Change) error {
+	var sets []rrset
+	for _, c := range changes {
+		if c.Old != nil && (c.New == nil || placeOf(c.Old) != placeOf(c.New)) {
+			sets = append(sets, z.replace(c.Old, nil))
+		}
+		if c.New != nil {
+			sets = append(sets, z.replace(c.New, c.New.Records))
+		}
+	}
+	return z.api.patch(ctx, z.url, sets)
+}
+
+// replace makes records the enabled ones of the set.
+func (z *zone) replace(s *record.Set, records []record.Record) rrset {
+	at := placeOf(s)
+	rs := rrset{Name: s.Name.FQDN(), Type: at.rrType, TTL: s.TTL, ChangeType: "REPLACE", Records: []entry{}}
+	for _, r := range records {
+		if r.Handle == "" {
+			r.Handle = spell(s.Type, r.Value)
+		}
+		rs.Records = append(rs.Records, entry{Content: r.Handle})
+	}
+	for _, e := range z.disabled[at] {
+		// The server refuses a value twice, so a wanted value that was disabled is enabled.
+		value := record.StoredValue(s.Type, e.Content)
+		if !slices.ContainsFunc(records, func(r record.Record) bool { return r.Value == value }) {
+			rs.Records = append(rs.Records, e)
+		}
+	}
+	if len(rs.Records) == 0 {
+		rs.ChangeType = "DELETE"
+	}
+	return rs
+}
+
+var bareParam = regexp.MustCompile(` (mandatory|alpn|port|ipv4hint|ipv6hint)="([^" ]*)"`)
+
+// spell writes a value as the server prints it, since it refuses any other spelling.
+func spell(t record.Type, v record.Value) string {
+	text := v.ZoneFile(t)
+	if t == record.HTTPS {
+		text = strings.Replace(bareParam.ReplaceAllString(text, " $1=$2"), ` no-default-alpn=""`, " no-default-alpn", 1)
+	}
+	return text
+}
+
+// bodyBytes is an upper bound on a change's size as JSON, where a byte may take six.
+func bodyBytes(c record.Change) int {
+	s := c.Subject()
+	size := 2 * (len(s.Name) + 80)
+	for _, r := range s.Records {
+		size += 6*len(r.Value) + 40
+	}
+	return size
+}

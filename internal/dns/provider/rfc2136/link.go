@@ -1,0 +1,217 @@
+package rfc2136
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/miekg/dns"
+
+	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/dns/provider"
+)
+
+const (
+	dialTimeout    = 5 * time.Second
+	messageTimeout = 10 * time.Second
+	// keepFor is below the time after which servers close an idle connection (Knot: 10 s).
+	keepFor = 5 * time.Second
+	// clockFudge is the difference of clocks, in seconds, that a signature allows.
+	clockFudge = 300
+)
+
+// endpoint is where messages go and how they are signed.
+type endpoint struct {
+	addresses []string
+	tls       *tls.Config
+	key       *key
+}
+
+// link is a TCP connection that is opened on demand and kept between messages.
+// Each zone has its own, so that a slow zone holds up no other.
+type link struct {
+	endpoint
+
+	mu   sync.Mutex // guards conn and idle, for a whole conversation
+	conn net.Conn
+	idle *time.Timer
+}
+
+func (e endpoint) String() string { return "the DNS server " + strings.Join(e.addresses, " or ") }
+
+// ask sends a request that has one reply. A refusal is a reply, not an error.
+func (l *link) ask(ctx context.Context, request *dns.Msg) (reply *dns.Msg, err error) {
+	err = l.converse(ctx, request, func(m *dns.Msg) (bool, error) {
+		reply = m
+		return true, nil
+	})
+	return reply, err
+}
+
+// converse sends a request and passes the replies to take until it is done.
+func (l *link) converse(ctx context.Context, request *dns.Msg, take func(*dns.Msg) (done bool, err error)) error {
+	packet, mac, err := l.pack(request)
+	if err != nil {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for {
+		kept := l.conn != nil
+		if !kept {
+			if l.conn, err = l.dial(ctx); err != nil {
+				return fmt.Errorf("cannot reach %s: %w", l, err)
+			}
+		}
+		replies, err := l.exchange(ctx, packet, request.Id, mac, take)
+		if err == nil {
+			l.keep()
+			return nil
+		}
+		_ = l.conn.Close()
+		l.conn = nil
+		// The server may have closed a kept connection. Sending again is safe
+		// even if it was not so: a repeated update fails its prerequisites.
+		if !kept || replies > 0 || errors.Is(err, os.ErrDeadlineExceeded) || ctx.Err() != nil {
+			return errors.Join(err, ctx.Err())
+		}
+	}
+}
+
+// pack signs the request and frames it for TCP.
+func (l *link) pack(request *dns.Msg) (packet []byte, mac string, err error) {
+	request.Id = dns.Id()
+	var body []byte
+	if l.key == nil {
+		body, err = request.Pack()
+	} else {
+		request.SetTsig(l.key.name, l.key.algorithm, clockFudge, time.Now().Unix())
+		body, mac, err = dns.TsigGenerateWithProvider(request, l.key, "", false)
+	}
+	if err != nil {
+		return nil, "", provider.Refused("it does not fit the DNS format: %w", err)
+	}
+	if len(body) > dns.MaxMsgSize {
+		return nil, "", provider.Refused("the update has %d bytes, and a DNS message holds %d", len(body), dns.MaxMsgSize)
+	}
+	packet = binary.BigEndian.AppendUint16(make([]byte, 0, 2+len(body)), uint16(len(body))) //nolint:gosec // Checked above.
+	return append(packet, body...), mac, nil
+}
+
+func (l *link) dial(ctx context.Context) (conn net.Conn, err error) {
+	plain := &net.Dialer{Timeout: dialTimeout}
+	dial := plain.DialContext
+	if l.tls != nil {
+		dialer := &tls.Dialer{NetDialer: plain, Config: l.tls.Clone()}
+		dialer.Config.NextProtos = []string{"dot"} // Servers allow a transfer only with it (RFC 9103).
+		dial = dialer.DialContext
+	}
+	for _, address := range l.addresses {
+		if conn, err = dial(ctx, "tcp", address); err == nil {
+			return conn, nil
+		}
+	}
+	return nil, err
+}
+
+func (l *link) exchange(ctx context.Context, packet []byte, id uint16, mac string, take func(*dns.Msg) (bool, error)) (replies int, err error) {
+	conn := l.conn
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	if err := ctx.Err(); err != nil {
+		return 0, err
+	}
+	_ = conn.SetDeadline(time.Now().Add(messageTimeout))
+	if _, err := conn.Write(packet); err != nil {
+		return 0, fmt.Errorf("cannot send to %s: %w", l, err)
+	}
+	for done := false; !done; {
+		reply, raw, err := readMessage(conn)
+		if err != nil {
+			return replies, fmt.Errorf("no complete answer from %s: %w", l, err)
+		}
+		replies++
+		if reply.Id != id || !reply.Response {
+			return replies, fmt.Errorf("%s answered another question", l)
+		}
+		// Refusals of a key are unsigned by nature, and nothing is built on a refusal.
+		if l.key != nil && (reply.Rcode == dns.RcodeSuccess || reply.IsTsig() != nil && reply.Rcode == dns.RcodeNameError) {
+			if err := dns.TsigVerifyWithProvider(raw, l.key, mac, replies > 1); err != nil {
+				return replies, fmt.Errorf("the answer of %s is not signed with our key: %w", l, err)
+			}
+			mac = reply.IsTsig().MAC
+		}
+		if done, err = take(reply); err != nil {
+			return replies, err
+		}
+		_ = conn.SetDeadline(time.Now().Add(messageTimeout))
+	}
+	return replies, nil
+}
+
+func readMessage(r io.Reader) (*dns.Msg, []byte, error) {
+	var size [2]byte
+	if _, err := io.ReadFull(r, size[:]); err != nil {
+		return nil, nil, err
+	}
+	raw := make([]byte, binary.BigEndian.Uint16(size[:]))
+	if _, err := io.ReadFull(r, raw); err != nil {
+		return nil, nil, err
+	}
+	m := new(dns.Msg)
+	return m, raw, m.Unpack(raw)
+}
+
+// keep leaves the connection open for the next request, but not for ever.
+func (l *link) keep() {
+	if l.idle == nil {
+		l.idle = time.AfterFunc(keepFor, l.hangUp)
+	}
+	l.idle.Reset(keepFor)
+}
+
+func (l *link) hangUp() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.conn != nil {
+		_ = l.conn.Close()
+		l.conn = nil
+	}
+}
+
+// keyError explains a reply that rejects our signature, and is nil for any other.
+func (e endpoint) keyError(reply *dns.Msg) error {
+	t := reply.IsTsig()
+	if t == nil || e.key == nil || t.Error == dns.RcodeSuccess {
+		return nil
+	}
+	advice := "check that it has a key of that name and algorithm, and that the key may transfer and update the zone"
+	switch t.Error {
+	case dns.RcodeBadSig:
+		advice = "check the secret"
+	case dns.RcodeBadTime:
+		advice = "its clock and ours differ by more than five minutes"
+	}
+	return fault.NeedsPerson(provider.ReasonAccessDenied, "%s rejects TSIG key %q (%s): %s",
+		e, strings.TrimSuffix(e.key.name, "."), dns.RcodeToString[int(t.Error)], advice)
+}
+
+// refusal is the error for a reply that turns down something about a whole zone.
+func (e endpoint) refusal(reply *dns.Msg, what, permission string) error {
+	if err := e.keyError(reply); err != nil {
+		return err
+	}
+	code := dns.RcodeToString[reply.Rcode]
+	if reply.Rcode == dns.RcodeServerFailure {
+		return fmt.Errorf("%s failed %s (%s): see its log", e, what, code)
+	}
+	return fault.NeedsPerson(provider.ReasonAccessDenied,
+		"%s refuses %s (%s): check that it is the zone's primary and allows this client %s", e, what, code, permission)
+}

@@ -1,0 +1,208 @@
+package rfc2136
+
+import (
+	"context"
+	"errors"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/miekg/dns"
+
+	"github.com/signpost-dev/signpost/internal/dns/provider"
+	"github.com/signpost-dev/signpost/internal/dns/provider/wire"
+	"github.com/signpost-dev/signpost/internal/dns/record"
+)
+
+const (
+	// batchBytes nearly fills a message, because each update costs the server a write to disk.
+	batchBytes = 60_000
+	// trustSerialFor bounds how long an edit that left the serial alone goes unseen.
+	trustSerialFor = time.Hour
+)
+
+// zone is one zone, with what its last transfer and our updates since then tell of it.
+type zone struct {
+	name   record.Name
+	minTTL record.Opt[uint32]
+	link   *link
+
+	mu sync.Mutex // guards the rest, for a whole call
+	// types has the types at each name that is in use; prerequisites derive from it.
+	types map[record.Name]typeSet
+	// serial is the zone's serial if nobody else has written since readAt.
+	serial uint32
+	// readAt is zero when the zone must be read again whatever its serial.
+	readAt time.Time
+}
+
+// Caps is what a zone can hold unless Config.MinTTL is set.
+func Caps() provider.Caps {
+	return provider.Caps{Types: record.Types(), DefaultTTL: 60, MaxTTL: math.MaxInt32, Atomic: true, Conditional: true}
+}
+
+// Info implements provider.Zone.
+func (z *zone) Info() provider.Info {
+	caps := Caps()
+	caps.DefaultTTL, caps.MinTTL = z.minTTL.Or(caps.DefaultTTL), z.minTTL.Or(0)
+	caps.BatchLimit, caps.Cost = batchBytes, z.cost
+	info := provider.Info{Name: z.name, Caps: caps}
+	if z.link.tls == nil {
+		info.Server = z.link.addresses[0]
+	}
+	return info
+}
+
+// Changed implements provider.Prober. Each of our updates adds one to the
+// serial, so any other number is someone else's doing. A server that numbers
+// by the clock costs one transfer after a write, and hides nothing.
+func (z *zone) Changed(ctx context.Context) (bool, error) {
+	z.mu.Lock()
+	defer z.mu.Unlock()
+	serial, err := z.askSerial(ctx)
+	if err != nil {
+		return false, err
+	}
+	if serial != z.serial || time.Since(z.readAt) > trustSerialFor {
+		z.readAt = time.Time{}
+	}
+	return z.readAt.IsZero(), nil
+}
+
+func (z *zone) askSerial(ctx context.Context) (uint32, error) {
+	reply, err := z.link.ask(ctx, soaQuery(z.name))
+	if err != nil {
+		return 0, err
+	}
+	for _, rr := range reply.Answer {
+		if soa, ok := rr.(*dns.SOA); ok && reply.Rcode == dns.RcodeSuccess && record.StoredName(soa.Hdr.Name) == z.name {
+			return soa.Serial, nil
+		}
+	}
+	return 0, z.link.refusal(reply, "to give the SOA of "+string(z.name), "to query it")
+}
+
+// Apply implements provider.Zone.
+func (z *zone) Apply(ctx context.Context, changes []record.Change) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	z.mu.Lock()
+	defer z.mu.Unlock()
+	u := newUpdate(z.name, z.types, len(changes))
+	for _, c := range changes {
+		if err := u.add(c); err != nil {
+			return err
+		}
+	}
+	if err := z.send(ctx, u.msg); err != nil {
+		return err
+	}
+	if len(u.msg.Ns) > 0 {
+		z.serial++
+	}
+	if z.types == nil {
+		z.types = map[record.Name]typeSet{}
+	}
+	for name, at := range u.touched {
+		if z.types[name] = at.types; at.types == 0 {
+			delete(z.types, name)
+		}
+	}
+	return nil
+}
+
+// Edit implements provider.Editor.
+func (z *zone) Edit(ctx context.Context, edits []provider.Edit) error {
+	z.mu.Lock()
+	defer z.mu.Unlock()
+	msg := updateMessage(z.name)
+	for _, e := range edits {
+		h := dns.RR_Header{Name: e.Name.FQDN(), Class: dns.ClassNONE}
+		if !e.Remove {
+			// Without this the server would skip the value and report success.
+			msg.Answer = append(msg.Answer, bare(h.Name, dns.TypeCNAME, dns.ClassNONE))
+			ttl, err := z.ttlFor(ctx, e)
+			if err != nil {
+				return err
+			}
+			h.Class, h.Ttl = dns.ClassINET, ttl
+		}
+		rr, err := wire.RR(h, record.TXT, e.Value)
+		if err != nil {
+			return provider.Refused("%w", err)
+		}
+		msg.Ns = append(msg.Ns, rr)
+	}
+	// An edit that finds nothing to do leaves the serial alone, so counting
+	// it could hide a stranger's update. Look before and after instead.
+	z.followSerial(ctx, 0)
+	if err := z.send(ctx, msg); err != nil {
+		if errors.Is(err, provider.ErrStale) {
+			return provider.Refused("the name is a CNAME, so it cannot hold a TXT record")
+		}
+		return err
+	}
+	z.followSerial(ctx, 1)
+	return nil
+}
+
+// ttlFor is the TTL of the set that a value joins, since a server gives the whole set that of its newest value.
+func (z *zone) ttlFor(ctx context.Context, e provider.Edit) (uint32, error) {
+	reply, err := z.link.ask(ctx, &dns.Msg{Question: []dns.Question{{Name: e.Name.FQDN(), Qtype: dns.TypeTXT, Qclass: dns.ClassINET}}})
+	if err != nil || len(reply.Answer) == 0 || reply.Answer[0].Header().Rrtype != dns.TypeTXT {
+		return e.TTL, err
+	}
+	return reply.Answer[0].Header().Ttl, nil
+}
+
+// followSerial accepts a serial that has moved by no more than our own steps.
+func (z *zone) followSerial(ctx context.Context, steps uint32) {
+	if z.readAt.IsZero() {
+		return
+	}
+	serial, err := z.askSerial(ctx)
+	if err != nil || serial-z.serial > steps {
+		z.readAt = time.Time{}
+	}
+	z.serial = serial
+}
+
+// send makes one update and classifies the outcome.
+func (z *zone) send(ctx context.Context, msg *dns.Msg) error {
+	reply, err := z.link.ask(ctx, msg)
+	if err != nil {
+		if !provider.IsRefused(err) {
+			z.readAt = time.Time{}
+		}
+		return err
+	}
+	switch reply.Rcode {
+	case dns.RcodeSuccess:
+		return nil
+	case dns.RcodeNXRrset, dns.RcodeYXRrset, dns.RcodeYXDomain, dns.RcodeNameError:
+		z.readAt = time.Time{}
+		return provider.ErrStale
+	}
+	// The same codes stand for one bad record and for a client without rights.
+	// An empty update tells them apart, which spares splitting a hopeless batch.
+	empty, err := z.link.ask(ctx, updateMessage(z.name))
+	if err != nil {
+		return err
+	}
+	if empty.Rcode != dns.RcodeSuccess {
+		return z.link.refusal(empty, "updates of "+string(z.name), "to update it")
+	}
+	return provider.Refused("%s answered %s: %s", z.link, dns.RcodeToString[reply.Rcode], likelyCause(reply.Rcode))
+}
+
+func likelyCause(rcode int) string {
+	const seeLog = "; its log has the reason"
+	switch rcode {
+	case dns.RcodeRefused, dns.RcodeNotAuth:
+		return "the key may not write this name or type, or the record fails the server's checks" + seeLog
+	case dns.RcodeServerFailure:
+		return "the record may be past one of its limits" + seeLog
+	}
+	return "it does not take the record" + seeLog
+}

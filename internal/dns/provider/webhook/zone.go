@@ -1,0 +1,234 @@
+package webhook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/signpost-dev/signpost/internal/dns/mark"
+	"github.com/signpost-dev/signpost/internal/dns/provider"
+	"github.com/signpost-dev/signpost/internal/dns/record"
+)
+
+type zone struct {
+	hook   *Provider
+	name   record.Name
+	filter filter
+	// listed is the last listing. Sidecars want an old set back exactly as they gave it.
+	listed map[place]endpoint
+	// rewritten holds the sets whose TTL or properties the backend stored
+	// differently, so that they are not written again on every pass.
+	rewritten map[place]rewrite
+}
+
+type rewrite struct{ sent, stored record.Set }
+
+func (z *zone) Info() provider.Info {
+	return provider.Info{Name: z.name, Caps: Caps(z.hook.config.NoTXT)}
+}
+
+func (z *zone) Read(ctx context.Context) ([]record.Set, error) {
+	if err := z.list(ctx); err != nil {
+		return nil, err
+	}
+	sets := make([]record.Set, 0, len(z.listed))
+	for at := range z.listed {
+		sets = append(sets, *z.held(at))
+	}
+	return sets, nil
+}
+
+func (z *zone) list(ctx context.Context) error {
+	all, err := z.hook.endpoints(ctx, http.MethodGet, "/records", nil)
+	if err != nil {
+		return err
+	}
+	z.listed = make(map[place]endpoint, len(z.listed))
+	for _, e := range all {
+		at := e.place()
+		if !at.name.In(z.name) || len(e.Targets) == 0 || at.Type == "SOA" {
+			continue
+		}
+		// Some sidecars list each value alone.
+		if first, ok := z.listed[at]; ok {
+			first.Targets = append(first.Targets, e.Targets...)
+			e = first
+		}
+		z.listed[at] = e
+	}
+	maps.DeleteFunc(z.rewritten, func(at place, r rewrite) bool { return !z.listed[at].set().Equal(r.stored) })
+	return nil
+}
+
+// held is the set at a place in the last listing, or nil.
+func (z *zone) held(at place) *record.Set {
+	e, ok := z.listed[at]
+	if !ok {
+		return nil
+	}
+	set := e.set()
+	if r, ok := z.rewritten[at]; ok {
+		set.TTL, set.Extra = r.sent.TTL, r.sent.Extra
+	}
+	return &set
+}
+
+func (z *zone) Apply(ctx context.Context, changes []record.Change) error {
+	refusal, err := z.send(ctx, changes, changes)
+	if late := z.unblocked(changes); err == nil && refusal != "" && len(late) > 0 {
+		refusal, err = z.send(ctx, late, changes)
+	}
+	if err != nil || refusal == "" {
+		return err
+	}
+	if err := z.restore(ctx, changes); err != nil {
+		return err
+	}
+	for _, c := range changes {
+		if !sameSet(z.held(placeOf(c.Subject())), c.Old) {
+			return fmt.Errorf("%w: the webhook applied part of a batch", provider.ErrStale)
+		}
+	}
+	return provider.Refused("%s%s", refusal, hint(changes))
+}
+
+// send posts some of a batch, and checks all of it against a new listing.
+func (z *zone) send(ctx context.Context, some, all []record.Change) (refusal string, err error) {
+	if refusal, err = z.post(ctx, some); err != nil {
+		return "", err
+	}
+	// This also tells a refusal from an outage: a backend that is down cannot be listed.
+	if err := z.list(ctx); err != nil || refusal != "" {
+		return refusal, err
+	}
+	return z.verify(all), nil
+}
+
+// unblocked lists the creations that are missing although the set that clashed with them has gone.
+// Some sidecars create before they delete, and their servers drop a CNAME beside other data.
+func (z *zone) unblocked(changes []record.Change) (late []record.Change) {
+	for _, c := range changes {
+		cleared := func(d record.Change) bool {
+			return d.New == nil && d.Old.Name == c.New.Name && (d.Old.Type == record.CNAME) != (c.New.Type == record.CNAME) && z.held(placeOf(d.Old)) == nil
+		}
+		if c.Old == nil && z.held(placeOf(c.New)) == nil && slices.ContainsFunc(changes, cleared) {
+			late = append(late, c)
+		}
+	}
+	return late
+}
+
+// post sends the changes. refusal is the answer of a sidecar that was reached and did not take them all.
+func (z *zone) post(ctx context.Context, changes []record.Change) (refusal string, err error) {
+	var b batch
+	for _, c := range changes {
+		switch {
+		case c.Old == nil:
+			b.Create = append(b.Create, endpointOf(c.New))
+		case c.New == nil:
+			b.Delete = append(b.Delete, z.asListed(c.Old))
+		default:
+			before, after := z.asListed(c.Old), endpointOf(c.New)
+			if before.TTL == 0 && c.Old.TTL == c.New.TTL {
+				after.TTL = 0 // it had none, and was only read as having the default
+			}
+			b.UpdateOld, b.UpdateNew = append(b.UpdateOld, before), append(b.UpdateNew, after)
+		}
+	}
+	reply, err := z.hook.call(ctx, http.MethodPost, "/records", b)
+	switch {
+	case err != nil:
+		return "", err
+	case reply.Status/100 == 2:
+		return "", nil
+	case slices.Contains([]int{http.StatusInternalServerError, http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, reply.Status):
+		return z.hook.Describe(reply), nil
+	}
+	return "", z.hook.Failure(reply)
+}
+
+func (z *zone) asListed(old *record.Set) endpoint {
+	if at := placeOf(old); sameSet(z.held(at), old) {
+		e := z.listed[at]
+		if old.Type == record.TXT && slices.ContainsFunc(old.Records, func(r record.Record) bool { return mark.Resembles(string(r.Value)) }) {
+			e.Targets = endpointOf(z.held(at)).Targets
+		}
+		return e
+	}
+	return endpointOf(old)
+}
+
+// verify compares the listing with changes that were accepted, and says what is missing.
+func (z *zone) verify(changes []record.Change) (refusal string) {
+	for _, c := range changes {
+		at := placeOf(c.Subject())
+		stored := z.listed[at].set()
+		switch {
+		case !slices.Equal(stored.Values(), c.New.Values()):
+			refusal = "the webhook accepts the change, but its listing does not show it"
+		case c.New == nil || stored.Equal(*c.New):
+			delete(z.rewritten, at)
+		default:
+			z.rewritten[at] = rewrite{sent: *c.New, stored: stored}
+		}
+	}
+	return refusal
+}
+
+// restore puts back the old addresses of names whose replacement failed after
+// they were deleted, so that those names keep resolving.
+func (z *zone) restore(ctx context.Context, changes []record.Change) error {
+	empty := map[record.Name]bool{}
+	for _, c := range changes {
+		if c.New != nil && c.New.Type.Directs() {
+			empty[c.New.Name] = true
+		}
+	}
+	for at := range z.listed {
+		if at.Type.Directs() {
+			delete(empty, at.name)
+		}
+	}
+	var undo []record.Change
+	for _, c := range changes {
+		if c.Old != nil && c.Old.Type.Directs() && empty[c.Old.Name] {
+			undo = append(undo, record.Change{New: c.Old})
+		}
+	}
+	if len(undo) == 0 {
+		return nil
+	}
+	refusal, err := z.post(ctx, undo)
+	switch {
+	case err != nil:
+		return err
+	case refusal != "":
+		return errors.New(refusal)
+	}
+	if err := z.list(ctx); err != nil {
+		return err
+	}
+	z.verify(undo)
+	return nil
+}
+
+func sameSet(a, b *record.Set) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.Equal(*b)
+}
+
+// hint guesses the cause, since the protocol carries none.
+func hint(changes []record.Change) string {
+	switch s := changes[len(changes)-1].Subject(); {
+	case s.Type == record.TXT:
+		return "; if the backend holds no TXT records it cannot hold ownership marks: set webhook.noTXT (or --webhook-no-txt) and --adopt-from=unowned"
+	case s.Name.IsWildcard():
+		return "; the backend may not hold wildcards"
+	}
+	return "; the sidecar's log says why"
+}

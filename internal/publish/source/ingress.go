@@ -1,0 +1,60 @@
+package source
+
+import (
+	"cmp"
+	"slices"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/record"
+)
+
+type ingress struct {
+	hosts   []string
+	address []record.Datum
+}
+
+func (r *Reader) cutIngress(o *networkingv1.Ingress) spec {
+	if !admits(r.IngressClasses, cmp.Or(ptr.Deref(o.Spec.IngressClassName, ""), o.Annotations["kubernetes.io/ingress.class"])) {
+		return nil
+	}
+	in := &ingress{address: ingressAddress(o)}
+	if !r.IgnoreIngressRules {
+		for _, rule := range o.Spec.Rules {
+			in.hosts = append(in.hosts, rule.Host)
+		}
+	}
+	if !r.IgnoreIngressTLS {
+		for _, tls := range o.Spec.TLS {
+			in.hosts = append(in.hosts, tls.Hosts...)
+		}
+	}
+	in.hosts = slices.DeleteFunc(in.hosts, func(host string) bool { return host == "" })
+	return in
+}
+
+func ingressAddress(o *networkingv1.Ingress) []record.Datum {
+	var data []record.Datum
+	for _, in := range o.Status.LoadBalancer.Ingress {
+		data = append(data, parseData(in.IP, in.Hostname)...)
+	}
+	return data
+}
+
+func (in *ingress) claim(b *builder) {
+	if !b.read(b.notes) {
+		return
+	}
+	hosts := in.hosts
+	switch from := b.hostnameSource("ingress-hostname-source"); {
+	case from.bad:
+		return
+	case from.value == annotationOnly:
+		hosts = nil
+	case from.value == definedHostsOnly:
+		b.hostname = picked[[]record.Name]{}
+	}
+	b.claimAll(b.names(hosts...), func() claim.Target { return found(loadBalancerOrigin, in.address) })
+}

@@ -1,0 +1,111 @@
+package source
+
+import (
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/signpost-dev/signpost/internal/api/dnsendpoint"
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+)
+
+// Kinds that claim no names, but that others look up.
+const (
+	Gateway       claim.Kind = "Gateway"
+	ListenerSet   claim.Kind = "ListenerSet"
+	EndpointSlice claim.Kind = "EndpointSlice"
+	Namespace     claim.Kind = "Namespace"
+)
+
+const gatewayGroup = "gateway.networking.k8s.io"
+
+// API says where Kubernetes serves a kind.
+type API struct {
+	Kind claim.Kind
+	// Groups are in order of preference.
+	Groups []string
+	// Name is the kind as a manifest writes it.
+	Name     string
+	Resource string
+	// BuiltIn kinds are always served, at v1. Others are read at any version.
+	BuiltIn bool
+	// Cluster kinds have no namespace.
+	Cluster bool
+	// New makes the value to decode into, for Read and Relate.
+	New func() metav1.Object
+}
+
+func builtIn[T any, P object[T]](kind claim.Kind, group, resource string) API {
+	api := custom[T, P](kind, resource, group)
+	api.BuiltIn, api.Cluster = true, kind == claim.Node || kind == Namespace
+	return api
+}
+
+func custom[T any, P object[T]](kind claim.Kind, resource string, groups ...string) API {
+	api := API{Kind: kind, Groups: groups, Name: string(kind), Resource: resource, New: func() metav1.Object { return P(new(T)) }}
+	if kind == claim.IstioGateway {
+		api.Name = string(Gateway)
+	}
+	return api
+}
+
+type object[T any] interface {
+	*T
+	metav1.Object
+}
+
+// Head begins every kind that this package declares. Those have only the
+// fields that are used, which are the same at every version.
+type Head struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata"`
+}
+
+var traefikGroups = []string{"traefik.io", "traefik.containo.us"}
+
+var apis = []API{
+	builtIn[corev1.Service](claim.Service, "", "services"),
+	builtIn[corev1.Pod](claim.Pod, "", "pods"),
+	builtIn[corev1.Node](claim.Node, "", "nodes"),
+	builtIn[corev1.Namespace](Namespace, "", "namespaces"),
+	builtIn[networkingv1.Ingress](claim.Ingress, networkingv1.GroupName, "ingresses"),
+	builtIn[discoveryv1.EndpointSlice](EndpointSlice, discoveryv1.GroupName, "endpointslices"),
+	builtIn[appsv1.Deployment](claim.Deployment, appsv1.GroupName, "deployments"),
+	builtIn[appsv1.DaemonSet](claim.DaemonSet, appsv1.GroupName, "daemonsets"),
+	builtIn[appsv1.StatefulSet](claim.StatefulSet, appsv1.GroupName, "statefulsets"),
+	custom[dnsendpoint.DNSEndpoint](claim.DNSEndpoint, dnsendpoint.Resource.Resource, dnsendpoint.Resource.Group),
+	custom[gatewayObject](Gateway, "gateways", gatewayGroup),
+	custom[listenerSetObject](ListenerSet, "listenersets", gatewayGroup),
+	custom[routeObject](claim.HTTPRoute, "httproutes", gatewayGroup),
+	custom[routeObject](claim.GRPCRoute, "grpcroutes", gatewayGroup),
+	custom[routeObject](claim.TLSRoute, "tlsroutes", gatewayGroup),
+	custom[routeObject](claim.TCPRoute, "tcproutes", gatewayGroup),
+	custom[routeObject](claim.UDPRoute, "udproutes", gatewayGroup),
+	custom[traefikObject](claim.IngressRoute, "ingressroutes", traefikGroups...),
+	custom[traefikObject](claim.IngressRouteTCP, "ingressroutetcps", traefikGroups...),
+	custom[traefikObject](claim.IngressRouteUDP, "ingressrouteudps", traefikGroups...),
+	custom[istioGatewayObject](claim.IstioGateway, "gateways", "networking.istio.io"),
+	custom[virtualServiceObject](claim.VirtualService, "virtualservices", "networking.istio.io"),
+	custom[podSetObject](claim.PodSet, "podsets", "sample.oudishen.net"),
+	custom[myKindObject](claim.MyKind, "mykinds", "mygroup.k8s.io"),
+}
+
+// APIs lists every kind that may be read.
+func APIs() []API { return slices.Clone(apis) }
+
+// Resembles says whether a group and kind are these, or a slip of the pen away.
+func (api API) Resembles(group, kind string) bool {
+	return slices.ContainsFunc(api.Groups, func(g string) bool {
+		return editDistance(strings.ToLower(group+"/"+kind), strings.ToLower(g+"/"+api.Name)) <= 2
+	})
+}
+
+// APIOf finds one of those kinds.
+func APIOf(kind claim.Kind) API {
+	return apis[slices.IndexFunc(apis, func(api API) bool { return api.Kind == kind })]
+}

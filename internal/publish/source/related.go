@@ -1,0 +1,112 @@
+package source
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"unique"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+)
+
+// View looks up the objects on which another's claims depend.
+type View interface {
+	// Has says whether all the kinds can be read now. Ask before Get and Select.
+	Has(kinds ...claim.Kind) bool
+	// Get returns nil if there is no such object.
+	Get(kind claim.Kind, namespace, name string) *Related
+	// Select returns the matching objects in no order. Services are selected
+	// in all namespaces at once, and by their own selector.
+	Select(kind claim.Kind, namespace string, selector labels.Selector) []*Related
+}
+
+// Related is an object that others look up, cut down to what they use.
+type Related struct {
+	namespace, name string
+	labels          labelList
+	// facts has one type for each kind.
+	facts any
+}
+
+// RelatedKinds are the kinds that Relate takes.
+func RelatedKinds() []claim.Kind {
+	return []claim.Kind{claim.Pod, claim.Node, EndpointSlice, Namespace, Gateway, ListenerSet, claim.IstioGateway, claim.Service, claim.Ingress}
+}
+
+// Relate cuts down an object made by API.New. It returns nil for one that no lookup could use.
+func (r *Reader) Relate(o metav1.Object) *Related {
+	related := &Related{namespace: shared(o.GetNamespace()), name: o.GetName()}
+	switch o := o.(type) {
+	case *corev1.Pod:
+		related.labels, related.facts = listLabels(o.Labels), r.cutPod(o)
+	case *corev1.Node:
+		related.facts = cutNode(o)
+	case *discoveryv1.EndpointSlice:
+		related.labels = listLabels(map[string]string{discoveryv1.LabelServiceName: o.Labels[discoveryv1.LabelServiceName]})
+		related.facts = cutSlice(o)
+	case *corev1.Namespace:
+		related.labels = listLabels(o.Labels)
+	case *gatewayObject:
+		related.facts = r.cutGateway(o)
+	case *listenerSetObject:
+		related.facts = r.cutListenerSet(o)
+	case *istioGatewayObject:
+		gateway := cutIstioGateway(o)
+		gateway.notes = inherited(r.readNotes(o.Annotations), RefTo(claim.IstioGateway, o))
+		related.facts = gateway
+	case *networkingv1.Ingress:
+		related.facts = ingressAddress(o)
+	case *corev1.Service:
+		data := gatewayServiceAddress(o)
+		if len(data) == 0 {
+			return nil
+		}
+		related.labels, related.facts = listLabels(o.Spec.Selector), data
+	}
+	return related
+}
+
+// shared returns the copy of s that objects read at about the same time have, as replicas are.
+func shared(s string) string { return unique.Make(s).Value() }
+
+// factsOf returns the facts of an object, and false if it is missing.
+func factsOf[T any](r *Related) (facts T, ok bool) {
+	if r != nil {
+		facts, ok = r.facts.(T)
+	}
+	return facts, ok
+}
+
+// labelList is labels in one string, ",key=value,key=value,", which takes a
+// fraction of a map's memory.
+type labelList string
+
+func listLabels(set map[string]string) labelList {
+	parts := make([]string, 1, len(set)+2)
+	for _, key := range slices.Sorted(maps.Keys(set)) {
+		parts = append(parts, key+"="+set[key])
+	}
+	return labelList(shared(strings.Join(append(parts, ""), ",")))
+}
+
+func (l labelList) Lookup(key string) (string, bool) {
+	_, rest, ok := strings.Cut(string(l), ","+key+"=")
+	value, _, _ := strings.Cut(rest, ",")
+	return value, ok
+}
+
+func (l labelList) Has(key string) bool {
+	_, ok := l.Lookup(key)
+	return ok
+}
+
+func (l labelList) Get(key string) string {
+	value, _ := l.Lookup(key)
+	return value
+}

@@ -1,0 +1,215 @@
+package watch
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/kube"
+	"github.com/signpost-dev/signpost/internal/publish/source"
+)
+
+const (
+	// grace is how long an object may wait for its target before that is
+	// worth a word. Most waits are shorter: at a start, or for a new load balancer.
+	grace = 3 * time.Second
+	// maxWarnings and maxListed bound the events of an object with many names.
+	maxWarnings = 10
+	maxListed   = 5
+
+	warningsKey = "dns"
+)
+
+type recorder interface {
+	Normal(ref kube.Ref, reason, message string)
+	SetWarnings(ref kube.Ref, key string, warnings ...kube.Warning) (ended bool)
+}
+
+// reporter turns the engine's reports into events.
+type reporter struct {
+	events recorder
+
+	mu       sync.Mutex
+	versions map[claim.Kind]string
+	// troubled has the objects for which all is not well.
+	troubled map[claim.Ref]*trouble
+}
+
+type trouble struct {
+	latest claim.Report
+	warned bool
+	// timer runs from when the object began to wait; overdue says that it has run out.
+	timer   *time.Timer
+	overdue bool
+}
+
+func newReporter(events recorder) *reporter {
+	return &reporter{events: events, versions: map[claim.Kind]string{}, troubled: map[claim.Ref]*trouble{}}
+}
+
+func (r *reporter) servedAt(kind claim.Kind, gv schema.GroupVersion) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.versions[kind] = gv.String()
+}
+
+func (r *reporter) subject(ref claim.Ref, uid string) kube.Ref {
+	return kube.Ref{APIVersion: r.versions[ref.Kind], Kind: source.APIOf(ref.Kind).Name, Namespace: ref.Namespace, Name: ref.Name, UID: types.UID(uid)}
+}
+
+// report says whether it has anything to forget about the object.
+func (r *reporter) report(report claim.Report) (troubled bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.tell(report)
+	return r.troubled[report.Object.Ref] != nil
+}
+
+func (r *reporter) tell(report claim.Report) {
+	object := report.Object
+	faults := faultsOf(report)
+	t := r.troubled[object.Ref]
+	var recovered bool
+	if t == nil && len(faults) > 0 {
+		t = &trouble{}
+		r.troubled[object.Ref] = t
+	}
+	if t != nil {
+		t.latest = report
+		if !r.overdue(t, slices.ContainsFunc(faults, passing)) {
+			faults = slices.DeleteFunc(faults, passing)
+		}
+		r.events.SetWarnings(r.subject(object.Ref, object.UID), warningsKey, faults...)
+		t.warned = t.warned || len(faults) > 0
+		if len(faults) == 0 && t.timer == nil && (!t.warned || !undecided(report)) {
+			recovered = t.warned
+			delete(r.troubled, object.Ref)
+		}
+	}
+	if news := published(report.Outcomes, recovered); news != "" {
+		r.events.Normal(r.subject(object.Ref, object.UID), string(claim.ReasonPublished), news)
+	}
+}
+
+// overdue says whether the object has been waiting for longer than the grace.
+func (r *reporter) overdue(t *trouble, waiting bool) bool {
+	switch {
+	case !waiting && t.timer != nil:
+		t.timer.Stop()
+		t.timer, t.overdue = nil, false
+	case waiting && t.timer == nil:
+		var timer *time.Timer
+		timer = time.AfterFunc(grace, func() {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			if t.timer == timer {
+				t.overdue = true
+				r.tell(claim.Report{Object: t.latest.Object, Outcomes: withoutNews(t.latest.Outcomes)})
+			}
+		})
+		t.timer = timer
+	}
+	return t.overdue
+}
+
+func withoutNews(outcomes []claim.Outcome) []claim.Outcome {
+	outcomes = slices.Clone(outcomes)
+	for i := range outcomes {
+		outcomes[i].Wrote = false
+	}
+	return outcomes
+}
+
+func (r *reporter) forget(ref claim.Ref) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if t := r.troubled[ref]; t != nil {
+		r.overdue(t, false)
+		r.events.SetWarnings(r.subject(ref, ""), warningsKey)
+		delete(r.troubled, ref)
+	}
+}
+
+// passing says whether a fault commonly ends by itself within moments.
+func passing(w kube.Warning) bool {
+	return w.Reason == string(claim.ReasonWaitingForTarget) || w.Reason == string(source.ReasonSourceUnreadable)
+}
+
+// undecided says whether another report is sure to follow.
+func undecided(report claim.Report) bool {
+	return slices.ContainsFunc(report.Outcomes, func(o claim.Outcome) bool { return o.State == claim.Pending })
+}
+
+// faultsOf words all that is wrong, the worst first. Names with one cause share a message.
+func faultsOf(report claim.Report) (faults []kube.Warning) {
+	for _, p := range report.Object.Problems {
+		if p.Reason != claim.ReasonPending {
+			faults = append(faults, kube.Warning{Reason: string(p.Reason), Message: p.Message})
+		}
+	}
+	type cause struct {
+		claim.Verdict
+		provider string
+	}
+	var causes []cause
+	var names map[cause][]string
+	for _, o := range report.Outcomes {
+		if o.State < claim.Waiting {
+			continue
+		}
+		if names == nil {
+			names = map[cause][]string{}
+		}
+		c := cause{o.Verdict, o.Provider}
+		if names[c] == nil {
+			causes = append(causes, c)
+		}
+		names[c] = append(names[c], string(o.Name))
+	}
+	slices.SortStableFunc(causes, func(a, b cause) int { return int(b.State) - int(a.State) })
+	for i, c := range causes[:min(len(causes), maxWarnings)] {
+		message := enumerate(names[c], ", ") + at(c.provider) + ": " + c.Message
+		if more := len(causes) - maxWarnings; more > 0 && i == maxWarnings-1 {
+			message += fmt.Sprintf(" (signpost status shows %d more faults)", more)
+		}
+		faults = append(faults, kube.Warning{Reason: string(c.Reason), Message: message})
+	}
+	return faults
+}
+
+// published words what has just been written, or with all, everything that stands.
+func published(outcomes []claim.Outcome, all bool) string {
+	var parts []string
+	for _, o := range outcomes {
+		if o.State != claim.Published || !o.Wrote && !all {
+			continue
+		}
+		values := make([]string, len(o.Data))
+		for i, d := range o.Data {
+			values[i] = fmt.Sprintf("%s %.80s", d.Type, d.Value)
+		}
+		parts = append(parts, string(o.Name)+at(o.Provider)+" is "+enumerate(values, ", "))
+	}
+	return enumerate(parts, "; ")
+}
+
+func at(provider string) string {
+	if provider == "" || provider == "default" {
+		return ""
+	}
+	return " at provider " + provider
+}
+
+func enumerate(items []string, separator string) string {
+	slices.Sort(items)
+	if items = slices.Compact(items); len(items) > maxListed {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:maxListed], separator), len(items)-maxListed)
+	}
+	return strings.Join(items, separator)
+}

@@ -1,0 +1,106 @@
+package watch
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/publish/source"
+)
+
+// exchange is a request's query, in part, with its answer.
+type exchange struct {
+	query string
+	code  int
+	body  string
+}
+
+// script plays an API server that fails in ways which a real one does not on demand.
+type script struct {
+	t    *testing.T
+	rest []exchange
+}
+
+func (s *script) RoundTrip(r *http.Request) (*http.Response, error) {
+	if len(s.rest) == 0 {
+		<-r.Context().Done()
+		return nil, r.Context().Err()
+	}
+	next := s.rest[0]
+	if s.rest = s.rest[1:]; !strings.HasPrefix(strings.TrimPrefix(r.URL.RawQuery, "allowWatchBookmarks=true&"), next.query) {
+		s.t.Errorf("the query is %s, want %s", r.URL.RawQuery, next.query)
+	}
+	return &http.Response{StatusCode: next.code, Body: io.NopCloser(strings.NewReader(next.body)), Header: http.Header{}}, nil
+}
+
+func item(name, version string) string {
+	return fmt.Sprintf(`{"metadata": {"name": %q, "resourceVersion": %q}}`, name, version)
+}
+
+func TestOnlyAWholeListingIsCurrent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		first := `{"items": [` + item("a", "1") + `], "metadata": {"resourceVersion": "5", "continue": "more"}}`
+		last := `{"items": [{"spec": {"ports": "many"}, "metadata": {"name": "odd"}}, ` + item("b", "2") + `], "metadata": {"resourceVersion": "5"}}`
+		client, err := NewClient(&rest.Config{Host: "http://127.0.0.1", QPS: -1, Transport: &script{t, []exchange{
+			{"limit", 200, first}, {"continue=more", 504, ""},
+			{"limit", 200, first[:len(first)-20]},
+			{"limit", 200, `{"message": "a proxy's page"}`},
+			{"limit", 200, first}, {"continue=more", 200, last},
+			{"resourceVersion=5", 200, `{"type": "DELETED", "object": ` + item("a", "6") + `}{"type": "BOOKMARK", "object": ` + item("", "9") + `}{"type": "ADD`},
+			{"resourceVersion=9", 200, `{"type": "ERROR", "object": {"code": 410, "reason": "Expired"}}`},
+			{"limit", 200, `{"items": null, "metadata": {"resourceVersion": "20"}}`}, {"resourceVersion=20", 403, ""},
+		}}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got []string
+		say := func(s string) { got = append(got, s) }
+		ctx, stop := context.WithTimeout(t.Context(), 20*time.Second)
+		defer stop()
+		client.Inform(ctx, Informer{
+			API:     source.APIOf(claim.Service),
+			Begin:   func(schema.GroupVersion) { say("begin") },
+			Set:     func(o metav1.Object, err error) { say(o.GetName() + map[bool]string{true: "?"}[err != nil]) },
+			Delete:  func(o metav1.Object) { say("-" + o.GetName()) },
+			Current: func() { say("current") },
+			Failed:  func(error) { say("failed") },
+		})
+		if want := strings.Fields("begin a failed  begin a failed  begin failed  begin a odd? b current -a  begin failed"); !slices.Equal(got, want) {
+			t.Errorf("got %q\nwant %q", got, want)
+		}
+	})
+}
+
+func FuzzWire(f *testing.F) {
+	list, _ := (&corev1.ServiceList{ListMeta: metav1.ListMeta{ResourceVersion: "1"}, Items: make([]corev1.Service, 2)}).Marshal()
+	envelope, _ := (&runtime.Unknown{Raw: list}).Marshal()
+	f.Add(append(slices.Clone(protobufMagic), envelope...))
+	f.Add([]byte(`{"items": [` + item("a", "1") + `, ` + item("b", "1") + `], "metadata": {"resourceVersion": "1"}}`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		count := func(data []byte) (n int, whole bool) {
+			var meta metav1.ListMeta
+			err := readList(bytes.NewReader(data), source.APIOf(claim.Service).New, func(metav1.Object, error) { n++ }, func(m metav1.ListMeta) { meta = m })
+			return n, err == nil && meta.ResourceVersion != ""
+		}
+		all, whole := count(data)
+		if some, seemsWhole := count(data[:len(data)*2/3]); whole && seemsWhole && data[0] == '{' && some != all {
+			t.Errorf("a list cut short seems whole, with %d of %d items", some, all)
+		}
+		for range events(bytes.NewReader(data)) {
+		}
+	})
+}

@@ -1,0 +1,290 @@
+// Package watch connects the engine to a cluster. It feeds the engine the
+// claims of objects as they change, and takes the engine's reports back to
+// those objects as events and status.
+package watch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/signpost-dev/signpost/internal/api/dnsendpoint"
+	"github.com/signpost-dev/signpost/internal/base/wait"
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/kube"
+	"github.com/signpost-dev/signpost/internal/publish/source"
+)
+
+// patience is how long a failing kind holds back the first sync of the others.
+const patience = 3 * time.Second
+
+// Engine is what the watcher needs of the engine.
+type Engine interface {
+	source.Engine
+	OnReport(func(claim.Report))
+}
+
+// watcher reads all kinds of source.
+type watcher struct {
+	env      *kube.Env
+	log      *slog.Logger
+	client   *Client
+	reader   *source.Reader
+	engine   Engine
+	reporter *reporter
+	status   *statusWriter
+	readable *prometheus.GaugeVec
+	running  sync.WaitGroup
+
+	mu    sync.Mutex // guards all below, and is held while the engine is called
+	ctx   context.Context
+	index *source.Index
+	// claiming has a feed for each kind of source; related, for each kind that claims depend on now.
+	claiming, related map[claim.Kind]*feed
+	began             time.Time
+	synced            bool
+}
+
+// feed is the state of one informer.
+type feed struct {
+	stop context.CancelFunc
+	// heard says that there has been a first listing, or a failure; err is the present failure.
+	heard bool
+	err   error
+}
+
+// Add makes env feed the engine when it runs. The function that it returns
+// lists the kinds that are installed and cannot be read.
+func Add(env *kube.Env, reader *source.Reader, engine Engine) (unread func() []error, _ error) {
+	client, err := NewClient(env.Config)
+	if err != nil {
+		return nil, err
+	}
+	w := &watcher{
+		env: env, log: env.Log, client: client, reader: reader, engine: engine,
+		claiming: map[claim.Kind]*feed{}, related: map[claim.Kind]*feed{},
+		reporter: newReporter(env.Events), status: newStatusWriter(client, env.Log),
+		readable: prometheus.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "signpost_source_readable",
+			Help: "1 while a kind is being watched, 0 while that fails and its names are kept. A kind that is not installed or not needed has no series.",
+		}, []string{"kind"}),
+	}
+	env.Registry.MustRegister(w.readable)
+	w.index = source.NewIndex(reader, sink{w}, w.need)
+	if !env.DryRun {
+		engine.OnReport(w.report)
+		env.WhileLeading(w.status.run)
+	}
+	env.Go(w.run)
+	return w.unread, nil
+}
+
+func (w *watcher) report(r claim.Report) {
+	w.status.report(r)
+	if troubled := w.reporter.report(r); !troubled {
+		return
+	}
+	// The object may have gone while its report was on the way.
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.index.Claims(r.Object.Ref) {
+		w.reporter.forget(r.Object.Ref)
+	}
+}
+
+type sink struct{ *watcher }
+
+func (s sink) Put(o *claim.Object) { s.engine.Put(o) }
+
+func (s sink) Delete(ref claim.Ref, seen bool) {
+	s.engine.Delete(ref, seen)
+	s.reporter.forget(ref)
+	s.status.forget(ref)
+}
+
+func (w *watcher) run(ctx context.Context) error {
+	w.mu.Lock()
+	w.ctx, w.began = ctx, time.Now()
+	for _, kind := range w.reader.Kinds {
+		w.claiming[kind] = w.start(w.claimingInformer, kind)
+	}
+	w.mu.Unlock()
+	wait.Sleep(ctx, patience)
+	w.locked(ctx, w.checkSynced)
+	<-ctx.Done()
+	w.running.Wait()
+	return nil
+}
+
+func (w *watcher) start(informer func(context.Context, claim.Kind, *feed) Informer, kind claim.Kind) *feed {
+	ctx, stop := context.WithCancel(w.ctx)
+	f := &feed{stop: stop}
+	w.running.Go(func() { w.client.Inform(ctx, informer(ctx, kind, f)) })
+	return f
+}
+
+// locked runs do unless its informer has been stopped.
+func (w *watcher) locked(ctx context.Context, do func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if ctx.Err() == nil {
+		do()
+	}
+}
+
+func (w *watcher) claimingInformer(ctx context.Context, kind claim.Kind, f *feed) Informer {
+	in := Informer{API: source.APIOf(kind), Namespace: w.env.Namespace}
+	if w.reader.LabelFilter != nil {
+		in.Labels = w.reader.LabelFilter.String()
+	}
+	in.Begin = func(gv schema.GroupVersion) {
+		w.reporter.servedAt(kind, gv)
+		w.locked(ctx, func() { w.index.BeginListing(kind) })
+	}
+	in.Set = func(o metav1.Object, err error) {
+		q := w.reader.Read(kind, o, err)
+		if e, ok := o.(*dnsendpoint.DNSEndpoint); ok && q != nil {
+			w.status.observe(e)
+		}
+		w.locked(ctx, func() { w.index.Set(source.RefTo(kind, o), q) })
+	}
+	in.Delete = func(o metav1.Object) {
+		w.locked(ctx, func() { w.index.Set(source.RefTo(kind, o), nil) })
+		w.status.forget(source.RefTo(kind, o))
+	}
+	tell := func(err error) {
+		w.locked(ctx, func() {
+			if err == nil {
+				w.index.EndListing(kind)
+			}
+			if !errors.Is(err, ErrNotServed) || f.heard && f.err == nil {
+				w.engine.SetReadable(kind, err == nil)
+			}
+			w.heard(kind, f, err)
+		})
+	}
+	in.Current, in.Failed = func() { tell(nil) }, tell
+	return in
+}
+
+// need starts or stops the watch on a related kind. The index calls it, under the lock.
+func (w *watcher) need(kind claim.Kind, needed bool) {
+	if needed {
+		w.log.Debug("a claim needs another kind; watching it", "kind", kind)
+		w.related[kind] = w.start(w.relatedInformer, kind)
+		return
+	}
+	w.log.Debug("no claim needs a kind any more; dropping it", "kind", kind)
+	w.related[kind].stop()
+	delete(w.related, kind)
+	if w.claiming[kind] == nil {
+		w.readable.DeleteLabelValues(string(kind))
+	}
+	w.checkSynced()
+}
+
+func (w *watcher) relatedInformer(ctx context.Context, kind claim.Kind, f *feed) Informer {
+	in := Informer{API: source.APIOf(kind), Namespace: w.env.Namespace}
+	switch {
+	case kind == source.Gateway && w.reader.GatewayNamespace != "":
+		in.Namespace = w.reader.GatewayNamespace
+	case kind == source.Gateway || kind == source.ListenerSet,
+		!w.reader.ExternalDNS && (kind == claim.IstioGateway || kind == claim.Service || kind == claim.Ingress):
+		// Gateways are commonly shared from another namespace.
+		in.Namespace, in.Fallback = "", w.env.Namespace
+	}
+	in.Begin = func(schema.GroupVersion) { w.locked(ctx, func() { w.index.Reload(kind) }) }
+	in.Set = func(o metav1.Object, err error) {
+		var related *source.Related
+		if err == nil {
+			related = w.reader.Relate(o)
+		}
+		w.locked(ctx, func() { w.index.SetRelated(source.RefTo(kind, o), related) })
+	}
+	in.Delete = func(o metav1.Object) { w.locked(ctx, func() { w.index.SetRelated(source.RefTo(kind, o), nil) }) }
+	tell := func(err error) {
+		w.locked(ctx, func() { w.index.Loaded(kind, err) })
+		w.locked(ctx, func() { w.heard(kind, f, err) })
+	}
+	in.Current, in.Failed = func() { tell(nil) }, tell
+	return in
+}
+
+// heard records how a kind stands, and logs what is news.
+func (w *watcher) heard(kind claim.Kind, f *feed, err error) {
+	missing := errors.Is(err, ErrNotServed)
+	switch {
+	case err == nil:
+		w.readable.WithLabelValues(string(kind)).Set(1)
+		if f.err != nil {
+			w.log.Info("a kind can be read now", "kind", kind)
+		}
+	case missing:
+		w.readable.DeleteLabelValues(string(kind))
+		if f.heard && !errors.Is(f.err, ErrNotServed) && w.synced {
+			w.log.Info("a kind is not installed; its names are kept", "kind", kind)
+		}
+	default:
+		w.readable.WithLabelValues(string(kind)).Set(0)
+		if f.err == nil || lasting(f.err) != lasting(err) || errors.Is(f.err, ErrNotServed) && lasting(err) {
+			w.log.Warn("cannot read a kind; its names are kept", "kind", kind, "error", err)
+		}
+	}
+	f.heard, f.err = true, err
+	w.checkSynced()
+}
+
+// lasting says whether a failure is the cluster's considered answer.
+func lasting(err error) bool { return errors.Is(err, ErrNotServed) || apierrors.IsForbidden(err) }
+
+// checkSynced lets the engine write once every kind has been read or has
+// failed. A cluster that does not answer at all is waited for.
+func (w *watcher) checkSynced() {
+	if w.synced {
+		return
+	}
+	var failing, read bool
+	var missing []claim.Kind
+	for _, feeds := range []map[claim.Kind]*feed{w.claiming, w.related} {
+		for kind, f := range feeds {
+			if !f.heard {
+				return
+			}
+			failing, read = failing || f.err != nil && !lasting(f.err), read || f.err == nil
+			if errors.Is(f.err, ErrNotServed) {
+				missing = append(missing, kind)
+			}
+		}
+	}
+	if failing && (!read || time.Since(w.began) < patience) {
+		return
+	}
+	w.synced = true
+	if slices.Sort(missing); len(missing) > 0 {
+		w.log.Info("some kinds are not installed; each is picked up when it is", "kinds", missing)
+	}
+	w.engine.Synced()
+}
+
+func (w *watcher) unread() (faults []error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, api := range source.APIs() {
+		for _, f := range []*feed{w.claiming[api.Kind], w.related[api.Kind]} {
+			if f != nil && f.err != nil && !errors.Is(f.err, ErrNotServed) {
+				faults = append(faults, fmt.Errorf("cannot read %s: %w", api.Resource, f.err))
+				break
+			}
+		}
+	}
+	return faults
+}

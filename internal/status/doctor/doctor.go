@@ -1,0 +1,131 @@
+// Package doctor looks for what is set up wrong, and gives a remedy for each finding. It writes nothing.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/lookup"
+	"github.com/signpost-dev/signpost/internal/dns/record"
+	"github.com/signpost-dev/signpost/internal/publish/publicip"
+	"github.com/signpost-dev/signpost/internal/status/view"
+)
+
+// timeout bounds a whole examination.
+const timeout = 30 * time.Second
+
+// Install is what is examined.
+type Install struct {
+	Status view.Status
+	// Contents is what the zones hold at a name.
+	Contents func(record.Name) []view.NameInZone
+	// AskSources asks every address source afresh.
+	AskSources func(context.Context) []publicip.State
+	Resolver   lookup.Resolver
+	// Cluster is nil when manifests come from files.
+	Cluster *Cluster
+}
+
+// Examine runs all checks, side by side.
+func Examine(ctx context.Context, in Install) view.Diagnosis {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	parts := []func(context.Context) []view.Check{in.providers, in.delegation, in.address, in.objects, in.rights, in.rivals}
+	return view.Diagnosis{Checks: sideBySide(parts, func(part func(context.Context) []view.Check) []view.Check { return part(ctx) })}
+}
+
+// sideBySide joins, in order, what f gives for each item.
+func sideBySide[T, U any](items []T, f func(T) []U) []U {
+	results, slots := make([][]U, len(items)), make(chan struct{}, 16)
+	var wg sync.WaitGroup
+	for i, item := range items {
+		slots <- struct{}{}
+		wg.Go(func() {
+			results[i] = f(item)
+			<-slots
+		})
+	}
+	wg.Wait()
+	return slices.Concat(results...)
+}
+
+// topic is what a check is about.
+type topic string
+
+func (t topic) check(result view.Result, remedy, format string, args ...any) view.Check {
+	return view.Check{Topic: string(t), Result: result, Message: fmt.Sprintf(format, args...), Remedy: remedy}
+}
+
+func (t topic) ok(format string, args ...any) view.Check {
+	return t.check(view.OK, "", format, args...)
+}
+
+func (t topic) skip(format string, args ...any) view.Check {
+	return t.check(view.Skipped, "", format, args...)
+}
+
+const (
+	credentials topic = "credentials"
+	zoneAccess  topic = "zone access"
+	delegation  topic = "delegation"
+	sources     topic = "address sources"
+	carrierNAT  topic = "carrier NAT"
+	objects     topic = "objects"
+	rbac        topic = "RBAC"
+	rivals      topic = "rivals"
+)
+
+func (in Install) providers(context.Context) (checks []view.Check) {
+	if len(in.Status.Providers) == 0 {
+		checks = append(checks, credentials.check(view.Warning, "set CF_API_TOKEN, pass --provider, or create a DNSProvider", "there is no provider, so no name is published"))
+	}
+	for _, p := range in.Status.Providers {
+		switch {
+		case p.Error != "":
+			checks = append(checks, credentials.check(view.Failure, "check the provider's address, and that its credential is current and may list zones", "provider %s: %s", p.Name, p.Error))
+		case !p.Listed:
+			checks = append(checks, credentials.skip("provider %s has not answered yet", p.Name))
+		case len(p.Zones) == 0:
+			checks = append(checks, zoneAccess.check(view.Failure, "give the credential access to the zone, and check --zone or spec.zones", "provider %s lists no zone", p.Name))
+		case slices.ContainsFunc(p.Zones, func(z view.Zone) bool { return z.Synced && z.Error == "" }):
+			checks = append(checks, credentials.ok("provider %s gives access to %s", p.Name, view.Count(len(p.Zones), "zone")))
+		}
+		for _, z := range p.Zones {
+			if z.Error != "" {
+				checks = append(checks, zoneAccess.check(view.Failure, "check the provider's address and credential, which must be allowed to read and edit this zone's records", "%s at %s: %s", z.Name, p.Name, z.Error))
+			} else if !z.Synced {
+				checks = append(checks, zoneAccess.skip("%s at %s has not been read by this replica", z.Name, p.Name))
+			} else if p.Error == "" {
+				checks = append(checks, zoneAccess.ok("%s at %s can be read, and has %s of ours (writing is not tried)", z.Name, p.Name, view.Count(z.Owned, "name")))
+			}
+		}
+	}
+	if names := in.namesWith(claim.ReasonNoZone); len(names) > 0 && len(in.Status.Providers) > 0 {
+		checks = append(checks, zoneAccess.check(view.Warning, "add the zone to a provider, or correct the name", "no provider has a zone for %s", view.Some(names)))
+	}
+	return checks
+}
+
+func (in Install) objects(context.Context) (checks []view.Check) {
+	for _, cause := range in.Status.Unread {
+		checks = append(checks, objects.check(view.Failure, "until it can be read, its names are kept and new ones are missed; mend the file, or the rights or connection", "%s", cause))
+	}
+	if problems := in.Status.ObjectProblems; len(problems) > 0 {
+		checks = append(checks, objects.check(view.Warning, "correct the annotations; `signpost status` lists them all",
+			"%s, first on %s: %s", view.Count(len(problems), "mistake"), problems[0].Object, problems[0].Message))
+	}
+	return checks
+}
+
+func (in Install) namesWith(reason claim.Reason) (names []string) {
+	for _, n := range in.Status.Names {
+		if slices.ContainsFunc(n.Claims, func(c view.Claim) bool { return c.Reason == string(reason) }) {
+			names = append(names, string(n.Name))
+		}
+	}
+	return names
+}

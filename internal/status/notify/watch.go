@@ -1,0 +1,77 @@
+package notify
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/signpost-dev/signpost/internal/base/wait"
+)
+
+// Watch looks at the problems until ctx ends. It sends one message for those
+// that have lasted for after, and one when they have been gone for a fifth of
+// that: a fault that comes and goes is one fault.
+func Watch(ctx context.Context, after time.Duration, problems func() []Problem, send func(Message)) {
+	w := watcher{after: after, known: map[string]*episode{}}
+	for wait.Sleep(ctx, min(max(after/20, 100*time.Millisecond), 15*time.Second)) {
+		failing, recovered := w.look(problems(), time.Now())
+		if len(recovered) > 0 {
+			send(about(Recovered, recovered))
+		}
+		if len(failing) > 0 {
+			send(about(Failing, failing))
+		}
+	}
+}
+
+type watcher struct {
+	after time.Duration
+	known map[string]*episode
+}
+
+// episode is one spell of failure.
+type episode struct {
+	Problem
+	began, seen time.Time
+	told        bool
+}
+
+func (w watcher) look(problems []Problem, now time.Time) (failing, recovered []Problem) {
+	for _, p := range problems {
+		switch e := w.known[p.subject()]; {
+		case e != nil && p.trying:
+			e.seen = now
+		case e != nil:
+			e.Problem, e.seen = p, now
+		case !p.trying:
+			w.known[p.subject()] = &episode{Problem: p, began: now, seen: now}
+		}
+	}
+	due := false
+	for subject, e := range w.known {
+		if e.seen.Equal(now) {
+			due = due || !e.told && now.Sub(e.began) >= w.after
+		} else if now.Sub(e.seen) > w.after/5 {
+			delete(w.known, subject)
+			if e.told {
+				recovered = append(recovered, Problem{Kind: e.Kind, Name: e.Name})
+			}
+		}
+	}
+	// One fault reaches many names a little apart. Those that are nearly due join in.
+	for _, e := range w.known {
+		if due && !e.told && e.seen.Equal(now) && now.Sub(e.began) >= w.after/2 {
+			e.told = true
+			failing = append(failing, e.Problem)
+		}
+	}
+	slices.SortFunc(failing, causesFirst)
+	slices.SortFunc(recovered, causesFirst)
+	return failing, recovered
+}
+
+func causesFirst(a, b Problem) int {
+	order := []string{"reading", "address", "provider", "certificate", "name"}
+	return cmp.Or(slices.Index(order, a.Kind)-slices.Index(order, b.Kind), cmp.Compare(a.Name, b.Name))
+}

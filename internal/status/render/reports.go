@@ -1,0 +1,146 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/signpost-dev/signpost/internal/status/view"
+)
+
+// Plan prints a diff for each zone. Signs stand in the first column, so that a
+// ```diff fence in a pull request colours them.
+func Plan(t *Text, p view.Plan) {
+	counts := map[string]int{}
+	for rest := p.Changes; len(rest) > 0; {
+		first := rest[0]
+		size := slices.IndexFunc(rest, func(c view.Change) bool { return c.Provider != first.Provider || c.Zone != first.Zone })
+		if size < 0 {
+			size = len(rest)
+		}
+		var rows [][]cell
+		for _, c := range rest[:size] {
+			if c.Mark {
+				counts["mark"]++
+				continue
+			}
+			counts[c.Action]++
+			sign := map[string]string{"create": "+", "update": "~", "delete": "-"}[c.Action]
+			rows = append(rows, []cell{toned(view.ToneOf(c.Action), sign+" "+string(c.Name)), plain(c.Type), plain(c.Data()), toned(view.Warn, map[bool]string{true: "held"}[c.Held])})
+		}
+		if rest = rest[size:]; len(rows) > 0 {
+			t.heading(fmt.Sprintf("%s at provider %s", cmp.Or(first.Zone, "any name"), first.Provider))
+			t.rows("", rows)
+		}
+	}
+	if len(p.Errors)+p.Problems() > 0 {
+		t.gap()
+	}
+	for _, e := range p.Errors {
+		t.problem(view.Bad, "not read", "", e)
+	}
+	t.problems(p.Holds, p.ObjectProblems, p.Blocked)
+	t.gap()
+	t.line(bold(planTotals(p, counts)))
+}
+
+func planTotals(p view.Plan, counts map[string]int) string {
+	text := "No changes"
+	if len(p.Changes) > 0 {
+		text = fmt.Sprintf("%d to create, %d to update, %d to delete", counts["create"], counts["update"], counts["delete"])
+	}
+	if n := counts["mark"]; n > 0 {
+		text += ", and " + view.Count(n, "change") + " to ownership marks"
+	}
+	if n := p.Problems(); n > 0 {
+		text += "; " + view.Count(n, "problem")
+	}
+	if len(p.Errors) > 0 {
+		text += "; the plan is incomplete"
+	}
+	return text + "."
+}
+
+// Explanation prints the chain from the objects to the name servers.
+func Explanation(t *Text, e view.Explanation) {
+	t.line(bold(e.Name.Name), word(e.State))
+	for _, c := range e.Claims {
+		t.heading("Claimed by " + claimant(c))
+		rows := [][]cell{{plain("State"), word(c.State)}}
+		if c.Message != "" {
+			rows = append(rows, []cell{plain("Reason"), plain(c.Reason + ": " + c.Message)})
+		}
+		rows = append(rows, labelled("Target", c.Targets, "not known")...)
+		t.rows("  ", append(rows, labelled("From", []string{cmp.Or(c.Origin, "-")}, "")...))
+	}
+	for _, z := range e.Zones {
+		t.heading(fmt.Sprintf("Zone %s at provider %s", z.Zone, z.Provider))
+		t.rows("  ", zoneRows(z))
+	}
+	for _, c := range e.Certificates {
+		t.heading("Certificate " + c.Namespace + "/" + c.Name)
+		rows := [][]cell{{plain("State"), word(view.CertificateState(c))}}
+		for _, field := range [][2]string{
+			{"Reason", strings.TrimSuffix(c.Reason+": "+c.Cause, ": ")}, {"Step", c.Step}, {"Issuer", c.Issuer}, {"Secret", c.Secret},
+			{"Expires", view.Relative(c.NotAfter)}, {"Renewal", view.Relative(c.RenewalTime)}, {"Next attempt", view.Relative(c.NextAttempt)},
+		} {
+			if field[1] != "" {
+				rows = append(rows, []cell{plain(field[0]), plain(field[1])})
+			}
+		}
+		t.rows("  ", rows)
+	}
+	if len(e.Recent) > 0 {
+		t.heading("Recent changes")
+		t.rows("  ", view.Each(e.Recent, func(c view.Change) []cell {
+			return []cell{plain(view.Relative(c.Time)), plain(c.Provider), word(c.Action), plain(string(c.Type) + " " + c.Data())}
+		}))
+	}
+	t.heading("What to do")
+	t.rows("  ", view.Each(e.Next, func(step string) []cell { return []cell{plain(step)} }))
+}
+
+func zoneRows(z view.NameInZone) (rows [][]cell) {
+	if z.Error != "" {
+		rows = append(rows, []cell{plain("Error"), toned(view.Bad, z.Error)})
+	}
+	rows = append(rows, labelled("Held by", z.Holders, "nobody")...)
+	rows = append(rows, labelled("The provider has", view.Each(z.Records, func(s view.Set) string { return string(s.Type) + " " + s.Data() }), "no record")...)
+	for _, a := range z.Answers {
+		if len(a.Records) > 0 || a.Error == "" {
+			rows = append(rows, labelled(a.Server+" answers", a.Records, "no record")...)
+		}
+		if a.Error != "" {
+			rows = append(rows, []cell{plain(a.Server), toned(view.Bad, a.Error)})
+		}
+	}
+	return rows
+}
+
+// labelled is a row for each value, with the label on the first.
+func labelled(label string, values []string, none string) [][]cell {
+	if len(values) == 0 {
+		values = []string{none}
+	}
+	rows := view.Each(values, func(v string) []cell { return []cell{{}, plain(v)} })
+	rows[0][0] = plain(label)
+	return rows
+}
+
+// Diagnosis prints each check, and its remedy below it.
+func Diagnosis(t *Text, d view.Diagnosis) {
+	var rows [][]cell
+	counts := map[view.Result]int{}
+	for _, c := range d.Checks {
+		counts[c.Result]++
+		rows = append(rows, []cell{word(c.Result), plain(c.Topic), plain(c.Message)})
+		if c.Remedy != "" {
+			rows = append(rows, []cell{{}, {}, bold("→ " + c.Remedy)})
+		}
+	}
+	t.line(plain("Checked from " + d.Place + "."))
+	t.table("RESULT,CHECK,FINDING", rows)
+	t.gap()
+	t.line(plain(view.Count(counts[view.Failure], "failure") + ", " + view.Count(counts[view.Warning], "warning") + "."))
+}

@@ -1,0 +1,215 @@
+package view
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/signpost-dev/signpost/internal/cert/summary"
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/engine"
+	"github.com/signpost-dev/signpost/internal/dns/lookup"
+	"github.com/signpost-dev/signpost/internal/dns/record"
+	"github.com/signpost-dev/signpost/internal/publish/publicip"
+	"github.com/signpost-dev/signpost/internal/status/authority"
+)
+
+// askTimeout bounds the questions to name servers for one explanation.
+const askTimeout = 6 * time.Second
+
+// Live makes views of a running operator. Lists are empty, never null, so that scripts can loop over them.
+type Live struct {
+	Version      string
+	DryRun       bool
+	Engine       *engine.Engine
+	Owner        func() string
+	Leading      func() bool
+	Addresses    func() []publicip.State
+	Certificates func() []summary.Certificate
+	Unread       func() []error
+	Resolver     lookup.Resolver
+}
+
+// Status is the whole install now.
+func (l Live) Status() Status {
+	s := Status{
+		Version: l.Version, Owner: l.Owner(), Leader: l.Leading(), DryRun: l.DryRun,
+		Addresses:      append([]publicip.State{}, l.Addresses()...),
+		Unread:         Each(l.Unread(), errorText),
+		Providers:      l.Providers(),
+		Holds:          Each(l.Engine.Holds(), holdOf),
+		ObjectProblems: Each(l.Engine.Problems(), objectProblemOf),
+		Names:          Each(l.Engine.Names(), nameOf),
+		Certificates:   append([]summary.Certificate{}, l.Certificates()...),
+		Recent:         Each(l.Engine.Recent(), appliedOf),
+	}
+	s.Summarize()
+	return s
+}
+
+// Providers is the part of Status that costs little however many names there are.
+func (l Live) Providers() []Provider { return Each(l.Engine.Providers(), providerOf) }
+
+// Plan is what a dry run has kept back.
+func (l Live) Plan() Plan {
+	s := l.Status()
+	p := Plan{Holds: s.Holds, ObjectProblems: s.ObjectProblems, Errors: s.Unread}
+	p.Changes = Each(l.Engine.Preview(), func(planned engine.Planned) Change {
+		c := changeOf(planned.Provider, planned.Zone, planned.Change)
+		c.Mark, c.Held = planned.Mark, planned.Held
+		return c
+	})
+	p.Blocked = slices.DeleteFunc(s.Names, func(n Name) bool { return !n.State.Troubled() })
+	for _, provider := range s.Providers {
+		if fault := provider.Fault(); fault != "" {
+			p.Errors = append(p.Errors, fmt.Sprintf("provider %s: %s", provider.Name, fault))
+		}
+	}
+	return p
+}
+
+// Contents is what each zone holds at a name, without the answers of its name servers.
+func (l Live) Contents(name record.Name) []NameInZone {
+	return Each(l.Engine.Explain(name).Zones, nameInZoneOf)
+}
+
+// Explain follows one name from its objects to its name servers.
+func (l Live) Explain(ctx context.Context, name record.Name) Explanation {
+	x := l.Engine.Explain(name)
+	e := Explanation{Name: nameOf(x.NameStatus), Zones: Each(x.Zones, nameInZoneOf)}
+	e.Certificates = slices.DeleteFunc(append([]summary.Certificate{}, l.Certificates()...), func(c summary.Certificate) bool { return !c.Covers(name) })
+	e.Recent = Each(slices.DeleteFunc(l.Engine.Recent(), func(a engine.Applied) bool { return a.Subject().Name != name }), appliedOf)
+	for parent := name.Parent(); len(e.Claims) == 0 && e.Wildcard == "" && parent != ""; parent = parent.Parent() {
+		if len(l.Engine.Explain(parent.Child("*")).Claims) > 0 {
+			e.Wildcard = parent.Child("*")
+		}
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	var wg sync.WaitGroup
+	for i, held := range x.Zones {
+		wg.Go(func() { e.Zones[i].Answers = l.ask(ctx, name, held, e.Zones[i].Types()) })
+	}
+	wg.Wait()
+	e.Next = e.advise()
+	return e
+}
+
+func (l Live) ask(ctx context.Context, name record.Name, held engine.Holding, types []record.Type) []authority.Answer {
+	if server := held.Zone.Server; server != "" {
+		return authority.Ask(ctx, []authority.Server{authority.At(server, server)}, name, types)
+	}
+	// The delegation does not lead to a private zone, and a listed name is no zone.
+	private := slices.ContainsFunc(l.Engine.Providers(), func(p engine.ProviderStatus) bool { return p.Name == held.Provider && p.Private })
+	if private || held.Zone.Private || held.Zone.Listed || held.Zone.Name == "" {
+		return []authority.Answer{}
+	}
+	_, servers, err := authority.Delegation(ctx, l.Resolver, held.Zone.Name)
+	if err != nil {
+		return []authority.Answer{{Server: string(held.Zone.Name), Records: []string{}, Error: err.Error()}}
+	}
+	return authority.Ask(ctx, servers, name, types)
+}
+
+// Each is the list of what f gives for each element; it is never nil.
+func Each[T, U any](list []T, f func(T) U) []U {
+	out := make([]U, len(list))
+	for i, v := range list {
+		out[i] = f(v)
+	}
+	return out
+}
+
+func errorText(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
+
+func verdictOf(v claim.Verdict) Verdict {
+	return Verdict{State: State(v.State.String()), Reason: string(v.Reason), Message: v.Message}
+}
+
+func nameOf(n engine.NameStatus) Name {
+	name := Name{Name: n.Name, Verdict: verdictOf(n.Verdict), Claims: Each(n.Claims, func(s engine.Standing) Claim {
+		targets := Each(s.Data, func(d record.Datum) string { return authority.Spell(d.Type, d.Value) })
+		return Claim{Object: s.Object, Provider: s.Provider, Verdict: verdictOf(s.Verdict), Targets: targets, Origin: s.Origin}
+	})}
+	if len(n.Claims) == 0 {
+		name.Verdict = Verdict{State: Unclaimed}
+	}
+	return name
+}
+
+func objectProblemOf(p engine.ObjectProblem) ObjectProblem {
+	return ObjectProblem{Object: p.Object, Reason: string(p.Reason), Message: p.Message}
+}
+
+func providerOf(p engine.ProviderStatus) Provider {
+	return Provider{Name: p.Name, Listed: p.Listed, Error: errorText(p.Err), Zones: Each(p.Zones, func(z engine.ZoneStatus) Zone {
+		return Zone{Name: z.Name, Private: z.Private || p.Private, Listed: z.Listed, Server: z.Server, Synced: z.Synced, Owned: z.Owned, Error: errorText(z.Err)}
+	})}
+}
+
+func holdOf(h engine.Hold) Hold {
+	names := Some(Each(h.Names, func(n record.Name) string { return string(n) }))
+	message := "the removal of " + names + " is held; bring the objects back, or run `signpost approve`"
+	if h.Reason == claim.ReasonDuplicateOwner {
+		message = "another install with this owner wrote " + names + "; give each its own --owner or, if the other is gone, run `signpost approve`"
+	}
+	return Hold{Provider: h.Provider, Zone: h.Zone, Reason: string(h.Reason), Names: h.Names, Message: message}
+}
+
+func setOf(s record.Set) Set {
+	return Set{Type: s.Type, Values: s.Values(), TTL: s.TTL, Proxied: s.Proxied, Alias: s.Extra.OrZero().Alias.On.Or(false), ID: s.ID}
+}
+
+func changeOf(provider string, zone record.Name, c record.Change) Change {
+	change := Change{Provider: provider, Zone: zone, Action: "update", Name: c.Subject().Name, Type: c.Subject().Type}
+	if c.Old != nil {
+		change.Old = new(setOf(*c.Old))
+	} else {
+		change.Action = "create"
+	}
+	if c.New != nil {
+		change.New = new(setOf(*c.New))
+	} else {
+		change.Action = "delete"
+	}
+	return change
+}
+
+func appliedOf(a engine.Applied) Change {
+	c := changeOf(a.Provider, a.Zone, a.Change)
+	c.Time = a.Time
+	return c
+}
+
+func nameInZoneOf(h engine.Holding) NameInZone {
+	z := NameInZone{Provider: h.Provider, Zone: h.Zone.Name, Records: Each(h.Sets, setOf), Error: errorText(h.Err), Held: string(h.Held)}
+	slices.SortFunc(z.Records, func(a, b Set) int { return cmp.Or(cmp.Compare(a.Type, b.Type), cmp.Compare(a.ID, b.ID)) })
+	z.Holders = Each(h.Holders, func(by engine.Holder) string {
+		who := "an object"
+		if by.Object.Name != "" {
+			who = by.Object.String()
+		} else if by.Object.Kind != "" {
+			who = "an object of kind " + string(by.Object.Kind)
+		}
+		if by.Ours {
+			return who + " of this install"
+		}
+		return fmt.Sprintf("%s of owner %q", who, by.Owner)
+	})
+	if len(h.Holders) == 0 && len(h.Sets) > 0 {
+		z.Holders = []string{"no owner: the records have no mark"}
+	}
+	if !h.Read && z.Error == "" {
+		z.Error = "this replica has not read the zone"
+	}
+	return z
+}
