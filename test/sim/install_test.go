@@ -52,9 +52,9 @@ type wish struct {
 }
 
 func (o *wish) object() *claim.Object {
-	obj := &claim.Object{Ref: o.ref, Created: o.created, Claims: slices.Clone(o.claims)}
+	obj := &claim.Object{Ref: o.ref, Created: o.created, Claims: slices.Clone(o.claims), Complete: !o.broken}
 	if o.broken {
-		obj.Claims, obj.Problems = nil, []claim.Problem{{Reason: "Invalid", Message: "does not parse", Hides: true}}
+		obj.Claims, obj.Problems = nil, []claim.Problem{{Reason: "Invalid", Message: "does not parse"}}
 	}
 	return obj
 }
@@ -153,7 +153,7 @@ func (in *install) tell(i int, seen bool) {
 	if o == nil {
 		in.engine.Delete(in.refOf(i), seen)
 	} else {
-		in.engine.Put(o.object())
+		in.engine.Put(o.object(), seen)
 	}
 }
 

@@ -130,11 +130,11 @@ type loggingEngine struct {
 	log *slog.Logger
 }
 
-func (e loggingEngine) Put(o *claim.Object) {
+func (e loggingEngine) Put(o *claim.Object, seen bool) {
 	for _, p := range o.Problems {
 		if p.Reason != claim.ReasonPending && p.Reason != claim.ReasonWaitingForTarget && p.Reason != source.ReasonSourceUnreadable {
 			e.log.Warn("an object has a problem", "object", o.String(), "reason", p.Reason, "cause", p.Message)
 		}
 	}
-	e.Engine.Put(o)
+	e.Engine.Put(o, seen)
 }

@@ -63,7 +63,10 @@ type Object struct {
 	Generation int64
 	Created    time.Time
 	Claims     []Claim
-	Problems   []Problem
+	// Complete says that Claims holds all that the object's author asks for. An
+	// object that is not complete loses no name and no record type.
+	Complete bool
+	Problems []Problem
 }
 
 // Problem is something wrong with what the object's author wrote.
@@ -121,6 +124,9 @@ func (k TargetKind) Public() bool { return k >= PublicIP }
 type Target struct {
 	Kind TargetKind
 	Data []record.Datum
+	// Partial says that some of the target's values could not be read. Data is
+	// added to the name, and the values that the claim has published there stay.
+	Partial bool
 	// Origin says in a few words where Data comes from, or, without Data, what
 	// is being waited for: "the load balancer's address", "a ready pod".
 	Origin string

@@ -26,7 +26,7 @@ func firstSync(b *testing.B, objects []*claim.Object) {
 		go e.Lead(ctx)
 		e.SetProvider(engine.ProviderSpec{Name: "default", Provider: &memory.Provider{Held: []*memory.Zone{z}}})
 		for _, o := range objects {
-			e.Put(o)
+			e.Put(o, true)
 		}
 		e.Synced()
 		if err := e.Settle(ctx); err != nil || e.Providers()[0].Zones[0].Owned != len(objects) {

@@ -152,7 +152,7 @@ func TestNamesOfWhatCannotBeReadAreKeptAcrossARestart(t *testing.T) {
 		o.Kind = claim.Ingress
 		return o
 	}
-	broken := &claim.Object{Ref: service("ns/app", "").Ref, Problems: []claim.Problem{{Reason: "Invalid", Hides: true}}}
+	broken := &claim.Object{Ref: service("ns/app", "").Ref, Problems: []claim.Problem{{Reason: "Invalid"}}}
 	otherNamespace, otherDomain, upsert := home, home, home
 	otherNamespace.Namespace, upsert.Policy = "other", plan.UpsertOnly
 	otherDomain.Domains = func(n record.Name) bool { return n.In("sub.example.com") }
@@ -185,7 +185,7 @@ func TestNamesOfWhatCannotBeReadAreKeptAcrossARestart(t *testing.T) {
 func TestNameTakenOffBesideAStandingTypoIsRemoved(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
 		z, o := bind(), service("ns/app", "app.example.com", "192.0.2.1")
-		o.Problems = []claim.Problem{{Reason: "Invalid", Message: ".bad is not a name", Hides: true}}
+		o.Complete, o.Problems = false, []claim.Problem{{Reason: "Invalid", Message: ".bad is not a name"}}
 		r := start(t, home, z, o)
 		r.put(&claim.Object{Ref: o.Ref, Created: o.Created, Problems: o.Problems})
 		sleep(3 * time.Second)

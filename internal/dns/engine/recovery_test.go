@@ -50,7 +50,7 @@ func TestZonesThatQueueForOneRateLimitAllGetTheirWrite(t *testing.T) {
 		for i := range 60 {
 			z := memory.NewZone(record.Name(fmt.Sprintf("example%d.com", i)), caps)
 			zones = append(zones, z)
-			r.Put(service(fmt.Sprint("ns/app", i), z.Info.Name, "public-ip"))
+			r.Put(service(fmt.Sprint("ns/app", i), z.Info.Name, "public-ip"), true)
 		}
 		r.use(engine.ProviderSpec{Name: "default"}, zones...)
 		for _, address := range []string{"203.0.113.1", "203.0.113.2"} {

@@ -82,7 +82,7 @@ func start(t *testing.T, cfg engine.Config, z *memory.Zone, objects ...*claim.Ob
 		r.use(engine.ProviderSpec{Name: "default"}, z)
 	}
 	for _, o := range objects {
-		r.Put(o)
+		r.Put(o, true)
 	}
 	r.Synced()
 	synctest.Wait()
@@ -118,7 +118,7 @@ func (r *rig) setFault(fault func(memory.Call) error) { r.locked(func() { r.faul
 
 func (r *rig) put(objects ...*claim.Object) {
 	for _, o := range objects {
-		r.Put(o)
+		r.Put(o, true)
 	}
 	synctest.Wait()
 }
@@ -176,7 +176,7 @@ func service(id string, name record.Name, targets ...string) *claim.Object {
 			c.Target = claim.Target{Kind: claim.PublicIP}
 		}
 	}
-	return &claim.Object{Ref: claim.Ref{Kind: claim.Service, Namespace: namespace, Name: object}, Created: time.Now(), Claims: []claim.Claim{c}}
+	return &claim.Object{Ref: claim.Ref{Kind: claim.Service, Namespace: namespace, Name: object}, Created: time.Now(), Claims: []claim.Claim{c}, Complete: true}
 }
 
 // services are n objects, each with a name of its own.

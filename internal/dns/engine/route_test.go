@@ -123,7 +123,7 @@ func TestNamesOfASlowProviderDoNotFallToAShorterZone(t *testing.T) {
 		background(t, r.Lead)
 		r.SetProvider(engine.ProviderSpec{Name: "default", Provider: r.provider(parent)})
 		r.SetProvider(listsAfter(time.Second))
-		r.Put(app)
+		r.Put(app, true)
 		r.Synced()
 		sleep(time.Millisecond)
 		c := challenge("www.example.com", "v")

@@ -74,14 +74,19 @@ type tenant struct {
 }
 
 // Put takes all that an object asks for, in place of what it asked before.
-func (e *Engine) Put(next *claim.Object) {
+// seen says that the change was observed as it happened, and not found by a listing.
+func (e *Engine) Put(next *claim.Object, seen bool) {
 	e.update(func() {
 		o := e.objects[next.Ref]
 		if o == nil {
 			o = &object{Object: &claim.Object{}, by: mark.ClaimantOf(next.Ref)}
 			e.objects[next.Ref] = o
 		}
-		e.replace(o, next, zone.Deleted)
+		cause := zone.Vanished
+		if seen {
+			cause = zone.Deleted
+		}
+		e.replace(o, next, cause)
 		e.report(o)
 	})
 }
@@ -97,7 +102,7 @@ func (e *Engine) Delete(ref claim.Ref, seen bool) {
 		if seen {
 			cause = zone.Deleted
 		}
-		e.replace(o, &claim.Object{Ref: ref}, cause)
+		e.replace(o, &claim.Object{Ref: ref, Complete: true}, cause)
 		delete(e.objects, ref)
 	})
 }
@@ -142,7 +147,7 @@ func (e *Engine) replace(o *object, next *claim.Object, cause zone.Cause) {
 	if !sameProblems {
 		o.released = nil
 	}
-	hides := slices.ContainsFunc(next.Problems, func(p claim.Problem) bool { return p.Hides })
+	hides := !next.Complete
 	for name, entries := range old {
 		for _, en := range entries {
 			e.remove(en, cause)

@@ -55,7 +55,7 @@ type folder struct {
 	configs  []*unstructured.Unstructured
 }
 
-func (f *folder) Put(o *claim.Object)               { f.objects[o.Ref] = o }
+func (f *folder) Put(o *claim.Object, _ bool)       { f.objects[o.Ref] = o }
 func (f *folder) Delete(ref claim.Ref, _ bool)      { delete(f.objects, ref) }
 func (f *folder) SetReadable(_ claim.Kind, ok bool) { f.readable = ok }
 func (f *folder) Synced()                           {}

@@ -9,7 +9,7 @@ import (
 
 // Sink takes claims as they change. The engine is one.
 type Sink interface {
-	Put(*claim.Object)
+	Put(o *claim.Object, seen bool)
 	// Delete's seen is false if the object's end was inferred from a listing.
 	Delete(ref claim.Ref, seen bool)
 }
@@ -144,6 +144,9 @@ func (ix *Index) evaluate(e *entry) {
 		}
 		object = incomplete(q, object, view.lacks, len(q.notes) > 0 || ix.reader.PublishAll)
 	}
+	if object != nil {
+		object.Complete = !slices.ContainsFunc(object.Problems, func(p claim.Problem) bool { return p.Hides })
+	}
 	switch {
 	case reflect.DeepEqual(object, e.told):
 	case object == nil:
@@ -151,7 +154,7 @@ func (ix *Index) evaluate(e *entry) {
 		ix.sink.Delete(q.Ref, true)
 	default:
 		e.told = object
-		ix.sink.Put(object)
+		ix.sink.Put(object, true)
 	}
 }
 

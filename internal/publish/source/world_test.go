@@ -24,7 +24,7 @@ type world struct {
 	calls   []string
 }
 
-func (w *world) Put(o *claim.Object) {
+func (w *world) Put(o *claim.Object, _ bool) {
 	w.objects[o.Ref], w.calls = o, append(w.calls, "put "+o.Name)
 }
 

@@ -103,7 +103,7 @@ func (w *watcher) report(r claim.Report) {
 
 type sink struct{ *watcher }
 
-func (s sink) Put(o *claim.Object) { s.engine.Put(o) }
+func (s sink) Put(o *claim.Object, seen bool) { s.engine.Put(o, seen) }
 
 func (s sink) Delete(ref claim.Ref, seen bool) {
 	s.engine.Delete(ref, seen)

@@ -47,7 +47,7 @@ func (c *candidate) start(t *testing.T, dryRun bool) *engine.Engine {
 	})
 	e.SetReadable(claim.DNSEndpoint, true)
 	for _, object := range c.objects {
-		e.Put(object)
+		e.Put(object, true)
 	}
 	e.Synced()
 	var running sync.WaitGroup
@@ -81,7 +81,7 @@ func (c *candidate) claim(t *testing.T, asks ...ask) {
 		set := c.set(t, a)
 		ref := claim.Ref{Kind: claim.DNSEndpoint, Namespace: "exam", Name: string(set.Name)}
 		if objects[ref] == nil {
-			objects[ref] = &claim.Object{Ref: ref}
+			objects[ref] = &claim.Object{Ref: ref, Complete: true}
 		}
 		target := claim.Target{Kind: claim.Fixed}
 		for _, v := range set.Values() {
@@ -99,7 +99,7 @@ func (c *candidate) claim(t *testing.T, asks ...ask) {
 	c.engine.Approve()
 	settle(t, c.engine)
 	for _, object := range objects {
-		c.engine.Put(object)
+		c.engine.Put(object, true)
 	}
 	c.objects = objects
 	settle(t, c.engine)
