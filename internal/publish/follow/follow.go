@@ -24,8 +24,8 @@ import (
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 	"github.com/signpost-dev/signpost/internal/kube"
+	"github.com/signpost-dev/signpost/internal/kube/listwatch"
 	"github.com/signpost-dev/signpost/internal/publish/source"
-	"github.com/signpost-dev/signpost/internal/publish/watch"
 )
 
 const callTimeout = 10 * time.Second
@@ -54,7 +54,7 @@ type follower struct {
 // Add makes env follow the pods when it runs. Run then fails if the DNSEndpoint
 // is missing or unsuitable at the start, or if rights are lacking.
 func Add(env *kube.Env, c Config) error {
-	client, err := watch.NewClient(env.Config)
+	client, err := listwatch.NewClient(env.Config)
 	if err != nil {
 		return err
 	}
@@ -70,11 +70,11 @@ func Add(env *kube.Env, c Config) error {
 		return e
 	})
 	pods.Labels, endpoints.Fields = c.Selector.String(), "metadata.name="+c.DNSEndpoint
-	for _, in := range []watch.Informer{pods, nodes, endpoints} {
+	for _, in := range []listwatch.Informer{pods, nodes, endpoints} {
 		env.Go(func(ctx context.Context) error {
 			ctx, stop := context.WithCancel(ctx)
 			defer stop()
-			if failed := in.Failed; in.API.Kind == claim.Node {
+			if failed := in.Failed; in.API.Resource == nodes.API.Resource {
 				in.Failed = func(err error) {
 					if failed(err); apierrors.IsForbidden(err) {
 						env.Log.Info("may not read nodes, so a pod counts for as long as it is ready itself")
@@ -109,7 +109,7 @@ type mirror[T any] struct {
 	err     error
 }
 
-func informer[T any](f *follower, kind claim.Kind, m *mirror[T], keep func(metav1.Object) T) watch.Informer {
+func informer[T any](f *follower, kind claim.Kind, m *mirror[T], keep func(metav1.Object) T) listwatch.Informer {
 	change := func(do func()) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
@@ -119,8 +119,8 @@ func informer[T any](f *follower, kind claim.Kind, m *mirror[T], keep func(metav
 		default:
 		}
 	}
-	return watch.Informer{
-		API: source.APIOf(kind), Namespace: f.Namespace,
+	return listwatch.Informer{
+		API: source.APIOf(kind).ListWatch(), Namespace: f.Namespace,
 		Begin:   func(schema.GroupVersion) { change(func() { *m = mirror[T]{objects: map[string]T{}} }) },
 		Set:     func(o metav1.Object, _ error) { change(func() { m.objects[o.GetName()] = keep(o) }) },
 		Delete:  func(o metav1.Object) { change(func() { delete(m.objects, o.GetName()) }) },
@@ -137,7 +137,7 @@ func (f *follower) due() (*dnsendpoint.DNSEndpoint, []record.Datum, error) {
 	defer f.mu.Unlock()
 	for what, err := range map[string]error{"pods": f.pods.err, "DNSEndpoints": f.endpoints.err} {
 		switch {
-		case errors.Is(err, watch.ErrNotServed):
+		case errors.Is(err, listwatch.ErrNotServed):
 			return nil, nil, fault.NeedsPerson("", "the DNSEndpoint kind is not installed; run: signpost manifests --crds | kubectl apply --server-side -f -")
 		case apierrors.IsForbidden(err):
 			return nil, nil, fault.NeedsPerson("", "allow list and watch on %s in namespace %s: %w", what, f.Namespace, err)

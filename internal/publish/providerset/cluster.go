@@ -17,23 +17,22 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/api/dnsprovider"
 	"github.com/signpost-dev/signpost/internal/kube"
-	"github.com/signpost-dev/signpost/internal/publish/source"
-	"github.com/signpost-dev/signpost/internal/publish/watch"
+	"github.com/signpost-dev/signpost/internal/kube/listwatch"
 )
 
 var (
-	providerAPI = source.API{
+	providerAPI = listwatch.API{
 		Groups: []string{dnsprovider.GroupVersion.Group}, Resource: dnsprovider.Resource.Resource, Cluster: true,
 		New: func() metav1.Object { return &dnsprovider.DNSProvider{} },
 	}
-	secretAPI = source.API{Groups: []string{""}, Resource: "secrets", BuiltIn: true, New: func() metav1.Object { return &corev1.Secret{} }}
+	secretAPI = listwatch.API{Groups: []string{""}, Resource: "secrets", BuiltIn: true, New: func() metav1.Object { return &corev1.Secret{} }}
 )
 
 // Cluster follows the DNSProviders of a cluster, and only those Secrets that they name.
 type Cluster struct {
 	roster *Roster
 	env    *kube.Env
-	client *watch.Client
+	client *listwatch.Client
 	wake   chan struct{}
 
 	mu        sync.Mutex // guards the mirrors, and applied
@@ -62,7 +61,7 @@ func (m *mirror) pending() bool { return m.objects == nil && m.err == nil }
 
 // NewCluster does not call the cluster.
 func NewCluster(roster *Roster, env *kube.Env) (*Cluster, error) {
-	client, err := watch.NewClient(env.Config)
+	client, err := listwatch.NewClient(env.Config)
 	return &Cluster{roster: roster, env: env, client: client, wake: make(chan struct{}, 1), secrets: map[types.NamespacedName]*mirror{}}, err
 }
 
@@ -71,12 +70,12 @@ func NewCluster(roster *Roster, env *kube.Env) (*Cluster, error) {
 func (c *Cluster) Run(ctx context.Context, loaded func()) {
 	var watches sync.WaitGroup
 	defer watches.Wait()
-	follow := func(m *mirror, in watch.Informer) {
+	follow := func(m *mirror, in listwatch.Informer) {
 		var watchCtx context.Context
 		watchCtx, m.stop = context.WithCancel(ctx)
 		watches.Go(func() { c.client.Inform(watchCtx, c.fill(m, in)) })
 	}
-	follow(&c.providers, watch.Informer{API: providerAPI})
+	follow(&c.providers, listwatch.Informer{API: providerAPI})
 	loaded = sync.OnceFunc(loaded)
 	for complained := false; ; {
 		select {
@@ -90,7 +89,7 @@ func (c *Cluster) Run(ctx context.Context, loaded func()) {
 		if complete {
 			loaded()
 		}
-		failing := err != nil && !errors.Is(err, watch.ErrNotServed)
+		failing := err != nil && !errors.Is(err, listwatch.ErrNotServed)
 		if failing && !complained {
 			c.env.Log.Warn("cannot read DNSProviders; the providers stay as they are", "error", err)
 		}
@@ -99,7 +98,7 @@ func (c *Cluster) Run(ctx context.Context, loaded func()) {
 }
 
 // fill makes in write to m.
-func (c *Cluster) fill(m *mirror, in watch.Informer) watch.Informer {
+func (c *Cluster) fill(m *mirror, in listwatch.Informer) listwatch.Informer {
 	change := func(edit func()) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -119,7 +118,7 @@ func (c *Cluster) fill(m *mirror, in watch.Informer) watch.Informer {
 }
 
 // apply gives the roster each provider whose Secrets have been looked at, and says whether that was all.
-func (c *Cluster) apply(follow func(*mirror, watch.Informer)) (complete bool) {
+func (c *Cluster) apply(follow func(*mirror, listwatch.Informer)) (complete bool) {
 	var objects []object
 	named := map[types.NamespacedName]bool{}
 	for _, name := range slices.Sorted(maps.Keys(c.providers.objects)) {
@@ -130,7 +129,7 @@ func (c *Cluster) apply(follow func(*mirror, watch.Informer)) (complete bool) {
 			at := c.roster.place(ref)
 			if named[at] = true; c.secrets[at] == nil {
 				c.secrets[at] = &mirror{}
-				follow(c.secrets[at], watch.Informer{API: secretAPI, Namespace: at.Namespace, Fields: fields.OneTermEqualSelector("metadata.name", at.Name).String()})
+				follow(c.secrets[at], listwatch.Informer{API: secretAPI, Namespace: at.Namespace, Fields: fields.OneTermEqualSelector("metadata.name", at.Name).String()})
 			}
 			o.waiting = o.waiting || c.secrets[at].pending()
 		}

@@ -16,14 +16,18 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/api/dnsendpoint"
 	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/kube/listwatch"
 	"github.com/signpost-dev/signpost/internal/publish/source"
 )
 
-const statusWorkers = 4
+const (
+	statusWorkers = 4
+	callTimeout   = 30 * time.Second
+)
 
 // statusWriter keeps the status of DNSEndpoints true to the engine's reports.
 type statusWriter struct {
-	client  *Client
+	client  *listwatch.Client
 	log     *slog.Logger
 	refused sync.Once
 
@@ -47,7 +51,7 @@ type statusOf struct {
 	want *metav1.Condition
 }
 
-func newStatusWriter(client *Client, log *slog.Logger) *statusWriter {
+func newStatusWriter(client *listwatch.Client, log *slog.Logger) *statusWriter {
 	return &statusWriter{client: client, log: log, objects: map[claim.Ref]*statusOf{}}
 }
 
@@ -200,7 +204,7 @@ func (s *statusWriter) write(ctx context.Context, ref claim.Ref, o statusOf) (*d
 		return nil, err
 	}
 	// An update, since external-dns's role may not patch. The server takes only the status from it.
-	body, err = s.client.rest.Put().AbsPath(path(gv)).Namespace(ref.Namespace).Resource(dnsendpoint.Resource.Resource).
+	body, err = s.client.REST().Put().AbsPath(listwatch.Path(gv)).Namespace(ref.Namespace).Resource(dnsendpoint.Resource.Resource).
 		Name(ref.Name).SubResource("status").SetHeader("Content-Type", "application/json").Body(body).DoRaw(ctx)
 	if err != nil {
 		return nil, err
@@ -217,7 +221,7 @@ func (s *statusWriter) keepsConditions(ctx context.Context) (bool, error) {
 	if time.Since(s.schema.read) < 10*time.Second {
 		return s.schema.hasConditions, nil
 	}
-	body, err := s.client.rest.Get().AbsPath("/openapi/v3" + path(dnsendpoint.Resource.GroupVersion())).DoRaw(ctx)
+	body, err := s.client.REST().Get().AbsPath("/openapi/v3" + listwatch.Path(dnsendpoint.Resource.GroupVersion())).DoRaw(ctx)
 	if err != nil {
 		return false, err
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/base/wait"
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/kube"
+	"github.com/signpost-dev/signpost/internal/kube/listwatch"
 	"github.com/signpost-dev/signpost/internal/publish/source"
 )
 
@@ -37,7 +38,7 @@ type Engine interface {
 type watcher struct {
 	env      *kube.Env
 	log      *slog.Logger
-	client   *Client
+	client   *listwatch.Client
 	reader   *source.Reader
 	engine   Engine
 	reporter *reporter
@@ -65,7 +66,7 @@ type feed struct {
 // Add makes env feed the engine when it runs. The function that it returns
 // lists the kinds that are installed and cannot be read.
 func Add(env *kube.Env, reader *source.Reader, engine Engine) (unread func() []error, _ error) {
-	client, err := NewClient(env.Config)
+	client, err := listwatch.NewClient(env.Config)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +126,7 @@ func (w *watcher) run(ctx context.Context) error {
 	return nil
 }
 
-func (w *watcher) start(informer func(context.Context, claim.Kind, *feed) Informer, kind claim.Kind) *feed {
+func (w *watcher) start(informer func(context.Context, claim.Kind, *feed) listwatch.Informer, kind claim.Kind) *feed {
 	ctx, stop := context.WithCancel(w.ctx)
 	f := &feed{stop: stop}
 	w.running.Go(func() { w.client.Inform(ctx, informer(ctx, kind, f)) })
@@ -141,8 +142,8 @@ func (w *watcher) locked(ctx context.Context, do func()) {
 	}
 }
 
-func (w *watcher) claimingInformer(ctx context.Context, kind claim.Kind, f *feed) Informer {
-	in := Informer{API: source.APIOf(kind), Namespace: w.env.Namespace}
+func (w *watcher) claimingInformer(ctx context.Context, kind claim.Kind, f *feed) listwatch.Informer {
+	in := listwatch.Informer{API: source.APIOf(kind).ListWatch(), Namespace: w.env.Namespace}
 	if w.reader.LabelFilter != nil {
 		in.Labels = w.reader.LabelFilter.String()
 	}
@@ -166,7 +167,7 @@ func (w *watcher) claimingInformer(ctx context.Context, kind claim.Kind, f *feed
 			if err == nil {
 				w.index.EndListing(kind)
 			}
-			if !errors.Is(err, ErrNotServed) || f.heard && f.err == nil {
+			if !errors.Is(err, listwatch.ErrNotServed) || f.heard && f.err == nil {
 				w.engine.SetReadable(kind, err == nil)
 			}
 			w.heard(kind, f, err)
@@ -192,8 +193,8 @@ func (w *watcher) need(kind claim.Kind, needed bool) {
 	w.checkSynced()
 }
 
-func (w *watcher) relatedInformer(ctx context.Context, kind claim.Kind, f *feed) Informer {
-	in := Informer{API: source.APIOf(kind), Namespace: w.env.Namespace}
+func (w *watcher) relatedInformer(ctx context.Context, kind claim.Kind, f *feed) listwatch.Informer {
+	in := listwatch.Informer{API: source.APIOf(kind).ListWatch(), Namespace: w.env.Namespace}
 	switch {
 	case kind == source.Gateway && w.reader.GatewayNamespace != "":
 		in.Namespace = w.reader.GatewayNamespace
@@ -221,7 +222,7 @@ func (w *watcher) relatedInformer(ctx context.Context, kind claim.Kind, f *feed)
 
 // heard records how a kind stands, and logs what is news.
 func (w *watcher) heard(kind claim.Kind, f *feed, err error) {
-	missing := errors.Is(err, ErrNotServed)
+	missing := errors.Is(err, listwatch.ErrNotServed)
 	switch {
 	case err == nil:
 		w.readable.WithLabelValues(string(kind)).Set(1)
@@ -230,12 +231,12 @@ func (w *watcher) heard(kind claim.Kind, f *feed, err error) {
 		}
 	case missing:
 		w.readable.DeleteLabelValues(string(kind))
-		if f.heard && !errors.Is(f.err, ErrNotServed) && w.synced {
+		if f.heard && !errors.Is(f.err, listwatch.ErrNotServed) && w.synced {
 			w.log.Info("a kind is not installed; its names are kept", "kind", kind)
 		}
 	default:
 		w.readable.WithLabelValues(string(kind)).Set(0)
-		if f.err == nil || lasting(f.err) != lasting(err) || errors.Is(f.err, ErrNotServed) && lasting(err) {
+		if f.err == nil || lasting(f.err) != lasting(err) || errors.Is(f.err, listwatch.ErrNotServed) && lasting(err) {
 			w.log.Warn("cannot read a kind; its names are kept", "kind", kind, "error", err)
 		}
 	}
@@ -244,7 +245,9 @@ func (w *watcher) heard(kind claim.Kind, f *feed, err error) {
 }
 
 // lasting says whether a failure is the cluster's considered answer.
-func lasting(err error) bool { return errors.Is(err, ErrNotServed) || apierrors.IsForbidden(err) }
+func lasting(err error) bool {
+	return errors.Is(err, listwatch.ErrNotServed) || apierrors.IsForbidden(err)
+}
 
 // checkSynced lets the engine write once every kind has been read or has
 // failed. A cluster that does not answer at all is waited for.
@@ -260,7 +263,7 @@ func (w *watcher) checkSynced() {
 				return
 			}
 			failing, read = failing || f.err != nil && !lasting(f.err), read || f.err == nil
-			if errors.Is(f.err, ErrNotServed) {
+			if errors.Is(f.err, listwatch.ErrNotServed) {
 				missing = append(missing, kind)
 			}
 		}
@@ -280,7 +283,7 @@ func (w *watcher) unread() (faults []error) {
 	defer w.mu.Unlock()
 	for _, api := range source.APIs() {
 		for _, f := range []*feed{w.claiming[api.Kind], w.related[api.Kind]} {
-			if f != nil && f.err != nil && !errors.Is(f.err, ErrNotServed) {
+			if f != nil && f.err != nil && !errors.Is(f.err, listwatch.ErrNotServed) {
 				faults = append(faults, fmt.Errorf("cannot read %s: %w", api.Resource, f.err))
 				break
 			}

@@ -1,4 +1,4 @@
-package watch
+package listwatch
 
 import (
 	"bytes"
@@ -17,10 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
-
-	"github.com/signpost-dev/signpost/internal/dns/claim"
-	"github.com/signpost-dev/signpost/internal/publish/source"
 )
+
+var services = API{Groups: []string{""}, Resource: "services", BuiltIn: true, New: func() metav1.Object { return &corev1.Service{} }}
 
 // exchange is a request's query, in part, with its answer.
 type exchange struct {
@@ -72,7 +71,7 @@ func TestOnlyAWholeListingIsCurrent(t *testing.T) {
 		ctx, stop := context.WithTimeout(t.Context(), 20*time.Second)
 		defer stop()
 		client.Inform(ctx, Informer{
-			API:     source.APIOf(claim.Service),
+			API:     services,
 			Begin:   func(schema.GroupVersion) { say("begin") },
 			Set:     func(o metav1.Object, err error) { say(o.GetName() + map[bool]string{true: "?"}[err != nil]) },
 			Delete:  func(o metav1.Object) { say("-" + o.GetName()) },
@@ -93,7 +92,7 @@ func FuzzWire(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		count := func(data []byte) (n int, whole bool) {
 			var meta metav1.ListMeta
-			err := readList(bytes.NewReader(data), source.APIOf(claim.Service).New, func(metav1.Object, error) { n++ }, func(m metav1.ListMeta) { meta = m })
+			err := readList(bytes.NewReader(data), services.New, func(metav1.Object, error) { n++ }, func(m metav1.ListMeta) { meta = m })
 			return n, err == nil && meta.ResourceVersion != ""
 		}
 		all, whole := count(data)

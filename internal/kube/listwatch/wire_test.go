@@ -1,13 +1,10 @@
-package watch
+package listwatch
 
 import (
 	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/signpost-dev/signpost/internal/dns/claim"
-	"github.com/signpost-dev/signpost/internal/publish/source"
 )
 
 func TestABadTimeHurtsOnlyItsObjectButACutListFails(t *testing.T) {
@@ -15,7 +12,7 @@ func TestABadTimeHurtsOnlyItsObjectButACutListFails(t *testing.T) {
 	list := `{"items": [` + bad + `, ` + item("good", "2") + `], "metadata": {"resourceVersion": "5"}}`
 	sound := map[string]bool{}
 	read := func(text string) error {
-		return readList(strings.NewReader(text), source.APIOf(claim.DNSEndpoint).New, func(o metav1.Object, err error) { sound[o.GetName()] = err == nil }, func(metav1.ListMeta) {})
+		return readList(strings.NewReader(text), services.New, func(o metav1.Object, err error) { sound[o.GetName()] = err == nil }, func(metav1.ListMeta) {})
 	}
 	if err := read(list); err != nil || len(sound) != 2 || sound["bad"] || !sound["good"] {
 		t.Errorf("got %v and %v", sound, err)

@@ -1,4 +1,4 @@
-package watch
+package listwatch
 
 import (
 	"bufio"

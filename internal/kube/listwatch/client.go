@@ -1,4 +1,7 @@
-package watch
+// Package listwatch lists and watches Kubernetes objects. Unlike client-go's
+// informers it decodes each object alone, so that one which cannot be decoded
+// affects no other, and it says when what it has reported is out of date.
+package listwatch
 
 import (
 	"bytes"
@@ -16,8 +19,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
-
-	"github.com/signpost-dev/signpost/internal/publish/source"
 )
 
 // discoveryInterval is how often a missing kind is looked for.
@@ -25,6 +26,32 @@ const discoveryInterval = 4 * time.Second
 
 // ErrNotServed says that a kind's CRD is not installed.
 var ErrNotServed = errors.New("its CRD is not installed")
+
+// API says where Kubernetes serves a kind, and how to decode it.
+type API struct {
+	// Groups are in order of preference.
+	Groups []string
+	// Version, if set, is the only version to read. Otherwise the server's preferred one is read.
+	Version string
+	// Resource is the plural name in the URL.
+	Resource string
+	// BuiltIn kinds are always served, at v1, and are read as protobuf.
+	BuiltIn bool
+	// Cluster kinds have no namespace.
+	Cluster bool
+	// Large kinds are listed in smaller pages.
+	Large bool
+	// New makes the value to decode into. If it is nil, only metadata is
+	// fetched, and each object is a *metav1.PartialObjectMetadata.
+	New func() metav1.Object
+}
+
+func (a API) newObject() metav1.Object {
+	if a.New == nil {
+		return &metav1.PartialObjectMetadata{}
+	}
+	return a.New()
+}
 
 // Client reads kinds at whichever version the cluster serves them.
 type Client struct {
@@ -46,7 +73,11 @@ func NewClient(config *rest.Config) (*Client, error) {
 	return &Client{rest: api, discovery: &discovery{rest: api}}, nil
 }
 
-func path(gv schema.GroupVersion) string {
+// REST is the underlying client, which speaks JSON.
+func (c *Client) REST() rest.Interface { return c.rest }
+
+// Path is the URL path of a group at a version.
+func Path(gv schema.GroupVersion) string {
 	if gv.Group == "" {
 		return "/api/" + gv.Version
 	}
@@ -74,7 +105,7 @@ type listing struct {
 }
 
 // find returns the preferred version at which the kind is served.
-func (d *discovery) find(ctx context.Context, api source.API) (schema.GroupVersion, error) {
+func (d *discovery) find(ctx context.Context, api API) (schema.GroupVersion, error) {
 	if api.BuiltIn {
 		return schema.GroupVersion{Group: api.Groups[0], Version: "v1"}, nil
 	}
@@ -88,8 +119,11 @@ func (d *discovery) find(ctx context.Context, api source.API) (schema.GroupVersi
 			continue
 		}
 		for _, version := range all.Groups[i].Versions {
+			if api.Version != "" && version.Version != api.Version {
+				continue
+			}
 			gv := schema.GroupVersion{Group: name, Version: version.Version}
-			served, err := d.get(ctx, path(gv))
+			served, err := d.get(ctx, Path(gv))
 			if err != nil && !apierrors.IsNotFound(err) {
 				return gv, err
 			}

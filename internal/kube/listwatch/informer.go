@@ -1,4 +1,4 @@
-package watch
+package listwatch
 
 import (
 	"context"
@@ -16,8 +16,6 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/base/wait"
-	"github.com/signpost-dev/signpost/internal/dns/claim"
-	"github.com/signpost-dev/signpost/internal/publish/source"
 )
 
 const (
@@ -30,7 +28,7 @@ const (
 // objects, never holds more than two pages, and says when it is out of date.
 // Its functions are called one at a time.
 type Informer struct {
-	API source.API
+	API API
 	// Namespace is empty for all.
 	Namespace string
 	// Fallback, if set, is the namespace to read when reading Namespace is forbidden.
@@ -110,11 +108,16 @@ type session struct {
 	version string
 }
 
-func (s *session) request() *rest.Request {
-	r := s.client.rest.Get().AbsPath(path(s.gv)).Resource(s.API.Resource).
+// request starts a list or a watch. metadataKind is the kind of answer to ask for when only metadata is wanted.
+func (s *session) request(metadataKind string) *rest.Request {
+	r := s.client.rest.Get().AbsPath(Path(s.gv)).Resource(s.API.Resource).
 		NamespaceIfScoped(s.Namespace, s.Namespace != "" && !s.API.Cluster).
 		SetHeader("Accept-Encoding", "identity") // Compressing takes longer than sending, inside a cluster.
-	if s.API.BuiltIn {
+	switch {
+	case s.API.New == nil:
+		as := ";g=meta.k8s.io;v=v1;as=" + metadataKind
+		r.SetHeader("Accept", "application/vnd.kubernetes.protobuf"+as+", application/json"+as)
+	case s.API.BuiltIn:
 		r.SetHeader("Accept", "application/vnd.kubernetes.protobuf, application/json")
 	}
 	if s.Labels != "" {
@@ -140,7 +143,7 @@ func (s *session) list(ctx context.Context) error {
 			s.Begin(s.gv)
 		}
 		s.version = ""
-		err := readList(p.body, s.API.New, s.Set, func(meta metav1.ListMeta) {
+		err := readList(p.body, s.API.newObject, s.Set, func(meta metav1.ListMeta) {
 			if s.version = meta.ResourceVersion; meta.Continue != "" {
 				next = s.open(ctx, meta.Continue)
 			}
@@ -164,7 +167,7 @@ type page struct {
 
 // open asks for a page, and does not wait for it. An answer that nobody takes ends with ctx.
 func (s *session) open(ctx context.Context, token string) <-chan page {
-	r := s.request().Param("limit", strconv.Itoa(pageSize(s.API.Kind)))
+	r := s.request("PartialObjectMetadataList").Param("limit", strconv.Itoa(s.pageSize()))
 	if token != "" {
 		r.Param("continue", token)
 	}
@@ -181,9 +184,8 @@ func (s *session) open(ctx context.Context, token string) <-chan page {
 }
 
 // pageSize keeps a page near two megabytes.
-func pageSize(kind claim.Kind) int {
-	switch kind {
-	case claim.Pod, claim.Node, claim.Deployment, claim.DaemonSet, claim.StatefulSet:
+func (s *session) pageSize() int {
+	if s.API.Large {
 		return 250
 	}
 	return 2500
@@ -195,7 +197,7 @@ func (s *session) watch(ctx context.Context, opened func()) error {
 	ctx, cancel := context.WithTimeout(ctx, life+callTimeout)
 	defer cancel()
 	silent := time.AfterFunc(callTimeout, cancel)
-	body, err := s.request().Param("watch", "true").Param("allowWatchBookmarks", "true").
+	body, err := s.request("PartialObjectMetadata").Param("watch", "true").Param("allowWatchBookmarks", "true").
 		Param("resourceVersion", s.version).Param("timeoutSeconds", strconv.Itoa(int(life.Seconds()))).Stream(ctx)
 	silent.Stop()
 	if err != nil {
@@ -215,7 +217,7 @@ func (s *session) readEvents(body io.Reader) error {
 			}
 			return &apierrors.StatusError{ErrStatus: status}
 		}
-		o := s.API.New()
+		o := s.API.newObject()
 		err := decode(event.Object.Raw, o)
 		switch {
 		case o.GetResourceVersion() == "":
