@@ -10,9 +10,9 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/cert/acmeca"
-	"github.com/signpost-dev/signpost/internal/cert/issuer"
 	"github.com/signpost-dev/signpost/internal/cert/pki"
 	"github.com/signpost-dev/signpost/internal/cert/renewal"
+	"github.com/signpost-dev/signpost/internal/cert/signer"
 	"github.com/signpost-dev/signpost/internal/cert/tlssecret"
 	"github.com/signpost-dev/signpost/internal/cert/work"
 	"github.com/signpost-dev/signpost/internal/kube"
@@ -50,6 +50,8 @@ type notes struct {
 	advice  acmeca.Advice
 	// advisor is the revision of the issuer that was asked.
 	advisor string
+	// blocked is since when the signer's check has failed.
+	blocked time.Time
 }
 
 func (t *term) notesOn(key work.Key) *notes {
@@ -116,17 +118,12 @@ func (p *pass) sameIssuer() bool {
 
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
-func (p *pass) issuerKey() work.Key {
-	return issuer.KeyOf(p.certificate.Spec.IssuerRef, p.key.Namespace)
-}
-
 // renewalDue works out the renewal time, and says if it has come.
 func (p *pass) renewalDue(ctx context.Context) *finding {
 	facts := renewal.Facts{Leaf: p.held.Leaf(), IssuedAt: p.held.Stamp.At, Early: p.held.Stamp.Early}
-	p.reader.Need(certmanager.KindIssuer, p.issuerKey())
-	spec, err := issuer.SpecOf(ctx, p.cache, p.issuerKey())
-	facts.ACME = err == nil && spec.ACME != nil
-	advised := facts.ACME && spec.ACME.RenewalInformationSource != "None"
+	traits := p.traits(ctx)
+	facts.ACME = traits.RateLimited
+	advised := traits.Advises
 	if advised {
 		p.askAdvice(ctx)
 		facts.AdviceStart, facts.AdviceEnd = p.notes.advice.Start, p.notes.advice.End
@@ -148,17 +145,18 @@ func (p *pass) renewalDue(ctx context.Context) *finding {
 func (p *pass) askAdvice(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, adviceTimeout)
 	defer cancel()
-	from, err := p.solvers.Issuers.Await(ctx, p.reader, p.issuerKey())
-	if err != nil || from.ACME == nil {
+	from, _ := p.signer(ctx)
+	advisor, ok := from.(signer.Advisor)
+	if !ok {
 		return
 	}
-	if known := &p.notes.advice; p.notes.advisor != from.Revision || !time.Now().Before(known.Again) {
-		advice, err := from.ACME.Advise(ctx, p.held.Leaf())
+	if known := &p.notes.advice; p.notes.advisor != from.Revision() || !time.Now().Before(known.Again) {
+		advice, err := advisor.Advise(ctx, p.held.Leaf())
 		if err != nil {
 			p.cluster.Log.Debug("the CA gives no advice on renewal", "certificate", p.key.String(), "error", err)
 			advice.Start, advice.End = known.Start, known.End
 		}
-		*known, p.notes.advisor = advice, from.Revision
+		*known, p.notes.advisor = advice, from.Revision()
 	}
 	p.lookAgain(p.notes.advice.Again)
 }

@@ -3,6 +3,7 @@ package cert
 import (
 	"context"
 	"crypto"
+	"errors"
 	"fmt"
 	"runtime"
 	"time"
@@ -12,18 +13,16 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/base/fault"
-	"github.com/signpost-dev/signpost/internal/cert/issuer"
 	"github.com/signpost-dev/signpost/internal/cert/order"
 	"github.com/signpost-dev/signpost/internal/cert/pki"
 	"github.com/signpost-dev/signpost/internal/cert/renewal"
+	"github.com/signpost-dev/signpost/internal/cert/signer"
 	"github.com/signpost-dev/signpost/internal/cert/tlssecret"
 )
 
 const (
 	// ReasonIssued means that a new certificate is in the Secret.
 	ReasonIssued = "Issued"
-	// ReasonTooOften means that the same certificate was issued or ordered several times in a row, so the next must wait.
-	ReasonTooOften = "IssuedTooOften"
 	// ReasonKeepsKey means that rotationPolicy is Never, and the key in the Secret is not of the type asked for.
 	ReasonKeepsKey = "CannotRegenerateKey"
 )
@@ -53,36 +52,41 @@ func (p *pass) issue(ctx context.Context) error {
 	steps := p.narrate(ctx)
 	defer steps.stop()
 	steps.prelude("waiting for the issuer")
-	from, err := p.solvers.Issuers.Await(ctx, p.reader, p.issuerKey())
+	from, err := p.signer(ctx)
 	if err != nil {
 		return err
 	}
-	attempt := p.request.Fingerprint() + from.Revision + p.solverChoice()
-	if err := p.mayTry(from, attempt); err != nil {
+	attempt := p.request.Fingerprint() + from.Revision() + p.solverChoice()
+	if err := p.mayTry(ctx, attempt); err != nil {
+		return err
+	}
+	request := p.signingRequest(key, steps.begin)
+	steps.prelude("finding where the challenges go")
+	if err := p.check(ctx, from, request); err != nil {
 		return err
 	}
 
-	trying, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(from.Current, cancel)()
-	var pair *pki.Pair
-	if from.ACME == nil {
-		steps.begin("making the key")
-		pair, err = sign(from.Authority, p.request, key)
-	} else {
-		job, obstacle := p.job(trying, from, key, steps)
-		if obstacle != nil {
-			return obstacle
-		}
-		release := p.takeSlot(trying, p.key.Namespace)
-		pair, err = job.Run(trying)
-		release()
-	}
+	steps.begin("waiting for other orders of this namespace")
+	release := p.takeSlot(ctx, p.key.Namespace)
+	pair, err := from.Sign(ctx, request)
+	release()
 	steps.stop()
+	if errors.As(err, new(signer.Pending)) {
+		return err
+	}
 	if err == nil {
 		err = p.store(ctx, layout, pair)
 	}
-	return p.conclude(err, attempt, trying.Err() != nil)
+	return p.conclude(err, attempt, ctx.Err() != nil || errors.Is(err, signer.ErrIssuerChanged))
+}
+
+// signer finds who signs the Certificate, or why nobody can.
+func (p *pass) signer(ctx context.Context) (signer.Signer, error) {
+	return signer.Finder{Solvers: p.solvers}.Find(ctx, p.reader, p.certificate.Spec.IssuerRef, p.key.Namespace)
+}
+
+func (p *pass) traits(ctx context.Context) signer.Traits {
+	return signer.Finder{Solvers: p.solvers}.Traits(ctx, p.reader, p.certificate.Spec.IssuerRef, p.key.Namespace)
 }
 
 // conclude records how an attempt ended. It saves under the context of the term, to outlast an interruption, so that an order that was placed is known.
@@ -122,60 +126,51 @@ func (p *pass) backingOff() error {
 }
 
 // mayTry holds an attempt back after a failure, or after too many certificates.
-func (p *pass) mayTry(from *issuer.Issuer, attempt string) error {
+func (p *pass) mayTry(ctx context.Context, attempt string) error {
 	now := time.Now()
 	if f := p.ledger.Failure; f != nil && f.For == attempt && now.Before(f.Next) && !p.freshlyAsked() {
 		return p.backingOff()
 	}
 	brake, hint := acmeBrake, "find what keeps changing or deleting the Secret or the spec"
 	switch {
-	case from.ACME == nil:
+	case !p.traits(ctx).RateLimited:
 		brake = localBrake
 	case p.motive.reason == ReasonAsked:
 		brake, hint = askedBrake, "find what keeps asking for renewals"
 	}
 	if next := brake.Next(p.history().issued, p.repeated()); now.Before(next) {
-		return fault.WaitUntil(next, ReasonTooOften, "this certificate has been issued %d times or more in a day; %s", brake.Free, hint)
+		return fault.WaitUntil(next, order.ReasonTooOften, "this certificate has been issued %d times or more in a day; %s", brake.Free, hint)
 	}
 	return nil
 }
 
-func (p *pass) job(ctx context.Context, from *issuer.Issuer, key func() (crypto.Signer, error), steps *narrator) (*order.Job, error) {
-	request, err := p.request.ForACME()
-	if err != nil {
-		return nil, fault.NeedsPerson(ReasonInvalidSpec, "%w", err)
+func (p *pass) signingRequest(key func() (crypto.Signer, error), step func(string)) *signer.Request {
+	request := &signer.Request{
+		Requester: order.RequesterFor(p.certificate), IssuerRef: p.certificate.Spec.IssuerRef, Spec: p.request, Key: key, Revision: p.revision() + 1,
+		Ledger: p.ledger, Reader: p.reader, Step: step, Warn: func(reason, message string) { p.cluster.Env.Events.Warn(p.ref(), reason, message) },
 	}
-	job := &order.Job{
-		Solvers: p.solvers, Certificate: p.certificate.DeepCopy(), Request: request, Issuer: from, Ledger: p.ledger, Reader: p.reader,
-		Key: key, Step: steps.begin, Warn: func(reason, message string) { p.cluster.Env.Events.Warn(p.ref(), reason, message) },
-	}
-	if p.held != nil && !p.held.Stamp.Temporary && p.sameIssuer() && from.Spec.ACME.RenewalInformationSource != "None" {
-		job.Replaces = p.held.Leaf()
+	if p.held != nil && !p.held.Stamp.Temporary && p.sameIssuer() {
+		request.Replaces = p.held.Leaf()
 	}
 	past := p.history()
 	p.ledger.Orders, p.ledger.LastOrder = past.orders, past.lastOrder
-	if next := p.ledger.NextOrder(); !job.Resumes() && time.Now().Before(next) {
-		cause := fmt.Sprintf("%d orders in a row gave no certificate", p.ledger.Orders)
-		if f := p.ledger.Failure; f != nil {
-			cause += ", the last because " + f.Message
-		}
-		return nil, fault.WaitUntil(next, ReasonTooOften, "%s", cause)
+	return request
+}
+
+// check returns what would keep the signer from succeeding.
+func (p *pass) check(ctx context.Context, from signer.Signer, request *signer.Request) error {
+	err := from.Check(ctx, request)
+	if ctx.Err() != nil || errors.Is(err, signer.ErrIssuerChanged) {
+		return errActed
 	}
-	// An open order is checked too: a tenant can write the ledger, and the CA may ask for no proof.
-	steps.prelude("finding where the challenges go")
-	if err = job.Check(ctx); ctx.Err() != nil {
-		return nil, errActed
-	} else if err != nil {
+	if fault.Of(err, "").Kind == fault.Person {
 		// Nothing tells of a new provider or zone, so look again: soon at first, then each minute.
-		var waited time.Duration
-		if since := job.Certificate.Status.Conditions.Get(certmanager.Issuing).LastTransitionTime; since != nil {
-			waited = time.Since(since.Time)
-		}
-		p.lookAgain(time.Now().Add(min(max(waited/4, time.Second), time.Minute)))
-		return nil, fault.NeedsPerson(fault.Of(err, order.ReasonNoSolver).Reason, "%v", err)
+		p.notes.blocked = fault.Earliest(p.notes.blocked, time.Now())
+		p.lookAgain(time.Now().Add(min(max(time.Since(p.notes.blocked)/4, time.Second), time.Minute)))
+	} else {
+		p.notes.blocked = time.Time{}
 	}
-	steps.begin("waiting for other orders of this namespace")
-	return job, nil
+	return err
 }
 
 // keptKey is the key in the Secret if the spec says to keep it, else nil.
@@ -206,19 +201,12 @@ func generate(ctx context.Context, kind pki.KeyType) (crypto.Signer, error) {
 	}
 }
 
-func sign(authority *pki.Authority, request *pki.Request, makeKey func() (crypto.Signer, error)) (*pki.Pair, error) {
+func (p *pass) storeTemporary(ctx context.Context, layout tlssecret.Layout, makeKey func() (crypto.Signer, error)) error {
 	key, err := makeKey()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if signer := authority.Signer; signer != nil && time.Now().After(signer.Leaf().NotAfter) {
-		return nil, fault.NeedsPerson(issuer.ReasonNotReady, "the issuer's CA has expired")
-	}
-	return authority.Sign(request, key, time.Now())
-}
-
-func (p *pass) storeTemporary(ctx context.Context, layout tlssecret.Layout, key func() (crypto.Signer, error)) error {
-	pair, err := sign(&pki.Authority{}, p.request, key)
+	pair, err := new(pki.Authority).Sign(p.request, key, time.Now())
 	if err != nil {
 		return err
 	}

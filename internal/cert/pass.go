@@ -15,6 +15,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/cert/order"
 	"github.com/signpost-dev/signpost/internal/cert/pki"
 	"github.com/signpost-dev/signpost/internal/cert/renewal"
+	"github.com/signpost-dev/signpost/internal/cert/signer"
 	"github.com/signpost-dev/signpost/internal/cert/tlssecret"
 	"github.com/signpost-dev/signpost/internal/cert/work"
 	"github.com/signpost-dev/signpost/internal/kube"
@@ -66,7 +67,7 @@ func (t *term) pass(ctx context.Context, key work.Key) (time.Time, error) {
 		t.forget(key)
 		return time.Time{}, p.sweepStrays(ctx, "")
 	}
-	if p.ledger, err = order.Load(ctx, t.cluster, p.certificate); err != nil {
+	if p.ledger, err = order.Load(ctx, t.cluster, order.RequesterFor(p.certificate)); err != nil {
 		return time.Time{}, err
 	}
 	if p.ledger.Deleted() != nil {
@@ -89,7 +90,7 @@ func (t *term) pass(ctx context.Context, key work.Key) (time.Time, error) {
 		p.warn(order.ReasonCleanupFailed, err.Error())
 	}
 	t.cluster.Env.Events.SetWarnings(p.ref(), "certificate", p.warnings...)
-	if fault.Of(obstacle, "").Kind == fault.Retry {
+	if fault.Of(obstacle, "").Kind == fault.Retry && !errors.As(obstacle, new(signer.Pending)) {
 		err = cmp.Or(obstacle, err)
 	}
 	return p.again, err

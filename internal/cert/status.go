@@ -2,6 +2,7 @@ package cert
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/cert/issuer"
 	"github.com/signpost-dev/signpost/internal/cert/order"
+	"github.com/signpost-dev/signpost/internal/cert/signer"
 )
 
 // ReasonReady means that the Secret holds a valid certificate that fits the spec.
@@ -31,6 +33,12 @@ const (
 func (p *pass) report(ctx context.Context, obstacle error) error {
 	if obstacle == nil {
 		return p.writeStatus(ctx, p.status(nil), true)
+	}
+	if pending, ok := errors.AsType[signer.Pending](obstacle); ok {
+		if err := p.ledger.Save(ctx); err != nil {
+			return err
+		}
+		return p.writeStatus(ctx, p.status(p.stepCondition(pending.Step)), true)
 	}
 	cause := fault.Of(obstacle, order.ReasonFailed)
 	inspected := p.held != nil || p.flaw != nil
@@ -63,6 +71,10 @@ func (p *pass) condition(kind string, holds bool, reason, message string) certma
 		c.Status = metav1.ConditionTrue
 	}
 	return c
+}
+
+func (p *pass) stepCondition(step string) *certmanager.Condition {
+	return new(p.condition(certmanager.Issuing, true, p.motive.reason, strings.ToUpper(step[:1])+step[1:]))
 }
 
 // status describes the Secret and the work on it. Argo CD takes a Ready
@@ -138,8 +150,7 @@ func (p *pass) narrate(ctx context.Context) *narrator {
 
 func (n *narrator) write(step string) {
 	p := &n.shadow
-	issuing := p.condition(certmanager.Issuing, true, p.motive.reason, strings.ToUpper(step[:1])+step[1:])
-	if err := p.writeStatus(n.ctx, p.status(&issuing), false); err != nil {
+	if err := p.writeStatus(n.ctx, p.status(p.stepCondition(step)), false); err != nil {
 		p.cluster.Log.Debug("cannot write a step", "certificate", p.key.String(), "error", err)
 	}
 }

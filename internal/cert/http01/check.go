@@ -114,14 +114,14 @@ func (r *Router) insideAddresses(ctx context.Context, c Challenge) (addrs []neti
 	if route := c.Route(); route.Gateway {
 		for _, parent := range c.parents() {
 			var gateway gatewayv1.Gateway
-			_ = r.Cluster.Get(ctx, work.Key{Namespace: cmp.Or(parent.Namespace, c.Certificate.Namespace), Name: parent.Name}, &gateway)
+			_ = r.Cluster.Get(ctx, work.Key{Namespace: cmp.Or(parent.Namespace, c.Owner.Namespace), Name: parent.Name}, &gateway)
 			for _, address := range gateway.Status.Addresses {
 				hosts = append(hosts, address.Value)
 			}
 		}
 	} else {
 		var ingress networkingv1.Ingress
-		_ = r.Cluster.Get(ctx, work.Key{Namespace: c.Certificate.Namespace, Name: cmp.Or(route.Ingress, route.Name)}, &ingress)
+		_ = r.Cluster.Get(ctx, work.Key{Namespace: c.Owner.Namespace, Name: cmp.Or(route.Ingress, route.Name)}, &ingress)
 		for _, address := range ingress.Status.LoadBalancer.Ingress {
 			hosts = append(hosts, cmp.Or(address.IP, address.Hostname))
 		}

@@ -12,9 +12,9 @@ import (
 // parents are the solver's, and the Gateway that the Certificate was made for.
 func (c Challenge) parents() []certmanager.ParentRef {
 	refs := slices.Clone(c.Solver.GatewayHTTPRoute.ParentRefs)
-	own := certmanager.ParentRef{Kind: c.Certificate.Annotations[certmanager.AnnotationParentKind], Name: c.Certificate.Annotations[certmanager.AnnotationParentName]}
+	own := certmanager.ParentRef{Kind: c.Owner.Annotations[certmanager.AnnotationParentKind], Name: c.Owner.Annotations[certmanager.AnnotationParentName]}
 	listed := slices.ContainsFunc(refs, func(ref certmanager.ParentRef) bool {
-		return ref.Name == own.Name && cmp.Or(ref.Namespace, c.Certificate.Namespace) == c.Certificate.Namespace
+		return ref.Name == own.Name && cmp.Or(ref.Namespace, c.Owner.Namespace) == c.Owner.Namespace
 	})
 	if own.Name != "" && !listed {
 		refs = append(refs, own)

@@ -21,7 +21,7 @@ const ReasonNoIngress = "IngressNotFound"
 
 // ingressSettings are the solver's, unless the Certificate overrides them.
 func (c Challenge) ingressSettings() certmanager.HTTP01Ingress {
-	s, given := *c.Solver.Ingress, c.Certificate.Annotations
+	s, given := *c.Solver.Ingress, c.Owner.Annotations
 	name, class, className := given[certmanager.AnnotationIngressName], given[certmanager.AnnotationIngressClass], given[certmanager.AnnotationIngressClassName]
 	if name != "" || class != "" || className != "" {
 		s.Name, s.Class, s.IngressClassName = name, class, className
@@ -78,7 +78,7 @@ func (r *Router) edit(ctx context.Context, key work.Key, change func([]networkin
 
 func (r *Router) addPath(ctx context.Context, c Challenge) error {
 	route := c.Route()
-	err := r.edit(ctx, work.Key{Namespace: c.Certificate.Namespace, Name: route.Ingress}, func(rules []networkingv1.IngressRule) []networkingv1.IngressRule {
+	err := r.edit(ctx, work.Key{Namespace: c.Owner.Namespace, Name: route.Ingress}, func(rules []networkingv1.IngressRule) []networkingv1.IngressRule {
 		i := slices.IndexFunc(rules, func(rule networkingv1.IngressRule) bool { return rule.Host == c.ruleHost() && rule.HTTP != nil })
 		if i < 0 {
 			return append(rules, c.rule())

@@ -48,8 +48,9 @@ const NamePrefix = "cm-acme-http-solver-"
 
 // Challenge is one name to prove.
 type Challenge struct {
-	Certificate *certmanager.Certificate
-	Solver      *certmanager.HTTP01
+	// Owner is the Certificate or request that the challenge is for.
+	Owner  *metav1.PartialObjectMetadata
+	Solver *certmanager.HTTP01
 	// Host is a name or an address.
 	Host, Token, Answer string
 }
@@ -60,7 +61,7 @@ func (c Challenge) Route() Route {
 	if !route.Gateway {
 		route.Ingress = c.ingressSettings().Name
 	}
-	sum := sha256.Sum256(fmt.Append(nil, c.Certificate.UID, c.Host, c.Token, route))
+	sum := sha256.Sum256(fmt.Append(nil, c.Owner.UID, c.Host, c.Token, route))
 	route.Name = fmt.Sprintf("%s%x", NamePrefix, sum[:5])
 	return route
 }
@@ -78,13 +79,13 @@ func (c Challenge) ruleHost() string {
 func (c Challenge) metadata(extra certmanager.Metadata) metav1.ObjectMeta {
 	checksum := func(s string) string { return strconv.FormatUint(uint64(adler32.Checksum([]byte(s))), 10) }
 	m := metav1.ObjectMeta{
-		Namespace: c.Certificate.Namespace, Name: c.Route().Name,
+		Namespace: c.Owner.Namespace, Name: c.Route().Name,
 		Labels: map[string]string{
 			"acme.cert-manager.io/http01-solver": "true", "acme.cert-manager.io/http-domain": checksum(c.Host), "acme.cert-manager.io/http-token": checksum(c.Token),
 		},
 		// A name must not come and go with its challenge.
 		Annotations:     map[string]string{"signpost.dev/publish": "false"},
-		OwnerReferences: []metav1.OwnerReference{work.OwnedBy(c.Certificate)},
+		OwnerReferences: []metav1.OwnerReference{{APIVersion: c.Owner.APIVersion, Kind: c.Owner.Kind, Name: c.Owner.Name, UID: c.Owner.UID}},
 	}
 	maps.Copy(m.Labels, extra.Labels)
 	maps.Copy(m.Annotations, extra.Annotations)

@@ -53,14 +53,29 @@ func each[T any](ctx context.Context, items []T, do func(context.Context, int, T
 }
 
 // Check finds, without asking the CA, what would keep an order from succeeding.
+// An open order is checked too: a tenant can write the ledger, and the CA may ask for no proof.
 func (j *Job) Check(ctx context.Context) error {
+	if next := j.Ledger.NextOrder(); !j.resumes() && time.Now().Before(next) {
+		cause := fmt.Sprintf("%d orders in a row gave no certificate", j.Ledger.Orders)
+		if f := j.Ledger.Failure; f != nil {
+			cause += ", the last because " + f.Message
+		}
+		return fault.WaitUntil(next, ReasonTooOften, "%s", cause)
+	}
+	if err := j.checkNames(ctx); err != nil {
+		return fault.NeedsPerson(fault.Of(err, ReasonNoSolver).Reason, "%v", err)
+	}
+	return nil
+}
+
+func (j *Job) checkNames(ctx context.Context) error {
 	// A CA that binds accounts may know the names already, and ask for no proof.
 	// The allow rules still hold for a ClusterIssuer, whose account all namespaces share.
 	bound := j.Issuer.Spec.ACME.ExternalAccountBinding != nil && len(j.Issuer.Spec.ACME.Solvers) == 0
-	if bound && j.Certificate.Spec.IssuerRef.Kind != certmanager.KindClusterIssuer {
+	if bound && j.IssuerRef.Kind != certmanager.KindClusterIssuer {
 		return nil
 	}
-	ids := acmeca.Identifiers(j.Request)
+	ids := acmeca.Identifiers(j.Spec)
 	errs := make([]error, len(ids))
 	_ = each(ctx, ids, func(ctx context.Context, i int, id acme.Identifier) error {
 		err := j.checkName(ctx, id)
@@ -89,7 +104,7 @@ func (j *Job) checkName(ctx context.Context, id acme.Identifier) error {
 	if err != nil {
 		return fault.NeedsPerson(ReasonNoSolver, "%w", err)
 	}
-	challenge, err := solver.DNS.Challenge(ctx, dns01.Record{Name: name, Namespace: j.Certificate.Namespace, Domain: id.Value})
+	challenge, err := solver.DNS.Challenge(ctx, dns01.Record{Name: name, Namespace: j.Requester.Namespace, Domain: id.Value})
 	if err != nil {
 		return err
 	}
@@ -99,7 +114,7 @@ func (j *Job) checkName(ctx context.Context, id acme.Identifier) error {
 }
 
 func (j *Job) choose(domain string, offer issuer.Offer) (issuer.Solver, error) {
-	i := issuer.Choose(issuer.SolversOf(j.Issuer.Spec.ACME), domain, j.Certificate.Labels, offer)
+	i := issuer.Choose(issuer.SolversOf(j.Issuer.Spec.ACME), domain, j.Requester.Labels, offer)
 	if i >= 0 {
 		return j.Issuer.Solvers[i], nil
 	}
@@ -179,8 +194,8 @@ func (j *Job) prepare(ctx context.Context, address string) (*proof, error) {
 		return nil, err
 	}
 	p := &proof{Challenge: Challenge{Domain: strings.ToLower(authorization.IdentifierValue())}}
-	if !slices.Contains(j.Request.Hosts(), p.Domain) {
-		return nil, spent{error: fmt.Errorf("the CA asks for proof of %.253q, which was not ordered", p.Domain)}
+	if !slices.Contains(j.Spec.Hosts(), p.Domain) {
+		return nil, finalError{error: fmt.Errorf("the CA asks for proof of %.253q, which was not ordered", p.Domain)}
 	}
 	offered := map[string]acme.Challenge{}
 	for _, challenge := range authorization.Challenges {
@@ -194,17 +209,17 @@ func (j *Job) prepare(ctx context.Context, address string) (*proof, error) {
 		p.atCA, p.Value = byHTTP, byHTTP.KeyAuthorization
 		p.Route = j.httpChallenge(p).Route()
 	} else {
-		p.atCA, p.Value, p.Issuer, p.Solver = byDNS, byDNS.DNS01KeyAuthorization(), j.Certificate.Spec.IssuerRef, Digest(p.solver.DNS01)
+		p.atCA, p.Value, p.Issuer, p.Solver = byDNS, byDNS.DNS01KeyAuthorization(), j.IssuerRef, Digest(p.solver.DNS01)
 		p.Record, err = p.solver.DNS.Locate(ctx, p.Domain)
 	}
 	if err == nil && !p.plausible() {
-		err = spent{error: fmt.Errorf("the challenge for %s has a token or a name that is not valid", p.Domain)}
+		err = finalError{error: fmt.Errorf("the challenge for %s has a token or a name that is not valid", p.Domain)}
 	}
 	return p, err
 }
 
 func (j *Job) httpChallenge(p *proof) http01.Challenge {
-	return http01.Challenge{Certificate: j.Certificate, Solver: p.solver.HTTP01, Host: p.Domain, Token: p.Token(), Answer: p.Value}
+	return http01.Challenge{Owner: j.Requester, Solver: p.solver.HTTP01, Host: p.Domain, Token: p.Token(), Answer: p.Value}
 }
 
 func (j *Job) present(ctx context.Context, _ int, p *proof) error {
@@ -213,7 +228,7 @@ func (j *Job) present(ctx context.Context, _ int, p *proof) error {
 	if !p.IsDNS() {
 		return j.HTTP.Present(ctx, j.httpChallenge(p))
 	}
-	presented, err := j.presentRecord(ctx, j.Certificate.Namespace, p.Challenge, p.solver.DNS)
+	presented, err := j.presentRecord(ctx, j.Requester.Namespace, p.Challenge, p.solver.DNS)
 	if err != nil {
 		return fmt.Errorf("writing %s: %w", p.where(), err)
 	}

@@ -24,14 +24,23 @@ type Failure struct {
 	Count int `json:"count"`
 }
 
-// spent is an error after which only a new order can help.
-type spent struct {
+// ReasonTooOften means that the same certificate was issued or ordered several times in a row, so the next must wait.
+const ReasonTooOften = "IssuedTooOften"
+
+// finalError is an error after which only a new order can help.
+type finalError struct {
 	error
 	// lost says that the CA found no fault with the names: the order vanished or stalled.
 	lost bool
 }
 
-func (s spent) Unwrap() error { return s.error }
+func (e finalError) Unwrap() error { return e.error }
+
+// Final marks an error after which only a new order can help. Fail then gives up the open one and its key.
+func Final(err error) error { return finalError{error: err} }
+
+// IsFinal tells a refusal from a fault that may pass.
+func IsFinal(err error) bool { return errors.As(err, new(finalError)) }
 
 // errShared comes of Let's Encrypt giving Certificates for the same names one order, which only one can finalize.
 var errShared = errors.New("the order was finalized with another key")
@@ -48,7 +57,7 @@ func (s *State) Fail(err error, attempt string, now, expiry time.Time) {
 		f.Count = s.Failure.Count + 1
 	}
 	wait := passingWait(f.Count)
-	if over, ok := errors.AsType[spent](err); ok {
+	if over, ok := errors.AsType[finalError](err); ok {
 		s.Abandon()
 		if wait = ladder[min(max(s.Orders, 1), len(ladder))-1]; over.lost && s.Orders <= 1 {
 			wait = 5 * time.Second

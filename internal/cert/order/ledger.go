@@ -23,6 +23,8 @@ const (
 	Label = "signpost.dev/order"
 	// annotation names the Certificate, since an owner reference can be taken away.
 	annotation = "signpost.dev/certificate"
+	// requestAnnotation does the same for a requester of another kind, as KIND/NAME.
+	requestAnnotation = "signpost.dev/request"
 	// finalizer keeps the Secret while it is the only record of a challenge.
 	finalizer = "signpost.dev/challenges"
 	stateKey  = "state.json"
@@ -38,9 +40,9 @@ type Ledger struct {
 	secret  *corev1.Secret
 }
 
-// SecretName is that of a Certificate's ledger. It differs for a new Certificate of the same name.
-func SecretName(c *certmanager.Certificate) string {
-	return fmt.Sprintf("%s-order-%s", strings.TrimRight(fmt.Sprintf("%.200s", c.Name), ".-"), Digest(c.UID)[:8])
+// SecretName is that of a requester's ledger. It differs for a new object of the same name.
+func SecretName(c metav1.Object) string {
+	return fmt.Sprintf("%s-order-%s", strings.TrimRight(fmt.Sprintf("%.200s", c.GetName()), ".-"), Digest(c.GetUID())[:8])
 }
 
 // Digest is a short hash of plain values.
@@ -55,23 +57,34 @@ func CertificateOf(secret client.Object) work.Key {
 	return work.Key{Namespace: secret.GetNamespace(), Name: secret.GetAnnotations()[annotation]}
 }
 
+// RequesterOf is the kind and name of the object that a ledger's Secret is for.
+func RequesterOf(secret client.Object) (kind, name string) {
+	if kind, name, found := strings.Cut(secret.GetAnnotations()[requestAnnotation], "/"); found {
+		return kind, name
+	}
+	return certmanager.KindCertificate, CertificateOf(secret).Name
+}
+
 // StateOf reads a ledger's Secret. What does not parse counts as empty.
 func StateOf(secret *corev1.Secret) (s State) {
 	if json.Unmarshal(secret.Data[stateKey], &s) != nil || s.Version != stateVersion {
 		return State{}
 	}
-	for _, list := range []*[]Challenge{&s.Challenges, &s.Litter} {
+	for _, list := range []*[]Challenge{&s.Challenges, &s.PendingCleanup} {
 		*list = slices.DeleteFunc((*list)[:min(len(*list), 2*pki.MaxNames)], func(c Challenge) bool { return !c.plausible() })
 	}
 	return s
 }
 
-// Load reads a Certificate's ledger, which need not exist yet.
-func Load(ctx context.Context, cluster *work.Cluster, c *certmanager.Certificate) (*Ledger, error) {
+// Load reads a requester's ledger, which need not exist yet.
+func Load(ctx context.Context, cluster *work.Cluster, c *Requester) (*Ledger, error) {
 	l, err := LoadSecret(ctx, cluster, work.Key{Namespace: c.Namespace, Name: SecretName(c)})
 	if err == nil && !l.exists() {
 		l.secret.Labels, l.secret.Annotations = map[string]string{Label: "true"}, map[string]string{annotation: c.Name}
-		l.secret.OwnerReferences = []metav1.OwnerReference{work.OwnedBy(c)}
+		if c.Kind != certmanager.KindCertificate {
+			l.secret.Annotations = map[string]string{requestAnnotation: c.Kind + "/" + c.Name}
+		}
+		l.secret.OwnerReferences = []metav1.OwnerReference{{APIVersion: c.APIVersion, Kind: c.Kind, Name: c.Name, UID: c.UID}}
 	}
 	return l, err
 }
@@ -104,7 +117,7 @@ func (l *Ledger) Save(ctx context.Context) (err error) {
 		next.Data[corev1.TLSPrivateKeyKey] = l.Key
 	}
 	next.Finalizers = slices.DeleteFunc(next.Finalizers, func(f string) bool { return f == finalizer })
-	if len(l.Challenges)+len(l.Litter) > 0 {
+	if len(l.Challenges)+len(l.PendingCleanup) > 0 {
 		next.Finalizers = append(next.Finalizers, finalizer)
 	}
 	switch {

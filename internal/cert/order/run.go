@@ -2,8 +2,6 @@ package order
 
 import (
 	"context"
-	"crypto"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,12 +10,10 @@ import (
 
 	"github.com/mholt/acmez/v3/acme"
 
-	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/base/wait"
 	"github.com/signpost-dev/signpost/internal/cert/acmeca"
 	"github.com/signpost-dev/signpost/internal/cert/issuer"
 	"github.com/signpost-dev/signpost/internal/cert/pki"
-	"github.com/signpost-dev/signpost/internal/cert/work"
 )
 
 const (
@@ -32,30 +28,19 @@ const (
 // Job is one attempt to get a certificate.
 type Job struct {
 	*Solvers
-	Certificate *certmanager.Certificate
-	// Request has been through ForACME.
-	Request *pki.Request
-	Issuer  *issuer.Issuer
-	Ledger  *Ledger
-	Reader  work.Reader
-	// Replaces is the certificate in use, if this issuer signed it.
-	Replaces *x509.Certificate
-	// Key gives the key to certify. It is called late, so that names which fail cost none.
-	Key func() (crypto.Signer, error)
-	// Step hears of each step as it begins, and Warn of what went wrong without stopping it.
-	Step func(string)
-	Warn func(reason, message string)
+	// Request has a Spec that has been through ForACME.
+	Request
+	Issuer *issuer.Issuer
 
 	// doubt is why a check gave up, which may explain a refusal.
 	doubt error
 }
 
 func (j *Job) purpose() string {
-	return Digest(j.Request.Fingerprint(), j.Issuer.ACME.AccountURL(), j.Issuer.Generation)
+	return Digest(j.Spec.Fingerprint(), j.Issuer.ACME.AccountURL(), j.Issuer.Generation)
 }
 
-// Resumes reports whether there is an open order to go on with.
-func (j *Job) Resumes() bool { return j.Ledger.Order != nil && j.Ledger.Order.For == j.purpose() }
+func (j *Job) resumes() bool { return j.Resumes(j.purpose()) }
 
 // Run takes the order from wherever it stands to a certificate. The order stays open until that is stored.
 func (j *Job) Run(ctx context.Context) (*pki.Pair, error) {
@@ -78,7 +63,7 @@ func (j *Job) Run(ctx context.Context) (*pki.Pair, error) {
 	}
 	switch problem, refused := acmeca.Refused(err); {
 	case refused:
-		return nil, spent{err, problem.Status == http.StatusNotFound}
+		return nil, finalError{err, problem.Status == http.StatusNotFound}
 	case err != nil:
 		return nil, err
 	case order.Status != acme.StatusValid:
@@ -91,19 +76,17 @@ func (j *Job) open(ctx context.Context) (order acme.Order, err error) {
 	l, ca := j.Ledger, j.Issuer.ACME
 	var recovered bool
 	switch {
-	case !j.Resumes():
-		l.Abandon()
-		l.Order, l.Key = &Open{For: j.purpose()}, nil
-		if err := l.Save(ctx); err != nil {
+	case !j.resumes():
+		if err := j.Begin(ctx, j.purpose()); err != nil {
 			return order, err
 		}
 	case l.Order.URL != "":
 		return ca.Order(ctx, l.Order.URL)
 	default:
-		order, recovered = ca.Recover(ctx, j.Request)
+		order, recovered = ca.Recover(ctx, j.Spec)
 	}
 	if !recovered {
-		order, err = ca.Place(ctx, j.Request, j.Replaces)
+		order, err = ca.Place(ctx, j.Spec, j.Replaces)
 	}
 	if _, refused := acmeca.Refused(err); err == nil || refused || ctx.Err() != nil {
 		l.Orders, l.LastOrder = l.Orders+1, time.Now().UTC()
@@ -127,7 +110,7 @@ func (j *Job) awaitChange(ctx context.Context, order acme.Order) (next acme.Orde
 		return next, err
 	}
 	if err = fmt.Errorf("the CA leaves the order %s", order.Status); time.Since(j.Ledger.LastOrder) > stuckAfter {
-		err = spent{err, true}
+		err = finalError{err, true}
 	}
 	return order, err
 }
@@ -139,21 +122,9 @@ func (j *Job) finalize(ctx context.Context, order acme.Order) error {
 	_ = j.Sweep(sweeping, l, j.Reader) // What is left is tried again, and reported, once the certificate is stored.
 	cancel()
 
-	key, err := pki.ParseKey(l.Key)
+	csr, err := j.CSR(ctx)
 	if err != nil {
-		if key, err = j.Key(); err != nil {
-			return err
-		}
-		if l.Key, err = pki.EncodeKey(key, true); err != nil {
-			return err
-		}
-	}
-	if err := l.Save(ctx); err != nil {
 		return err
-	}
-	csr, err := j.Request.CSR(key)
-	if err != nil {
-		return spent{error: err}
 	}
 	return j.Issuer.ACME.Finalize(ctx, order, csr)
 }
@@ -162,19 +133,19 @@ func (j *Job) download(ctx context.Context, order acme.Order) (*pki.Pair, error)
 	j.Ledger.setChallenges(nil)
 	chain, err := j.Issuer.ACME.Download(ctx, order)
 	if _, refused := acmeca.Refused(err); refused {
-		return nil, spent{err, true}
+		return nil, finalError{err, true}
 	} else if err != nil {
 		return nil, err
 	}
-	pair := &pki.Pair{Chain: chain}
-	if pair.Key, err = pki.ParseKey(j.Ledger.Key); err != nil || !pair.Matches() {
-		return nil, spent{errShared, true}
+	pair, ok := j.Pair(chain, nil)
+	if !ok {
+		return nil, finalError{errShared, true}
 	}
-	if name := j.Request.Lacks(pair.Leaf()); name != "" {
-		return nil, spent{error: fmt.Errorf("the CA issued a certificate without the name %s", name)}
+	if name := j.Spec.Lacks(pair.Leaf()); name != "" {
+		return nil, finalError{error: fmt.Errorf("the CA issued a certificate without the name %s", name)}
 	}
 	if time.Now().After(pair.Leaf().NotAfter) {
-		return nil, spent{error: errors.New("the CA issued a certificate that has expired; check this machine's clock")}
+		return nil, finalError{error: errors.New("the CA issued a certificate that has expired; check this machine's clock")}
 	}
 	return pair, nil
 }
@@ -198,10 +169,10 @@ func (j *Job) whyInvalid(ctx context.Context, order acme.Order) error {
 		causes = []string{acmeca.Refusal{Problem: *order.Error}.Error()}
 	}
 	if len(causes) == 0 {
-		return spent{fmt.Errorf("the order is %.20s, and the CA does not say why", order.Status), true}
+		return finalError{fmt.Errorf("the order is %.20s, and the CA does not say why", order.Status), true}
 	}
 	if j.doubt != nil {
 		causes = append(causes, "signpost had seen that "+j.doubt.Error())
 	}
-	return spent{error: errors.New(strings.Join(causes, "; "))}
+	return finalError{error: errors.New(strings.Join(causes, "; "))}
 }

@@ -54,10 +54,10 @@ func TestAStuckOrderIsKeptForAnHourAndThenGivenUp(t *testing.T) {
 			t.Fatal(err)
 		}
 		ledger := &Ledger{}
-		job := &Job{Request: request, Issuer: &issuer.Issuer{ACME: ca}, Ledger: ledger, Step: func(string) {}}
+		job := &Job{Request: Request{Spec: request, Ledger: ledger, Step: func(string) {}}, Issuer: &issuer.Issuer{ACME: ca}}
 		ledger.Order = &Open{For: job.purpose()}
 		began := time.Now()
-		for job.Resumes() && time.Since(began) < 2*time.Hour {
+		for job.resumes() && time.Since(began) < 2*time.Hour {
 			if f := ledger.Failure; f != nil {
 				time.Sleep(time.Until(f.Next))
 			}
@@ -79,7 +79,7 @@ func TestThoseWhoLoseASharedOrderTryAgainSoonAndApart(t *testing.T) {
 	waits := map[time.Duration]bool{}
 	for i := range 100 {
 		s := State{Orders: 1 + i%4}
-		s.Fail(spent{errShared, true}, "", time.Now(), time.Time{})
+		s.Fail(finalError{errShared, true}, "", time.Now(), time.Time{})
 		wait := s.Failure.Next.Sub(s.Failure.At)
 		if waits[wait] = true; wait < 5*time.Second || wait > time.Minute {
 			t.Fatalf("after %d orders the wait is %s", s.Orders, wait)

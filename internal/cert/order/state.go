@@ -1,5 +1,5 @@
-// Package order takes one Certificate through an ACME order. Whatever it does
-// outside is first written down in a Secret, so that it can stop at any instant.
+// Package order takes one request through an ACME order. Whatever it does outside is
+// first written down in a Secret, the ledger, so that it can stop at any instant.
 package order
 
 import (
@@ -15,14 +15,14 @@ import (
 
 const stateVersion = 1
 
-// State is the work in hand for one Certificate. It is a stored format: see docs/certificates.md.
+// State is the progress of one request. It is a stored format: see docs/certificates.md.
 type State struct {
 	Version int `json:"v"`
 	// Order is the one that is open.
 	Order *Open `json:"order,omitempty"`
-	// Challenges belong to that order. Litter is those that are still to be removed.
-	Challenges []Challenge `json:"challenges,omitempty"`
-	Litter     []Challenge `json:"litter,omitempty"`
+	// Challenges belong to that order. PendingCleanup are those that are still to be removed.
+	Challenges     []Challenge `json:"challenges,omitempty"`
+	PendingCleanup []Challenge `json:"litter,omitempty"`
 	// Orders counts those placed since the last success.
 	Orders    int       `json:"orders,omitempty"`
 	LastOrder time.Time `json:"lastOrder,omitzero"`
@@ -81,9 +81,9 @@ func (c Challenge) plausible() bool {
 	return err == nil && name == c.Record && dnsValue.MatchString(c.Value)
 }
 
-// setChallenges makes litter of all other challenges.
+// setChallenges makes live the challenges of the open order, and marks all others for removal.
 func (s *State) setChallenges(live []Challenge) {
-	s.Litter = slices.DeleteFunc(slices.Concat(s.Litter, s.Challenges), func(c Challenge) bool { return slices.Contains(live, c) })
+	s.PendingCleanup = slices.DeleteFunc(slices.Concat(s.PendingCleanup, s.Challenges), func(c Challenge) bool { return slices.Contains(live, c) })
 	s.Challenges = live
 }
 
@@ -93,12 +93,12 @@ func (s *State) Abandon() {
 	s.setChallenges(nil)
 }
 
-// Settle forgets all but the litter and the recent issuances: nothing is to be issued.
+// Settle forgets all but the pending clean-up and the recent issuances: nothing is to be issued.
 func (s *State) Settle() {
 	s.Abandon()
-	*s = State{Litter: s.Litter, Issued: s.Issued}
+	*s = State{PendingCleanup: s.PendingCleanup, Issued: s.Issued}
 }
 
 func (s *State) empty() bool {
-	return s.Order == nil && s.Failure == nil && s.Wanted+s.Orders == 0 && len(s.Challenges)+len(s.Litter)+len(s.Issued) == 0
+	return s.Order == nil && s.Failure == nil && s.Wanted+s.Orders == 0 && len(s.Challenges)+len(s.PendingCleanup)+len(s.Issued) == 0
 }

@@ -23,9 +23,9 @@ func TestBackOffFitsTheCause(t *testing.T) {
 		expiry time.Time
 		want   []time.Duration
 	}{
-		"a refused name":     {err: spent{error: cause}, want: []time.Duration{m, 10 * m, 100 * m, 1440 * m, 1440 * m}},
-		"with a day to live": {spent{error: cause}, now.Add(24 * time.Hour), []time.Duration{m, 10 * m, 100 * m, 360 * m}},
-		"a vanished order":   {err: spent{cause, true}, want: []time.Duration{5 * s, 10 * m}},
+		"a refused name":     {err: finalError{error: cause}, want: []time.Duration{m, 10 * m, 100 * m, 1440 * m, 1440 * m}},
+		"with a day to live": {finalError{error: cause}, now.Add(24 * time.Hour), []time.Duration{m, 10 * m, 100 * m, 360 * m}},
+		"a vanished order":   {err: finalError{cause, true}, want: []time.Duration{5 * s, 10 * m}},
 		"a passing fault":    {err: cause, want: []time.Duration{s, 2 * s, 4 * s, 8 * s, 8 * s, 8 * s, 8 * s, 8 * s, 8 * s, 8 * s, 15 * s, 30 * s}},
 		"a rate limit":       {err: fault.WaitUntil(now.Add(time.Hour), "RateLimited", "no"), want: []time.Duration{60*m + s}},
 		"a pause of nothing": {err: fault.WaitUntil(now.Add(-m), "RateLimited", "no"), want: []time.Duration{s, 2 * s}},
@@ -38,7 +38,7 @@ func TestBackOffFitsTheCause(t *testing.T) {
 			state.Fail(c.err, "", now, c.expiry)
 			got = append(got, state.Failure.Next.Sub(now))
 		}
-		if isSpent := errors.As(c.err, new(spent)); !slices.Equal(got, c.want) || isSpent != (state.Order == nil) {
+		if isSpent := errors.As(c.err, new(finalError)); !slices.Equal(got, c.want) || isSpent != (state.Order == nil) {
 			t.Errorf("%s: waits %v with the order %v, want %v", name, got, state.Order, c.want)
 		}
 	}
@@ -78,8 +78,8 @@ func TestVersionOneIsReadAndWrittenAlike(t *testing.T) {
 
 func TestAnEditedLedgerRemovesOnlyWhatLooksLikeAChallenge(t *testing.T) {
 	state := stateIn(`{"v":1,"litter":[{"record":"example.com","value":"v=spf1 -all"},{"value":"t.` + digest43 + `","route":{"name":"shop"}}]}`)
-	if len(state.Litter) > 0 {
-		t.Errorf("it would remove %v", state.Litter)
+	if len(state.PendingCleanup) > 0 {
+		t.Errorf("it would remove %v", state.PendingCleanup)
 	}
 }
 
@@ -88,7 +88,7 @@ func FuzzStateOf(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		state := stateIn(text)
 		state.Settle()
-		for _, c := range state.Litter {
+		for _, c := range state.PendingCleanup {
 			if c.IsDNS() && len(c.Value) != len(digest43) {
 				t.Errorf("it would remove %+v", c)
 			}

@@ -23,7 +23,7 @@ const ReasonCleanupFailed = "CleanupFailed"
 
 const (
 	providerPatience = time.Minute
-	// releaseAfter is how long a deleted ledger, and so its namespace, is kept for its litter.
+	// releaseAfter is how long a deleted ledger, and so its namespace, is kept for its pending clean-up.
 	releaseAfter = 5 * time.Minute
 )
 
@@ -68,27 +68,27 @@ func (s *Solvers) presentRecord(ctx context.Context, namespace string, c Challen
 	return presented, err
 }
 
-// Sweep removes a ledger's litter, and takes what is gone off the list. The caller saves.
+// Sweep removes the challenges that a ledger lists for clean-up, and takes what is gone off the list. The caller saves.
 func (s *Solvers) Sweep(ctx context.Context, l *Ledger, reader work.Reader) error {
 	ctx, cancel := context.WithTimeout(ctx, providerPatience)
 	defer cancel()
-	errs := make([]error, len(l.Litter))
-	_ = each(ctx, l.Litter, func(ctx context.Context, i int, c Challenge) error {
+	errs := make([]error, len(l.PendingCleanup))
+	_ = each(ctx, l.PendingCleanup, func(ctx context.Context, i int, c Challenge) error {
 		if err := s.remove(ctx, l.secret.Namespace, c, reader); err != nil {
 			errs[i] = fmt.Errorf("cannot remove %s: %w", (&proof{Challenge: c}).where(), err)
 		}
 		return nil
 	})
 	var left []Challenge
-	for i, c := range l.Litter {
+	for i, c := range l.PendingCleanup {
 		if errs[i] != nil {
 			left = append(left, c)
 		}
 	}
 	err := cmp.Or(errs...)
-	if l.Litter = left; err != nil && l.Deleted() != nil && time.Since(l.Deleted().Time) > releaseAfter {
+	if l.PendingCleanup = left; err != nil && l.Deleted() != nil && time.Since(l.Deleted().Time) > releaseAfter {
 		l.cluster.Log.Error("giving up on challenges of a deleted Certificate; remove them by hand", "challenges", left, "error", err)
-		l.Litter, err = nil, nil
+		l.PendingCleanup, err = nil, nil
 	}
 	return err
 }

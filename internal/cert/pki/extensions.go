@@ -13,6 +13,8 @@ import (
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 )
 
+var oidAltNames = asn1.ObjectIdentifier{2, 5, 29, 17}
+
 var keyUsages = map[string]x509.KeyUsage{
 	"signing": x509.KeyUsageDigitalSignature, "digital signature": x509.KeyUsageDigitalSignature,
 	"content commitment": x509.KeyUsageContentCommitment, "key encipherment": x509.KeyUsageKeyEncipherment,
@@ -127,7 +129,7 @@ func (r *Request) altNameExtensions() []pkix.Extension {
 	}
 	// RFC 5280 wants the extension critical when the subject is an empty sequence.
 	const emptySequence = "\x30\x00"
-	return []pkix.Extension{{Id: asn1.ObjectIdentifier{2, 5, 29, 17}, Critical: string(r.subject) == emptySequence, Value: r.altNames}}
+	return []pkix.Extension{{Id: oidAltNames, Critical: string(r.subject) == emptySequence, Value: r.altNames}}
 }
 
 func (r *Request) parseConstraints(spec *certmanager.CertificateSpec) (err error) {

@@ -59,8 +59,10 @@ func ParseKeyType(algorithm string, size int) (KeyType, error) {
 }
 
 // TypeOf is the type of a key.
-func TypeOf(key crypto.Signer) KeyType {
-	switch public := key.Public().(type) {
+func TypeOf(key crypto.Signer) KeyType { return typeOfPublic(key.Public()) }
+
+func typeOfPublic(key crypto.PublicKey) KeyType {
+	switch public := key.(type) {
 	case *rsa.PublicKey:
 		return KeyType{RSA, public.N.BitLen()}
 	case *ecdsa.PublicKey:

@@ -11,6 +11,7 @@ import (
 
 // Pair is a key with the certificate for it.
 type Pair struct {
+	// Key is nil where someone else holds it.
 	Key crypto.Signer
 	// Chain starts with the leaf.
 	Chain []*x509.Certificate
@@ -22,10 +23,7 @@ type Pair struct {
 func (p *Pair) Leaf() *x509.Certificate { return p.Chain[0] }
 
 // Matches reports whether the leaf certifies the key.
-func (p *Pair) Matches() bool {
-	public, ok := p.Key.Public().(interface{ Equal(crypto.PublicKey) bool })
-	return ok && public.Equal(p.Leaf().PublicKey)
-}
+func (p *Pair) Matches() bool { return sameKey(p.Key.Public(), p.Leaf().PublicKey) }
 
 // ParseChain reads every certificate in PEM data, and fails if there is none.
 func ParseChain(data []byte) ([]*x509.Certificate, error) {

@@ -43,6 +43,8 @@ type Request struct {
 	signature    x509.SignatureAlgorithm
 	// constraints holds nothing but name constraints.
 	constraints x509.Certificate
+	// given is the signing request, if someone else made it.
+	given *x509.CertificateRequest
 }
 
 // ParseRequest checks a spec, which may never have met a validating schema.

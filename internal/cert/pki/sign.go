@@ -4,13 +4,17 @@ import (
 	"crypto"
 	"crypto/rand"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 )
 
-// CSR is the signing request for key, in DER.
+// CSR is the signing request for key, in DER. One that someone else made is returned as it is.
 func (r *Request) CSR(key crypto.Signer) ([]byte, error) {
+	if r.FromCSR() {
+		return r.given.Raw, nil
+	}
 	template := &x509.CertificateRequest{RawSubject: r.subject, SignatureAlgorithm: r.signature, ExtraExtensions: r.altNameExtensions()}
 	if r.usagesInCSR {
 		usages, err := r.usageExtensions()
@@ -30,7 +34,17 @@ type Authority struct {
 }
 
 // Sign issues a certificate for key that is valid from now.
+// A CA needs no key for a request that someone else made.
 func (a *Authority) Sign(r *Request, key crypto.Signer, now time.Time) (*Pair, error) {
+	var public crypto.PublicKey
+	switch {
+	case key == nil && r.FromCSR() && a.Signer != nil:
+		public = r.given.PublicKey
+	case key == nil || r.FromCSR() && !sameKey(key.Public(), r.given.PublicKey):
+		return nil, errors.New("signing takes the private key that the request was made with")
+	default:
+		public = key.Public()
+	}
 	template := r.constraints
 	template.RawSubject, template.ExtraExtensions = r.subject, r.altNameExtensions()
 	template.NotBefore, template.NotAfter = now, now.Add(r.Duration)
@@ -45,7 +59,7 @@ func (a *Authority) Sign(r *Request, key crypto.Signer, now time.Time) (*Pair, e
 	if TypeOf(parentKey).Algorithm == r.Key.Algorithm {
 		template.SignatureAlgorithm = r.signature
 	}
-	der, err := x509.CreateCertificate(rand.Reader, &template, parent, key.Public(), parentKey)
+	der, err := x509.CreateCertificate(rand.Reader, &template, parent, public, parentKey)
 	if err != nil {
 		return nil, fmt.Errorf("signing: %w", err)
 	}
