@@ -1,5 +1,6 @@
-// Package descriptor makes a provider from its description. The description is a
-// DNSProvider's spec, also where it comes from flags and variables.
+// Package descriptor holds the table of the kinds of provider, with one file for
+// each row. Flags and variables, ours or external-dns's, become a DNSProvider's
+// spec, and a spec or an issuer's solver becomes a provider.
 package descriptor
 
 import (
@@ -64,6 +65,14 @@ func (c *Config) Hold(key string, credential Credential) *dnsprovider.SecretRef 
 	}
 	c.Credentials[key] = credential
 	return &dnsprovider.SecretRef{Name: "dns-" + c.Name, Key: key}
+}
+
+// trust is the TLS settings that trust the certificates in caFile, or nil without a file.
+func (c *Config) trust(caFile string) *dnsprovider.TLS {
+	if ca := c.Hold("ca.crt", Credential{File: caFile}); ca != nil {
+		return &dnsprovider.TLS{CASecretRef: ca}
+	}
+	return nil
 }
 
 // ReadsFiles reports whether a credential can change while signpost runs.

@@ -1,8 +1,6 @@
 package dnsprovider
 
 import (
-	"slices"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -187,55 +185,4 @@ type DynDNS2 struct {
 	// myipv6. Unless set, both addresses go in myip with a comma between.
 	// +optional
 	IPv6Parameter string `json:"ipv6Parameter,omitempty"`
-}
-
-// Types lists the backends that the spec sets, by their field names. A valid spec has one.
-func (s *Spec) Types() []string {
-	var types []string
-	for name, set := range map[string]bool{
-		"cloudflare": s.Cloudflare != nil, "rfc2136": s.RFC2136 != nil, "builtin": s.Builtin != nil, "route53": s.Route53 != nil,
-		"powerdns": s.PowerDNS != nil, "webhook": s.Webhook != nil, "dyndns2": s.DynDNS2 != nil,
-	} {
-		if set {
-			types = append(types, name)
-		}
-	}
-	slices.Sort(types)
-	return types
-}
-
-// SecretRefs lists every value that the spec reads from a Secret.
-func (s *Spec) SecretRefs() []SecretRef {
-	var refs []SecretRef
-	add := func(some ...*SecretRef) {
-		for _, ref := range some {
-			if ref != nil {
-				refs = append(refs, *ref)
-			}
-		}
-	}
-	addTLS := func(t *TLS) {
-		if t != nil {
-			add(t.CASecretRef, t.CertSecretRef, t.KeySecretRef)
-		}
-	}
-	if c := s.Cloudflare; c != nil {
-		add(c.APITokenSecretRef, c.APIKeySecretRef)
-	}
-	if r := s.RFC2136; r != nil {
-		if addTLS(r.TLS); r.TSIG != nil {
-			add(&r.TSIG.SecretRef)
-		}
-	}
-	if r := s.Route53; r != nil {
-		add(r.AccessKeyIDSecretRef, r.SecretAccessKeySecretRef)
-	}
-	if p := s.PowerDNS; p != nil {
-		add(&p.APIKeySecretRef)
-		addTLS(p.TLS)
-	}
-	if d := s.DynDNS2; d != nil {
-		add(&d.PasswordSecretRef)
-	}
-	return refs
 }

@@ -81,7 +81,7 @@ func (s *Settings) native() native {
 	if !s.marks.Key.Empty() {
 		n.notes = append(n.notes, "Put the AES key in SIGNPOST_ADOPT_TXT_AES_KEY until the names are adopted.")
 	}
-	if len(s.domains.Include) > 0 && s.account.name != providerRFC2136 && s.account.name != providerWebhook {
+	if len(s.domains.Include) > 0 && s.account.FilterZones {
 		n.notes = append(n.notes, "run also writes a filtered domain's names into a zone above that domain, which external-dns skips.")
 	}
 	return n
@@ -95,8 +95,7 @@ func (s *Settings) carry(n *native, run *pflag.FlagSet, name string) {
 	}
 	off := s.flags().lookup(name).arity == boolean && values[0] == "false"
 	switch {
-	case name == "cloudflare-proxied" && !off && s.account.name == providerCloudflare,
-		name == "cloudflare-record-comment" && s.account.name == providerCloudflare,
+	case slices.Contains(s.account.Lost, "--"+name),
 		name == "policy" && s.plan.Policy == plan.CreateOnly,
 		name == "source" && len(s.source.Kinds) == 0:
 		n.lost = append(n.lost, "--"+name)
@@ -117,11 +116,8 @@ func (s *Settings) carry(n *native, run *pflag.FlagSet, name string) {
 func (s *Settings) nativeProvider() *dnsprovider.DNSProvider {
 	object := s.backend.Object()
 	spec := &object.Spec
-	if spec.Route53 != nil {
-		spec.Route53.ZoneIDs = s.zoneIDs
-	}
-	if spec.RFC2136 != nil && s.account.rfc2136.minTTL == 0 {
-		spec.RFC2136.MinTTL = nil
+	if s.account.ForRun != nil {
+		s.account.ForRun(spec)
 	}
 	if slices.Contains(s.plan.Types, record.NS) {
 		spec.Allow = everything

@@ -20,7 +20,7 @@ func (s *Settings) Run(ctx context.Context, cfg operator.Config) error {
 		return err
 	}
 	log, version := o.Env.Log, cfg.Web.Version
-	log.Info("starting in external-dns's place", "version", version, "owner", s.owner, "provider", s.account.name, "policy", s.plan.Policy)
+	log.Info("starting in external-dns's place", "version", version, "owner", s.owner, "provider", s.account.Provider, "policy", s.plan.Policy)
 	if len(s.ignored) > 0 {
 		log.Info("these flags have no effect here; --help says why", "flags", strings.Join(s.ignored, " "))
 	}

@@ -62,9 +62,6 @@ func newSettings() *Settings {
 		source: source.Options{ExternalDNS: true, IgnoreListenerSets: true, Kinds: []claim.Kind{}},
 		plan:   plan.Settings{Policy: plan.Sync, BySource: true, KeepTTL: true},
 	}
-	s.account.aws.evaluateHealth = true
-	s.account.pdns.URL = "http://localhost:8081"
-	s.account.webhook.read, s.account.webhook.write = 5*time.Second, 10*time.Second
 	return s
 }
 

@@ -8,19 +8,16 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"os"
+	"path"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/api/descriptor"
 	"github.com/signpost-dev/signpost/internal/base/secret"
 	"github.com/signpost-dev/signpost/internal/dns/engine"
 	"github.com/signpost-dev/signpost/internal/dns/lookup"
-	"github.com/signpost-dev/signpost/internal/dns/provider"
-	"github.com/signpost-dev/signpost/internal/dns/provider/cloudflare"
-	"github.com/signpost-dev/signpost/internal/dns/provider/rfc2136"
-	"github.com/signpost-dev/signpost/internal/dns/provider/route53"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
@@ -32,9 +29,8 @@ type Solver struct {
 	tenant bool
 	// key tells apart accounts; it is a digest of the settings and credentials.
 	key string
-	// account and server are both nil where signpost's own providers are used.
-	account provider.Provider
-	server  *rfc2136.Config
+	// account is nil where signpost's own providers are used.
+	account descriptor.SolverAccount
 }
 
 // Scope is what a solver may use.
@@ -64,7 +60,7 @@ func Unsupported(spec *certmanager.DNS01) string {
 
 // UsesProviders reports whether a solver names no provider, and so uses signpost's own.
 func UsesProviders(spec *certmanager.DNS01) bool {
-	return spec.Cloudflare == nil && spec.RFC2136 == nil && spec.Route53 == nil && Unsupported(spec) == ""
+	return !descriptor.HasSolver(spec) && Unsupported(spec) == ""
 }
 
 // New reads a solver and its credentials.
@@ -89,42 +85,9 @@ func New(spec *certmanager.DNS01, scope Scope) (*Solver, error) {
 		_ = json.NewEncoder(digest).Encode(value)
 		return secret.New(string(value))
 	}
-	err = s.connect(spec, read)
+	s.account, err = descriptor.NewSolver(spec, descriptor.SolverInput{Tenant: scope.Tenant, Secret: read})
 	s.key = hex.EncodeToString(digest.Sum(nil)[:8])
 	return s, cmp.Or(unread, err)
-}
-
-func (s *Solver) connect(spec *certmanager.DNS01, read func(*certmanager.SecretKey) secret.Text) (err error) {
-	switch cf, ns, aws := spec.Cloudflare, spec.RFC2136, spec.Route53; {
-	case cf != nil:
-		s.account, err = cloudflare.New(cloudflare.Config{
-			Token: read(cf.APITokenSecretRef), Key: read(cf.APIKeySecretRef), Email: cf.Email, URL: os.Getenv("CLOUDFLARE_BASE_URL"),
-		})
-	case ns != nil:
-		s.server = &rfc2136.Config{
-			Server: ns.Nameserver, KeyName: ns.TSIGKeyName, Secret: read(ns.TSIGSecretSecretRef), Algorithm: cmp.Or(ns.TSIGAlgorithm, "HMACMD5"),
-		}
-		_, err = s.serverFor("invalid")
-	case aws != nil:
-		config := route53.Config{
-			AccessKeyID: secret.New(aws.AccessKeyID), SecretAccessKey: read(aws.SecretAccessKeySecretRef),
-			Role: aws.Role, Region: aws.Region, NoAmbient: s.tenant, Visibility: route53.Public,
-		}
-		if id := read(aws.AccessKeyIDSecretRef); !id.Empty() {
-			config.AccessKeyID = id
-		}
-		if aws.HostedZoneID != "" {
-			config.ZoneIDs = []string{aws.HostedZoneID}
-		}
-		s.account, err = route53.New(config)
-	}
-	return err
-}
-
-func (s *Solver) serverFor(zone record.Name) (provider.Provider, error) {
-	config := *s.server
-	config.Zones = []record.Name{zone}
-	return rfc2136.New(config)
 }
 
 // NameFor is where a domain's TXT record stands unless a CNAME leads elsewhere.
@@ -164,17 +127,13 @@ type Record struct {
 // Challenge is the record as the engine takes it.
 func (s *Solver) Challenge(ctx context.Context, r Record) (engine.Challenge, error) {
 	c := engine.Challenge{Name: r.Name, Value: record.Value(r.Value), Namespace: r.Namespace, Domain: record.Name(r.Domain), NeedsRule: s.tenant}
-	switch {
-	case s.account != nil:
-		c.Solver = &engine.Solver{Key: s.key, Provider: s.account}
-	case s.server != nil:
-		zone, err := rfc2136.FindZone(ctx, *s.server, r.Name)
-		if err != nil {
-			return c, err
-		}
-		server, err := s.serverFor(zone)
-		c.Solver = &engine.Solver{Key: s.key + "/" + string(zone), Provider: server}
+	if s.account == nil {
+		return c, nil
+	}
+	p, scope, err := s.account(ctx, r.Name)
+	if err != nil {
 		return c, err
 	}
+	c.Solver = &engine.Solver{Key: path.Join(s.key, scope), Provider: p}
 	return c, nil
 }

@@ -34,6 +34,13 @@ type Edit struct {
 	Remove bool
 }
 
+// Propagator is a Zone whose service can tell when all its name servers have a change.
+type Propagator interface {
+	// AwaitPropagation returns when they have every change that was made through this
+	// Zone value before the call. Any goroutine may call it, also during other calls.
+	AwaitPropagation(ctx context.Context) error
+}
+
 // Adjuster is a Zone that stores some wishes in another shape, or refuses
 // some for reasons that Caps cannot state. A Zone that is no Adjuster gets no Extra.
 type Adjuster interface {

@@ -6,6 +6,7 @@ package provider
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/dns/record"
@@ -90,6 +91,10 @@ type Caps struct {
 	Conditional bool
 	// Local zones are served by this process, so standbys fill them too.
 	Local bool
+
+	// Propagation is how long the service's other name servers may still lack a
+	// change that one of them already answers with. A CA asks from several places.
+	Propagation time.Duration
 
 	// BatchLimit bounds the total Cost of one Apply; 0 is no bound.
 	BatchLimit int

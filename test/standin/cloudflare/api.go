@@ -142,6 +142,7 @@ func (s *Server) answer(c call) (result, *Failure) {
 	defer s.mu.Unlock()
 	switch {
 	case c.Kind == Write:
+		c.zone.history.Replaced(slices.Clone(c.zone.records), s.lag)
 		applied, failure := c.zone.apply(c.batch)
 		return result{Result: applied}, failure
 	case c.Kind == Zones && c.zone != nil:

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/signpost-dev/signpost/test/lab"
+	"github.com/signpost-dev/signpost/test/standin/nameserver"
 )
 
 // Plan is a zone's plan, which sets its limits.
@@ -42,6 +43,8 @@ type Server struct {
 	URL string
 	// DNS is the address of a name server, UDP and TCP, for all zones. Proxied names answer EdgeIPv4 and EdgeIPv6.
 	DNS string
+	// FarDNS is another such server, which lags more; see SetLag.
+	FarDNS string
 	// Token, or Key with Email, is accepted.
 	Token, Key, Email string
 
@@ -49,6 +52,7 @@ type Server struct {
 	zones     []*zone
 	requests  []Request
 	faults    Faults
+	lag       nameserver.Lag
 	window    quota
 	blocked   time.Time
 	throttle  time.Duration
@@ -59,6 +63,7 @@ type zone struct {
 	id, name string
 	plan     Plan
 	records  []Record
+	history  nameserver.History[[]Record]
 }
 
 // Start starts a server with empty zones, which stops when t ends.
@@ -73,7 +78,7 @@ func Start(t lab.T, zones ...string) *Server {
 		s.SetFaults(Faults{})
 		api.Close()
 	})
-	s.URL, s.DNS = api.URL+"/client/v4", s.serveDNS(t)
+	s.URL, s.DNS, s.FarDNS = api.URL+"/client/v4", s.serveDNS(t, &s.lag.Near), s.serveDNS(t, &s.lag.Far)
 	return s
 }
 

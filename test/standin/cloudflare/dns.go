@@ -4,10 +4,12 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/miekg/dns"
 
 	"github.com/signpost-dev/signpost/test/lab"
+	"github.com/signpost-dev/signpost/test/standin/nameserver"
 )
 
 // What proxied names resolve to.
@@ -16,32 +18,27 @@ const (
 	EdgeIPv6 = "2001:db8:cf::50"
 )
 
-func (s *Server) serveDNS(t lab.T) (address string) {
-	t.Helper()
-	address = lab.FreeAddr(t)
-	for _, network := range []string{"udp", "tcp"} {
-		started := make(chan error, 2)
-		server := &dns.Server{Addr: address, Net: network, Handler: dns.HandlerFunc(s.respond), NotifyStartedFunc: func() { started <- nil }}
-		go func() { started <- server.ListenAndServe() }()
-		lab.Must(t, <-started)
-		t.Cleanup(func() { _ = server.Shutdown() })
-	}
-	return address
+// SetLag delays the name servers' answers to later writes through the API.
+func (s *Server) SetLag(lag nameserver.Lag) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lag = lag
 }
 
-func (s *Server) respond(w dns.ResponseWriter, query *dns.Msg) {
-	reply := new(dns.Msg).SetReply(query)
-	s.resolve(reply, query.Question[0])
-	if w.LocalAddr().Network() == "udp" {
-		reply.Truncate(dns.MinMsgSize)
-	}
-	_ = w.WriteMsg(reply) // fails only if the client has left
+// serveDNS starts a name server that lags by *delay, which s.mu guards.
+func (s *Server) serveDNS(t lab.T, delay *time.Duration) (address string) {
+	t.Helper()
+	return nameserver.Serve(t, func(query *dns.Msg) *dns.Msg {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		reply := new(dns.Msg).SetReply(query)
+		s.resolve(reply, query.Question[0], *delay)
+		return reply
+	})
 }
 
 // resolve follows CNAMEs within the account. It does not flatten one at the apex, as that needs the outside.
-func (s *Server) resolve(reply *dns.Msg, q dns.Question) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (s *Server) resolve(reply *dns.Msg, q dns.Question, delay time.Duration) {
 	for range 8 {
 		name := strings.ToLower(strings.TrimSuffix(q.Name, "."))
 		z := s.holder(name)
@@ -51,6 +48,7 @@ func (s *Server) resolve(reply *dns.Msg, q dns.Question) {
 			}
 			return
 		}
+		z = &zone{name: z.name, records: z.history.Ago(delay, z.records)}
 		reply.Authoritative = true
 		records, exists := z.match(name)
 		answers := z.answers(records, q)

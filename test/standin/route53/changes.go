@@ -3,6 +3,7 @@ package route53
 import (
 	"encoding/xml"
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -37,15 +38,36 @@ func (s *Server) changeSets(r request) (any, *failure) {
 		return nil, r.notAuthorized("route53")
 	}
 	z, f := s.zone(r.PathValue("id"))
-	if f == nil {
-		f = z.apply(batch.Changes)
+	if f != nil {
+		return nil, f
 	}
+	z.history.Replaced(z.sets, s.lag)
+	if f := z.apply(batch.Changes); f != nil {
+		return nil, f
+	}
+	id := fmt.Sprint("C", len(s.calls))
+	s.submitted[id] = time.Now()
+	return s.changeInfo(r, id, "PENDING"), nil
+}
+
+func (s *Server) getChange(r request) (any, *failure) {
+	id := r.PathValue("id")
+	switch at, known := s.submitted[id]; {
+	case !known:
+		return nil, &failure{http.StatusNotFound, "NoSuchChange", "Could not find resource with ID: " + id}
+	case time.Since(at) < max(s.lag.Near, s.lag.Far):
+		return s.changeInfo(r, id, "PENDING"), nil
+	}
+	return s.changeInfo(r, id, "INSYNC"), nil
+}
+
+func (s *Server) changeInfo(r request, id, status string) any {
 	return struct {
-		XMLName     xml.Name  `xml:"ChangeResourceRecordSetsResponse"`
+		XMLName     xml.Name
 		ID          string    `xml:"ChangeInfo>Id"`
 		Status      string    `xml:"ChangeInfo>Status"`
 		SubmittedAt time.Time `xml:"ChangeInfo>SubmittedAt"`
-	}{ID: fmt.Sprint("/change/C", len(s.calls)), Status: "PENDING", SubmittedAt: time.Now().UTC()}, f
+	}{xml.Name{Local: r.call.Action + "Response"}, "/change/" + id, status, s.submitted[id].UTC()}
 }
 
 // apply makes all the changes or none.

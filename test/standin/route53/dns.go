@@ -2,39 +2,36 @@ package route53
 
 import (
 	"fmt"
-	"net"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/miekg/dns"
 
 	"github.com/signpost-dev/signpost/test/lab"
+	"github.com/signpost-dev/signpost/test/standin/nameserver"
 )
 
-func (s *Server) serveDNS(t lab.T) (address string) {
+// SetLag delays the name servers' answers to later writes through the API.
+// GetChange says PENDING until the far server has a change.
+func (s *Server) SetLag(lag nameserver.Lag) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lag = lag
+}
+
+// serveDNS starts a name server that lags by *delay, which s.mu guards.
+func (s *Server) serveDNS(t lab.T, delay *time.Duration) (address string) {
 	t.Helper()
-	address = lab.FreeAddr(t)
-	udp, err := net.ListenPacket("udp", address)
-	lab.Must(t, err)
-	tcp, err := net.Listen("tcp", address)
-	lab.Must(t, err)
-	t.Cleanup(func() { _, _ = udp.Close(), tcp.Close() })
-	handler := dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
-		reply := s.answer(query)
-		if w.LocalAddr().Network() == "udp" {
-			reply.Truncate(dns.MinMsgSize)
-		}
-		_ = w.WriteMsg(reply)
+	return nameserver.Serve(t, func(query *dns.Msg) *dns.Msg {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return s.answer(query, *delay)
 	})
-	go func() { _ = dns.ActivateAndServe(nil, udp, handler) }()
-	go func() { _ = dns.ActivateAndServe(tcp, nil, handler) }()
-	return address
 }
 
 // answer knows exact names and wildcards. It follows neither aliases nor routing policies.
-func (s *Server) answer(query *dns.Msg) *dns.Msg {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (s *Server) answer(query *dns.Msg, delay time.Duration) *dns.Msg {
 	question := query.Question[0]
 	name := Set{Name: question.Name}.stored().Name
 	var zone *Zone
@@ -46,6 +43,7 @@ func (s *Server) answer(query *dns.Msg) *dns.Msg {
 	if zone == nil {
 		return new(dns.Msg).SetRcode(query, dns.RcodeRefused)
 	}
+	zone = &Zone{Name: zone.Name, sets: zone.history.Ago(delay, zone.sets)}
 	sets := setsAt(zone.sets, name)
 	for len(sets) == 0 && len(setsAt(zone.sets, name)) == 0 {
 		_, name, _ = strings.Cut(name, ".")

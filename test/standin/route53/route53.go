@@ -12,8 +12,10 @@ import (
 	"net/http/httptest"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/signpost-dev/signpost/test/lab"
+	"github.com/signpost-dev/signpost/test/standin/nameserver"
 )
 
 // Server is one AWS account.
@@ -22,6 +24,8 @@ type Server struct {
 	URL string
 	// DNSAddr serves the public zones, UDP and TCP.
 	DNSAddr string
+	// FarDNSAddr is another such server, which lags more; see SetLag.
+	FarDNSAddr string
 	// Key may do anything.
 	Key Key
 
@@ -31,6 +35,9 @@ type Server struct {
 	roles     map[string]Role // by ARN
 	calls     []Call
 	throttled func(Call) bool
+	lag       nameserver.Lag
+	// submitted has the time of each change, by its id.
+	submitted map[string]time.Time
 	// denied has the record names that no policy allows to change.
 	denied []string
 }
@@ -70,7 +77,7 @@ type request struct {
 // Start serves an account with the given public zones until t ends.
 func Start(t lab.T, zones ...string) *Server {
 	t.Helper()
-	s := &Server{users: map[string]user{}, roles: map[string]Role{}}
+	s := &Server{users: map[string]user{}, roles: map[string]Role{}, submitted: map[string]time.Time{}}
 	s.Key = s.AddKey()
 	for _, name := range zones {
 		s.AddZone(Zone{Name: name})
@@ -82,10 +89,11 @@ func Start(t lab.T, zones ...string) *Server {
 	mux.Handle("POST "+api+"/tags/hostedzone", s.handle("ListTagsForResources", s.listTags))
 	mux.Handle("GET "+api+"/hostedzone/{id}/rrset", s.handle("ListResourceRecordSets", s.listSets))
 	mux.Handle("POST "+api+"/hostedzone/{id}/rrset", s.handle("ChangeResourceRecordSets", s.changeSets))
+	mux.Handle("GET "+api+"/change/{id}", s.handle("GetChange", s.getChange))
 	mux.HandleFunc("POST /{$}", s.serveSTS)
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
-	s.URL, s.DNSAddr = server.URL, s.serveDNS(t)
+	s.URL, s.DNSAddr, s.FarDNSAddr = server.URL, s.serveDNS(t, &s.lag.Near), s.serveDNS(t, &s.lag.Far)
 	return s
 }
 

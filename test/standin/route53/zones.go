@@ -9,6 +9,8 @@ import (
 	"strconv"
 
 	"github.com/miekg/dns"
+
+	"github.com/signpost-dev/signpost/test/standin/nameserver"
 )
 
 const (
@@ -22,8 +24,9 @@ type Zone struct {
 	Private bool
 	Tags    map[string]string
 
-	id   string
-	sets []Set // in the order of a listing
+	id      string
+	sets    []Set // in the order of a listing
+	history nameserver.History[[]Set]
 }
 
 // AddZone creates a hosted zone with its SOA and NS sets, and returns its id.

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/base/secret"
@@ -86,6 +87,7 @@ func Caps() provider.Caps {
 		MinTTL:       60,
 		MaxTTL:       86400,
 		Atomic:       true,
+		Propagation:  10 * time.Second,
 		BatchLimit:   200,
 		Cost:         operations,
 		// At most 1,000 of the 1,200 requests allowed in five minutes, which the user's dashboard shares.

@@ -1,4 +1,4 @@
-// Package exam is the one test that every provider sits. The real engine drives
+// Package exam is the one test that every provider must pass. The real engine drives
 // the provider through a series of steps. After each, the zone must hold exactly
 // what was asked for, and a new engine with a new client must plan no change.
 package exam
@@ -40,11 +40,11 @@ const (
 	foreignAlias = "taken"
 )
 
-// Run sits the exam. Each step builds on the one before, so the first that fails ends it.
+// Run runs the exam. Each step builds on the one before, so the first that fails ends it.
 func Run(t *testing.T, subject Subject) {
 	t.Helper()
-	h := newHall(t, subject)
-	us := h.enrol(t, "exam")
+	h := newHarness(t, subject)
+	us := h.newInstall(t, "exam")
 	run := func(name string, step func(*testing.T)) {
 		if !t.Run(name, step) {
 			t.FailNow()
@@ -52,10 +52,10 @@ func Run(t *testing.T, subject Subject) {
 	}
 	for _, s := range steps(subject.Zone, h.caps, cmp.Or(subject.Many, 120)) {
 		run(s.name, func(t *testing.T) {
-			us.claim(t, s.asks...)
+			us.claim(t, s.wants...)
 			us.expectFailures(t, nil)
 			us.expectNoFailedCall(t)
-			h.expect(t, s.asks...)
+			h.expect(t, s.wants...)
 			us.expectNothingToDo(t)
 		})
 	}
@@ -73,32 +73,32 @@ func Run(t *testing.T, subject Subject) {
 	})
 }
 
-func badNames(t *testing.T, h *hall, us *candidate) {
-	good := crowd(8, "192.0.2.3")
-	asks := append(slices.Clone(good), want(foreignAlias, record.A, "192.0.2.3"))
+func badNames(t *testing.T, h *harness, us *install) {
+	good := manyNames(8, "192.0.2.3")
+	wants := append(slices.Clone(good), want(foreignAlias, record.A, "192.0.2.3"))
 	failures := map[record.Name]claim.Reason{h.name(t, foreignAlias): claim.ReasonConflict}
 	if r := h.Refused; r.Type != "" {
-		asks = slices.Insert(asks, 3, want(r.Label, r.Type, r.Value).with(r.Options))
+		wants = slices.Insert(wants, 3, want(r.Label, r.Type, r.Value).with(r.Options))
 		failures[h.name(t, r.Label)] = provider.ReasonRecordRefused
 	}
-	us.claim(t, asks...)
+	us.claim(t, wants...)
 	us.expectFailures(t, failures)
 	h.expect(t, good...)
 	us.claim(t, good...)
 	us.expectNothingToDo(t)
 }
 
-func sharedName(t *testing.T, h *hall, us *candidate) {
-	them := h.enrol(t, "exam-too")
-	shared := func(values ...string) (asks []ask) {
+func sharedName(t *testing.T, h *harness, us *install) {
+	them := h.newInstall(t, "exam-too")
+	shared := func(values ...string) (wants []wanted) {
 		if len(values) > 0 {
-			asks = []ask{{label: "shared", typ: record.A, values: values, shared: true}}
+			wants = []wanted{{label: "shared", typ: record.A, values: values, shared: true}}
 		}
-		return asks
+		return wants
 	}
 	for _, turn := range []struct {
-		who        *candidate
-		wants, all []string
+		who      *install
+		own, all []string
 	}{
 		{us, []string{"192.0.2.1"}, []string{"192.0.2.1"}},
 		{them, []string{"192.0.2.2", "192.0.2.3"}, []string{"192.0.2.1", "192.0.2.2", "192.0.2.3"}},
@@ -107,7 +107,7 @@ func sharedName(t *testing.T, h *hall, us *candidate) {
 		{us, nil, []string{"192.0.2.3"}},
 		{them, nil, nil},
 	} {
-		turn.who.claim(t, shared(turn.wants...)...)
+		turn.who.claim(t, shared(turn.own...)...)
 		turn.who.expectFailures(t, nil)
 		h.expect(t, shared(turn.all...)...)
 		us.expectNothingToDo(t)

@@ -3,6 +3,7 @@ package route53
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -29,6 +30,8 @@ type zone struct {
 	name    record.Name
 	id      string
 	private bool
+
+	lastChange atomic.Pointer[change]
 }
 
 func (z *zone) Info() provider.Info {
@@ -103,10 +106,13 @@ func (z *zone) Apply(ctx context.Context, changes []record.Change) error {
 			creates = append(creates, types.Change{Action: types.ChangeActionCreate, ResourceRecordSet: encode(c.New)})
 		}
 	}
-	_, err := z.client.ChangeResourceRecordSets(ctx, &sdk.ChangeResourceRecordSetsInput{
+	reply, err := z.client.ChangeResourceRecordSets(ctx, &sdk.ChangeResourceRecordSetsInput{
 		HostedZoneId: &z.id,
 		ChangeBatch:  &types.ChangeBatch{Changes: append(deletes, creates...)},
 	})
+	if err == nil && reply.ChangeInfo != nil {
+		z.lastChange.Store(&change{id: reply.ChangeInfo.Id, accepted: time.Now()})
+	}
 	return classifyWrite(err)
 }
 

@@ -17,36 +17,36 @@ import (
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
-// patience leaves room for a real backend's rate limit.
-const patience = 5 * time.Minute
+// settleTimeout leaves room for a real backend's rate limit.
+const settleTimeout = 5 * time.Minute
 
-// candidate is one owner: a running engine and the objects that it has been given.
-type candidate struct {
-	*hall
+// install is one owner: a running engine and the objects that it has been given.
+type install struct {
+	*harness
 	owner   string
 	engine  *engine.Engine
 	objects map[claim.Ref]*claim.Object
 }
 
-func (h *hall) enrol(t *testing.T, owner string) *candidate {
-	c := &candidate{hall: h, owner: owner}
-	c.engine = c.start(t, false)
-	return c
+func (h *harness) newInstall(t *testing.T, owner string) *install {
+	in := &install{harness: h, owner: owner}
+	in.engine = in.start(t, false)
+	return in
 }
 
 // start runs an engine on a new client, until t ends.
-func (c *candidate) start(t *testing.T, dryRun bool) *engine.Engine {
+func (in *install) start(t *testing.T, dryRun bool) *engine.Engine {
 	cfg := engine.Config{Log: slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))}
 	// Once spares the wait before a removal. No resync hides a copy of the zone that has gone wrong.
-	cfg.Identity, cfg.DryRun, cfg.Once, cfg.Resync = mark.NewIdentity(c.owner, c.owner), dryRun, true, time.Hour
-	cfg.AdoptUnowned = c.caps.Marks == provider.MarksNowhere
+	cfg.Identity, cfg.DryRun, cfg.Once, cfg.Resync = mark.NewIdentity(in.owner, in.owner), dryRun, true, time.Hour
+	cfg.AdoptUnowned = in.caps.Marks == provider.MarksNowhere
 	e := engine.New(cfg)
 	e.SetProvider(engine.ProviderSpec{
-		Name: "exam", Provider: struct{ provider.Provider }{c.New(t)}, Zones: []record.Name{c.Zone},
+		Name: "exam", Provider: struct{ provider.Provider }{in.New(t)}, Zones: []record.Name{in.Zone},
 		Allow: []engine.AllowRule{{Namespaces: []string{"*"}, Names: []record.Name{"*"}}},
 	})
 	e.SetReadable(claim.DNSEndpoint, true)
-	for _, object := range c.objects {
+	for _, object := range in.objects {
 		e.Put(object, true)
 	}
 	e.Synced()
@@ -60,7 +60,7 @@ func (c *candidate) start(t *testing.T, dryRun bool) *engine.Engine {
 
 func settle(t *testing.T, e *engine.Engine) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), settleTimeout)
 	defer cancel()
 	if err := e.Settle(ctx); err != nil {
 		t.Fatalf("the engine does not settle: %v", err)
@@ -73,12 +73,12 @@ func settle(t *testing.T, e *engine.Engine) {
 	}
 }
 
-// claim replaces the candidate's objects, one for each name, and waits for the result.
-func (c *candidate) claim(t *testing.T, asks ...ask) {
+// claim replaces the install's objects, one for each name, and waits for the result.
+func (in *install) claim(t *testing.T, wants ...wanted) {
 	t.Helper()
 	objects := map[claim.Ref]*claim.Object{}
-	for _, a := range asks {
-		set := c.set(t, a)
+	for _, a := range wants {
+		set := in.set(t, a)
 		ref := claim.Ref{Kind: claim.DNSEndpoint, Namespace: "exam", Name: string(set.Name)}
 		if objects[ref] == nil {
 			objects[ref] = &claim.Object{Ref: ref, Complete: true}
@@ -90,28 +90,28 @@ func (c *candidate) claim(t *testing.T, asks ...ask) {
 		objects[ref].Claims = append(objects[ref].Claims, claim.Claim{Name: set.Name, Target: target, Options: a.Options, Shared: a.shared})
 	}
 	// Removals come first, so that a step fits a zone with a small quota.
-	for ref := range c.objects {
+	for ref := range in.objects {
 		if objects[ref] == nil {
-			c.engine.Delete(ref, true)
+			in.engine.Delete(ref, true)
 		}
 	}
-	settle(t, c.engine)
-	c.engine.Approve()
-	settle(t, c.engine)
+	settle(t, in.engine)
+	in.engine.Approve()
+	settle(t, in.engine)
 	for _, object := range objects {
-		c.engine.Put(object, true)
+		in.engine.Put(object, true)
 	}
-	c.objects = objects
-	settle(t, c.engine)
-	c.engine.Approve()
-	settle(t, c.engine)
+	in.objects = objects
+	settle(t, in.engine)
+	in.engine.Approve()
+	settle(t, in.engine)
 }
 
 // expectFailures checks that exactly these names are not published.
-func (c *candidate) expectFailures(t *testing.T, want map[record.Name]claim.Reason) {
+func (in *install) expectFailures(t *testing.T, want map[record.Name]claim.Reason) {
 	t.Helper()
 	got := map[record.Name]claim.Reason{}
-	for _, n := range c.engine.Names() {
+	for _, n := range in.engine.Names() {
 		if n.State != claim.Published {
 			got[n.Name] = n.Reason
 			t.Logf("%s: %s", n.Name, n.Message)
@@ -123,10 +123,10 @@ func (c *candidate) expectFailures(t *testing.T, want map[record.Name]claim.Reas
 }
 
 // expectNoFailedCall finds the mistakes that the engine mends in silence, such as a wrong record id.
-func (c *candidate) expectNoFailedCall(t *testing.T) {
+func (in *install) expectNoFailedCall(t *testing.T) {
 	t.Helper()
 	registry := prometheus.NewRegistry()
-	must(t, registry.Register(c.engine))
+	must(t, registry.Register(in.engine))
 	families, err := registry.Gather()
 	must(t, err)
 	results := map[string]bool{}
@@ -145,18 +145,18 @@ func (c *candidate) expectNoFailedCall(t *testing.T) {
 }
 
 // expectNothingToDo makes the second plan.
-func (c *candidate) expectNothingToDo(t *testing.T) {
+func (in *install) expectNothingToDo(t *testing.T) {
 	t.Helper()
-	if _, unreadable := c.zone.(provider.Rememberer); unreadable {
+	if _, unreadable := in.zone.(provider.Rememberer); unreadable {
 		return // a new engine cannot know what is there
 	}
-	second := c.start(t, true)
+	second := in.start(t, true)
 	for _, planned := range second.Preview() {
-		t.Errorf("a second plan for %s would %s", c.owner, planned.Change)
+		t.Errorf("a second plan for %s would %s", in.owner, planned.Change)
 	}
 	for _, n := range second.Names() {
 		if n.State != claim.Published {
-			t.Errorf("in a second plan for %s, %s is %s: %s", c.owner, n.Name, n.Reason, n.Message)
+			t.Errorf("in a second plan for %s, %s is %s: %s", in.owner, n.Name, n.Reason, n.Message)
 		}
 	}
 }

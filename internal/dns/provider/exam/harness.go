@@ -18,8 +18,8 @@ import (
 	"github.com/signpost-dev/signpost/test/lab"
 )
 
-// hall is the zone, as seen past the engine.
-type hall struct {
+// harness reads and writes the zone directly, without the engine.
+type harness struct {
 	Subject
 	zone provider.Zone
 	caps provider.Caps
@@ -27,7 +27,7 @@ type hall struct {
 	found []record.Set
 }
 
-func newHall(t *testing.T, subject Subject) *hall {
+func newHarness(t *testing.T, subject Subject) *harness {
 	t.Helper()
 	zones, err := subject.New(t).Zones(t.Context())
 	must(t, err)
@@ -35,46 +35,46 @@ func newHall(t *testing.T, subject Subject) *hall {
 	if i < 0 {
 		t.Fatalf("the provider does not list %s", subject.Zone)
 	}
-	h := &hall{Subject: subject, zone: zones[i], caps: zones[i].Info().Caps}
+	h := &harness{Subject: subject, zone: zones[i], caps: zones[i].Info().Caps}
 	if h.found = h.read(t); h.caps.Marks != provider.MarksNowhere {
-		h.plant(t, want(foreignText, record.TXT, "v=spf1 -all"), want(foreignAlias, record.CNAME, "stranger.example.net"))
+		h.addForeign(t, want(foreignText, record.TXT, "v=spf1 -all"), want(foreignAlias, record.CNAME, "stranger.example.net"))
 	}
 	return h
 }
 
-// plant writes a stranger's records, which go again when t ends.
-func (h *hall) plant(t *testing.T, asks ...ask) {
+// addForeign writes a stranger's records, which go again when t ends.
+func (h *harness) addForeign(t *testing.T, wants ...wanted) {
 	t.Helper()
-	var planted []record.Set
-	for _, a := range asks {
+	var foreign []record.Set
+	for _, a := range wants {
 		set := h.set(t, a)
 		set.TTL = 900
-		planted = append(planted, set)
+		foreign = append(foreign, set)
 	}
-	must(t, h.zone.Apply(t.Context(), record.Diff(nil, planted)))
+	must(t, h.zone.Apply(t.Context(), record.Diff(nil, foreign)))
 	h.found = h.read(t)
 	t.Cleanup(func() {
-		now := slices.DeleteFunc(h.read(t), func(s record.Set) bool { return record.Lookup(planted, s.Name, s.Key) == nil })
+		now := slices.DeleteFunc(h.read(t), func(s record.Set) bool { return record.Lookup(foreign, s.Name, s.Key) == nil })
 		must(t, h.zone.Apply(context.WithoutCancel(t.Context()), record.Diff(now, nil)))
 	})
 }
 
-func (h *hall) read(t *testing.T) []record.Set {
+func (h *harness) read(t *testing.T) []record.Set {
 	t.Helper()
 	sets, err := h.zone.Read(context.WithoutCancel(t.Context()))
 	must(t, err)
 	return sets
 }
 
-func (h *hall) name(t *testing.T, label string) record.Name {
+func (h *harness) name(t *testing.T, label string) record.Name {
 	t.Helper()
 	name, err := record.ParseName(strings.TrimPrefix(label+"."+string(h.Zone), "."))
 	must(t, err)
 	return name
 }
 
-// set is what the zone should hold for an ask.
-func (h *hall) set(t *testing.T, a ask) record.Set {
+// set is what the zone should hold for a wanted set.
+func (h *harness) set(t *testing.T, a wanted) record.Set {
 	t.Helper()
 	ttl := a.TTL.Or(h.caps.DefaultTTL)
 	if ttl != h.caps.AutoTTL {
@@ -102,7 +102,7 @@ func (h *hall) set(t *testing.T, a ask) record.Set {
 }
 
 // lines describes each value on a line of its own, without marks.
-func (h *hall) lines(sets []record.Set) (lines []string) {
+func (h *harness) lines(sets []record.Set) (lines []string) {
 	for _, set := range sets {
 		if h.caps.NoTTL {
 			set.TTL = 0
@@ -119,10 +119,10 @@ func (h *hall) lines(sets []record.Set) (lines []string) {
 }
 
 // expect checks that the zone holds what it was found with and what is asked for, and no more.
-func (h *hall) expect(t *testing.T, asks ...ask) {
+func (h *harness) expect(t *testing.T, wants ...wanted) {
 	t.Helper()
 	var sets []record.Set
-	for _, a := range asks {
+	for _, a := range wants {
 		set := h.set(t, a)
 		if found := record.Lookup(h.found, set.Name, set.Key); found != nil && a.typ == record.TXT {
 			set.TTL, set.Records = found.TTL, append(set.Records, found.Records...)
@@ -144,7 +144,7 @@ func (h *hall) expect(t *testing.T, asks ...ask) {
 }
 
 // expectAsFound also counts marks.
-func (h *hall) expectAsFound(t *testing.T) {
+func (h *harness) expectAsFound(t *testing.T) {
 	t.Helper()
 	for _, change := range record.Diff(h.found, h.read(t)) {
 		t.Errorf("the exam's lasting effect is to %s", change)
@@ -152,7 +152,7 @@ func (h *hall) expectAsFound(t *testing.T) {
 }
 
 // expectAnswer catches a provider that writes wrongly and reads its own mistake back as right.
-func (h *hall) expectAnswer(t *testing.T, set record.Set) {
+func (h *harness) expectAnswer(t *testing.T, set record.Set) {
 	t.Helper()
 	reply, err := lab.Query(h.DNS, strings.Replace(string(set.Name), "*", "any.thing", 1), wire.Code(set.Type))
 	must(t, err)
