@@ -43,7 +43,9 @@ func (p *pass) spareIssuers(ctx context.Context) error {
 	var local certmanager.IssuerList
 	var global certmanager.ClusterIssuerList
 	err := p.cache.List(ctx, &local, client.InNamespace(p.key.Namespace))
-	if p.hasClusterIssuers && p.key.Namespace == p.options.ClusterNamespace {
+	// If ClusterIssuers cannot be listed, only a Certificate that would overwrite someone else's Secret has to wait for them.
+	overwrites := p.secret != nil && tlssecret.CertificateName(p.secret) != p.key.Name && p.cluster.Env.Namespace == ""
+	if p.key.Namespace == p.options.ClusterNamespace && (overwrites || p.cache.IsListed(&certmanager.ClusterIssuer{})) {
 		err = cmp.Or(err, p.cache.List(ctx, &global))
 	}
 	for _, i := range local.Items {

@@ -8,19 +8,14 @@ import (
 	"fmt"
 	"net/netip"
 	"sync"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/labels"
-	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
-	"github.com/signpost-dev/signpost/internal/base/fault"
-	"github.com/signpost-dev/signpost/internal/base/wait"
 	"github.com/signpost-dev/signpost/internal/cert/acmeca"
 	"github.com/signpost-dev/signpost/internal/cert/http01"
 	"github.com/signpost-dev/signpost/internal/cert/order"
@@ -28,6 +23,8 @@ import (
 	"github.com/signpost-dev/signpost/internal/dns/engine"
 	"github.com/signpost-dev/signpost/internal/dns/lookup"
 	"github.com/signpost-dev/signpost/internal/kube"
+	"github.com/signpost-dev/signpost/internal/kube/cache"
+	"github.com/signpost-dev/signpost/internal/kube/listwatch"
 )
 
 // Indexes of the cache.
@@ -49,17 +46,17 @@ type Manager struct {
 	requests  *prometheus.CounterVec
 	paused    prometheus.Gauge
 
-	// ready is closed once the fields below are set and the cache is filled.
+	// clusterNamespaceGiven is false if each leader has to find options.ClusterNamespace.
+	clusterNamespaceGiven bool
+	// cache holds Certificates, issuers and the Secrets of orders, and no private key.
+	cache *cache.Cache
+	// ready is closed once the Certificates are in the cache, and each other kind is too or has been refused.
 	ready chan struct{}
-	// cache holds Certificates, issuers and ledgers, and no key.
-	cache cache.Cache
-	// hasClusterIssuers is false for a process that is limited to a namespace and may not read them.
-	hasClusterIssuers bool
 }
 
 // Start adds the part to env. A dry run only reads.
 func Start(ctx context.Context, env *kube.Env, dns *engine.Engine, o Options) (*Manager, error) {
-	if env.Manager == nil {
+	if env.Config == nil {
 		return nil, errors.New("certificates need a cluster")
 	}
 	resolver, err := o.Resolver()
@@ -67,8 +64,9 @@ func Start(ctx context.Context, env *kube.Env, dns *engine.Engine, o Options) (*
 		return nil, err
 	}
 	m := &Manager{
-		options: o, engine: dns, resolver: resolver, ready: make(chan struct{}),
-		requests: acmeca.NewRequestCounter(),
+		options: o, engine: dns, resolver: resolver, cache: newCache(env.Namespace), ready: make(chan struct{}),
+		clusterNamespaceGiven: o.ClusterNamespace != "",
+		requests:              acmeca.NewRequestCounter(),
 		paused: prometheus.NewGauge(prometheus.GaugeOpts{
 			Name: "signpost_certificates_paused", Help: "1 while signpost leaves certificates alone because cert-manager is running.",
 		}),
@@ -77,7 +75,9 @@ func Start(ctx context.Context, env *kube.Env, dns *engine.Engine, o Options) (*
 		return nil, err
 	}
 	m.router = &http01.Router{Cluster: m.cluster, Resolver: m.resolver}
-	env.Registry.MustRegister(m.requests, m.paused, collector{m})
+	env.Registry.MustRegister(m.requests, m.paused, collector{m}, prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "signpost_certificates_unreadable_kinds", Help: "Kinds that certificates depend on and that cannot be listed or watched now. signpost status names them.",
+	}, func() float64 { return float64(len(m.Unread())) }))
 	env.Go(m.run)
 	if env.DryRun {
 		return m, nil
@@ -90,7 +90,7 @@ func Start(ctx context.Context, env *kube.Env, dns *engine.Engine, o Options) (*
 		m.router.Listening, _ = netip.ParseAddrPort(listener.Addr().String())
 		env.Go(func(ctx context.Context) error { return kube.Serve(ctx, listener, &m.responder, env.Log) })
 	}
-	env.WhileLeading(m.lead)
+	env.WhileLeading(m.leadWhenReady)
 	return m, nil
 }
 
@@ -103,119 +103,103 @@ func (m *Manager) isReady() bool {
 	}
 }
 
+// Unread says which kinds cannot be read now, and why.
+func (m *Manager) Unread() []error { return m.cluster.Unread() }
+
+func newCache(namespace string) *cache.Cache {
+	certificates := work.API("certificates", func() metav1.Object { return &certmanager.Certificate{} })
+	issuers := work.API("issuers", func() metav1.Object { return &certmanager.Issuer{} })
+	clusterIssuers := work.API("clusterissuers", func() metav1.Object { return &certmanager.ClusterIssuer{} })
+	clusterIssuers.Cluster = true
+	secrets := listwatch.API{Groups: []string{""}, Resource: "secrets", BuiltIn: true, Large: true, New: func() metav1.Object { return &corev1.Secret{} }}
+	return cache.New(
+		cache.Kind{API: certificates, Namespace: namespace, Trim: dropLastApplied, Indexes: map[string]func(client.Object) string{bySecret: secretNameOf}},
+		cache.Kind{API: issuers, Namespace: namespace, Trim: dropLastApplied},
+		cache.Kind{API: clusterIssuers, Trim: dropLastApplied},
+		cache.Kind{
+			API: secrets, Namespace: namespace, Labels: order.Label + "=true", Trim: dropPrivateKey,
+			Indexes: map[string]func(client.Object) string{byCertificate: func(o client.Object) string { return order.CertificateOf(o).Name }},
+		},
+	)
+}
+
+func secretNameOf(o client.Object) string {
+	c, _ := o.(*certmanager.Certificate)
+	return c.Spec.SecretName
+}
+
+// dropLastApplied drops kubectl's copy of the whole object.
+func dropLastApplied(o client.Object) {
+	annotations := o.GetAnnotations()
+	if delete(annotations, corev1.LastAppliedConfigAnnotation); len(annotations) == 0 {
+		o.SetAnnotations(nil)
+	}
+}
+
+func dropPrivateKey(o client.Object) {
+	secret, _ := o.(*corev1.Secret)
+	delete(secret.Data, corev1.TLSPrivateKeyKey)
+}
+
 // run fills the cache, and keeps this replica's answers to challenges current.
 func (m *Manager) run(ctx context.Context) error {
 	env := m.cluster.Env
-	if served, err := env.Served(ctx, certmanager.GroupVersion.WithKind(certmanager.KindCertificate)); err == nil && !served {
+	sayCRDsAreMissing := sync.OnceFunc(func() {
 		m.cluster.Log.Warn("waiting for the cert-manager.io CRDs; install them with: signpost manifests --crds | kubectl apply -f -")
-	}
-	for _, kind := range []string{certmanager.KindCertificate, certmanager.KindIssuer, certmanager.KindClusterIssuer} {
-		if err := env.WaitForKind(ctx, certmanager.GroupVersion.WithKind(kind)); err != nil {
-			return err
-		}
-	}
-	for failures := 1; ; failures++ {
-		err := m.prepare(ctx)
-		if err == nil {
-			break
-		}
-		m.cluster.Log.Warn("cannot start yet", "error", err)
-		if !wait.Sleep(ctx, time.Until(fault.Next(err, failures, time.Now()))) {
-			return nil
-		}
-	}
+	})
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	wg.Go(func() {
-		if m.cache.WaitForCacheSync(ctx) {
-			close(m.ready)
-			if !env.DryRun {
-				m.answerChallenges(ctx)
+		m.cache.Run(ctx, env.ListWatch, func(resource string, err error) {
+			switch {
+			case errors.Is(err, listwatch.ErrNotServed):
+				sayCRDsAreMissing()
+			case resource == "clusterissuers" && env.Namespace != "" && apierrors.IsForbidden(err):
+				err = nil // An install for one namespace may do without. A Certificate that names one says why it waits.
+			}
+			m.cluster.ReportRead(resource, err)
+		})
+	})
+	select {
+	case <-m.cache.Listed(&certmanager.Certificate{}):
+	case <-ctx.Done():
+	}
+	if ctx.Err() == nil && m.cache.AwaitAnswers(ctx) {
+		close(m.ready)
+		if !env.DryRun {
+			m.answerChallenges(ctx)
+		}
+	}
+	return nil
+}
+
+// leadWhenReady leads until the term ends. It begins again when a kind of issuer can be listed
+// for the first time, since what was decided without those issuers may no longer hold.
+func (m *Manager) leadWhenReady(term context.Context) {
+	select {
+	case <-m.ready:
+	case <-term.Done():
+	}
+	for term.Err() == nil {
+		ctx, beginAgain := context.WithCancel(term)
+		for _, kind := range issuerKinds() {
+			if !m.cache.IsListed(kind) {
+				go func() {
+					select {
+					case <-m.cache.Listed(kind):
+						beginAgain()
+					case <-ctx.Done():
+					}
+				}()
 			}
 		}
-	})
-	return m.cache.Start(ctx)
+		if m.clusterNamespaceGiven || m.settleClusterNamespace(ctx) {
+			m.lead(ctx)
+		}
+		beginAgain()
+	}
 }
 
-func (m *Manager) prepare(ctx context.Context) (err error) {
-	env := m.cluster.Env
-	if m.options.ClusterNamespace == "" {
-		found, err := m.cluster.Find(ctx, work.Key{Name: rivalNamespace}, &corev1.Namespace{})
-		if err != nil && !apierrors.IsForbidden(err) {
-			return err
-		}
-		if m.options.ClusterNamespace = env.OwnNamespace; found {
-			m.options.ClusterNamespace = rivalNamespace
-		}
-	}
-	options := cache.Options{
-		Scheme: m.cluster.Scheme(), Mapper: m.cluster.RESTMapper(),
-		DefaultTransform: cache.TransformStripManagedFields(), ReaderFailOnMissingInformer: true,
-		ByObject: map[client.Object]cache.ByObject{&corev1.Secret{}: {Label: labels.SelectorFromSet(labels.Set{order.Label: "true"}), Transform: withoutKey}},
-	}
-	m.hasClusterIssuers = true
-	if env.Namespace != "" {
-		options.DefaultNamespaces = map[string]cache.Config{env.Namespace: {}}
-		if err := m.cluster.List(ctx, &certmanager.ClusterIssuerList{}, client.Limit(1)); apierrors.IsForbidden(err) {
-			m.hasClusterIssuers = false
-		} else if err != nil {
-			return err
-		}
-	}
-	if m.cache, err = cache.New(kube.Reconnecting(env.Config, m.cluster.Log), options); err != nil {
-		return err
-	}
-	for _, kind := range m.issuerKinds() {
-		if _, err := m.cache.GetInformer(ctx, kind); err != nil {
-			return err
-		}
-	}
-	return errors.Join(
-		m.cache.IndexField(ctx, &certmanager.Certificate{}, bySecret, func(o client.Object) []string {
-			c, _ := o.(*certmanager.Certificate)
-			return []string{c.Spec.SecretName}
-		}),
-		m.cache.IndexField(ctx, &corev1.Secret{}, byCertificate, func(o client.Object) []string { return []string{order.CertificateOf(o).Name} }))
-}
-
-func (m *Manager) issuerKinds() []client.Object {
-	if !m.hasClusterIssuers {
-		return []client.Object{&certmanager.Issuer{}}
-	}
+func issuerKinds() []client.Object {
 	return []client.Object{&certmanager.Issuer{}, &certmanager.ClusterIssuer{}}
-}
-
-func withoutKey(object any) (any, error) {
-	if secret, ok := object.(*corev1.Secret); ok {
-		secret.ManagedFields = nil
-		delete(secret.Data, corev1.TLSPrivateKeyKey)
-	}
-	return object, nil
-}
-
-// observe tells of each cached object of a kind and then of its changes, until
-// ctx ends. Before is nil for one that is new, and after for one that is gone.
-func (m *Manager) observe(ctx context.Context, kind client.Object, changed func(key work.Key, before, after client.Object)) {
-	tell := func(before, after any) {
-		if tombstone, ok := before.(toolscache.DeletedFinalStateUnknown); ok {
-			before = tombstone.Obj
-		}
-		b, _ := before.(client.Object)
-		a, _ := after.(client.Object)
-		if a != nil {
-			changed(client.ObjectKeyFromObject(a), b, a)
-		} else if b != nil {
-			changed(client.ObjectKeyFromObject(b), b, nil)
-		}
-	}
-	informer, err := m.cache.GetInformer(ctx, kind)
-	if err != nil {
-		return // The cache has stopped.
-	}
-	handle, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc: func(o any) { tell(nil, o) }, UpdateFunc: tell, DeleteFunc: func(o any) { tell(o, nil) },
-	})
-	if err == nil {
-		context.AfterFunc(ctx, func() { _ = informer.RemoveEventHandler(handle) })
-	}
 }

@@ -28,11 +28,6 @@ const (
 
 // lead works whenever cert-manager does not.
 func (m *Manager) lead(term context.Context) {
-	select {
-	case <-m.ready:
-	case <-term.Done():
-		return
-	}
 	defer m.paused.Set(0)
 	for known := ""; term.Err() == nil; wait.Sleep(term, rivalInterval) {
 		rival, err := m.rival(term)
@@ -72,11 +67,22 @@ func (m *Manager) rival(ctx context.Context) (string, error) {
 		}
 		spec := lease.Spec
 		lasts := time.Duration(ptr.Deref(spec.LeaseDurationSeconds, 0)) * time.Second
-		if ptr.Deref(spec.HolderIdentity, "") != "" && spec.RenewTime != nil && time.Since(spec.RenewTime.Time) < lasts {
+		if ptr.Deref(spec.HolderIdentity, "") != "" && m.cluster.Env.ServerNow().Sub(lastWritten(&lease)) < lasts {
 			return key.String(), nil
 		}
 	}
 	return "", nil
+}
+
+// lastWritten is by the API server's clock. The Lease's own renewTime is by its holder's, which may be wrong.
+func lastWritten(lease *coordinationv1.Lease) time.Time {
+	last := lease.CreationTimestamp.Time
+	for _, entry := range lease.ManagedFields {
+		if written := timeOf(entry.Time); written.After(last) {
+			last = written
+		}
+	}
+	return last
 }
 
 func (m *Manager) sayWhy(ctx context.Context, lease string, news bool) {

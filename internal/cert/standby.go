@@ -18,24 +18,24 @@ import (
 	"github.com/signpost-dev/signpost/internal/dns/engine"
 )
 
-const mirrorTimeout = 5 * time.Second
+const answerTimeout = 5 * time.Second
 
-// mirror makes this replica answer the challenges that the ledgers list. On a
+// challengeAnswerer makes this replica answer the challenges that the orders' Secrets list. On a
 // standby the engine writes only to zones that this process serves itself.
-type mirror struct {
+type challengeAnswerer struct {
 	*Manager
-	// shown is the []engine.Challenge that each ledger has put into this process.
+	// shown is the []engine.Challenge that each order's Secret has put into this process.
 	shown sync.Map
 }
 
 func (m *Manager) answerChallenges(ctx context.Context) {
-	queue := work.NewQueue(ctx, m.cluster.Log, (&mirror{Manager: m}).pass)
-	m.observe(ctx, &corev1.Secret{}, func(key work.Key, _, _ client.Object) { queue.Wake(key) })
+	queue := work.NewQueue(ctx, m.cluster.Log, (&challengeAnswerer{Manager: m}).pass)
+	m.cache.Observe(ctx, &corev1.Secret{}, func(key work.Key, _, _ client.Object) { queue.Wake(key) })
 	queue.Wait()
 }
 
-func (m *mirror) pass(ctx context.Context, key work.Key) (again time.Time, err error) {
-	ctx, cancel := context.WithTimeout(ctx, mirrorTimeout)
+func (m *challengeAnswerer) pass(ctx context.Context, key work.Key) (again time.Time, err error) {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	var secret corev1.Secret
 	if err := m.cache.Get(ctx, key, &secret); client.IgnoreNotFound(err) != nil {
@@ -46,11 +46,11 @@ func (m *mirror) pass(ctx context.Context, key work.Key) (again time.Time, err e
 	for _, c := range order.StateOf(&secret).Challenges {
 		if !c.IsDNS() {
 			answers[c.Token()] = c.Value
-		} else if challenge, ok := m.vouch(ctx, order.CertificateOf(&secret), c); ok {
+		} else if challenge, ok := m.verifiedChallenge(ctx, order.CertificateOf(&secret), c); ok {
 			wanted = append(wanted, challenge)
 		}
 		// The issuer may not be in the cache yet, and a leader may become a standby.
-		again = time.Now().Add(mirrorTimeout)
+		again = time.Now().Add(answerTimeout)
 	}
 	m.responder.Set(key.String(), answers)
 
@@ -66,7 +66,7 @@ func (m *mirror) pass(ctx context.Context, key work.Key) (again time.Time, err e
 }
 
 // show returns the challenges that may stand afterwards.
-func (m *mirror) show(ctx context.Context, wanted, shown []engine.Challenge) (_ []engine.Challenge, err error) {
+func (m *challengeAnswerer) show(ctx context.Context, wanted, shown []engine.Challenge) (_ []engine.Challenge, err error) {
 	for _, challenge := range wanted {
 		if _, err := m.engine.Present(ctx, challenge); err != nil {
 			m.cluster.Log.Debug("cannot answer a challenge while standing by", "name", challenge.Name, "error", err)
@@ -83,9 +83,9 @@ func (m *mirror) show(ctx context.Context, wanted, shown []engine.Challenge) (_ 
 	return wanted, err
 }
 
-// vouch returns a challenge only if the leader would have written the same
-// name under the same rules, because a tenant can write a ledger.
-func (m *mirror) vouch(ctx context.Context, key work.Key, c order.Challenge) (challenge engine.Challenge, ok bool) {
+// verifiedChallenge returns a challenge only if the leader would have written the same
+// name under the same rules, because a tenant can write an order's Secret.
+func (m *challengeAnswerer) verifiedChallenge(ctx context.Context, key work.Key, c order.Challenge) (challenge engine.Challenge, ok bool) {
 	var certificate certmanager.Certificate
 	if m.cache.Get(ctx, key, &certificate) != nil {
 		return challenge, false

@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	// An order has a slot of its namespace for at most slotTime: a flood is paced, and a slow order holds up no other.
+	// A namespace has at most slotsPerNamespace orders that are younger than slotTime. So a flood of
+	// Certificates is spread out, and orders that take long do not keep others from starting.
 	slotsPerNamespace = 100
 	slotTime          = 5 * time.Second
 	maxHistories      = 4096
@@ -43,7 +44,7 @@ type term struct {
 // work runs all controllers until ctx ends.
 func (m *Manager) work(ctx context.Context) {
 	t := &term{Manager: m, ctx: ctx, needs: work.NewNeeds(), histories: lru.New(maxHistories), notes: map[work.Key]*notes{}, slots: map[string]chan struct{}{}}
-	t.queue = work.NewQueue(ctx, m.cluster.Log.With("kind", certmanager.KindCertificate), t.pass)
+	t.queue = work.NewQueue(ctx, m.cluster.Log.With("kind", certmanager.KindCertificate), t.passIfDecodable)
 	issuers := issuer.NewRegistry(ctx, issuer.Config{
 		Cluster: m.cluster, Cache: m.cache, Needs: t.needs, ClusterNamespace: m.options.ClusterNamespace, Resolver: m.resolver, Requests: m.requests,
 	})
@@ -54,23 +55,30 @@ func (m *Manager) work(ctx context.Context) {
 	wg.Go(t.queue.Wait)
 	wg.Go(issuers.Queue.Wait)
 	namespace := m.cluster.Env.Namespace
-	wg.Go(func() { m.cluster.Watch(ctx, t.needs.Secrets(namespace)) })
-	if namespace != "" && namespace != m.options.ClusterNamespace && m.hasClusterIssuers {
-		wg.Go(func() { m.cluster.Watch(ctx, t.needs.Secrets(m.options.ClusterNamespace)) })
+	wg.Go(func() { m.cluster.FollowSecrets(ctx, t.needs, namespace) })
+	if namespace != "" && namespace != m.options.ClusterNamespace && m.cache.IsListed(&certmanager.ClusterIssuer{}) {
+		wg.Go(func() { m.cluster.FollowSecrets(ctx, t.needs, m.options.ClusterNamespace) })
 	}
 	wg.Go(func() { shim.Run(ctx, m.cluster, m.cache, t.needs, m.options.DefaultIssuer) })
 	if m.options.InjectCAs {
 		wg.Go(func() { inject.Run(ctx, m.cluster, m.cache, t.needs) })
 	}
-	for _, kind := range m.issuerKinds() {
-		m.observe(ctx, kind, func(key work.Key, before, after client.Object) {
-			if replaced(before, after) {
+	decoding := work.NewQueue(ctx, m.cluster.Log.With("kind", certmanager.KindIssuer), t.checkIssuerDecodes)
+	wg.Go(decoding.Wait)
+	for _, kind := range issuerKinds() {
+		m.cache.Observe(ctx, kind, func(key work.Key, before, after client.Object) {
+			if !replaced(before, after) {
+				return
+			}
+			if decoding.Wake(key); m.cache.DecodeError(kind, key) == nil {
 				issuers.Changed(key)
+			} else {
+				t.needs.Changed(certmanager.KindIssuer, key)
 			}
 		})
 	}
-	m.observe(ctx, &certmanager.Certificate{}, t.certificateChanged)
-	m.observe(ctx, &corev1.Secret{}, t.ledgerChanged)
+	m.cache.Observe(ctx, &certmanager.Certificate{}, t.certificateChanged)
+	m.cache.Observe(ctx, &corev1.Secret{}, t.ledgerChanged)
 }
 
 // replaced is true unless only metadata or status changed.
@@ -94,7 +102,8 @@ func (t *term) certificateChanged(key work.Key, before, after client.Object) {
 	t.needs.Changed(certmanager.KindCertificate, key)
 }
 
-// ledgerChanged hears only of what the Certificate's own pass cannot have done.
+// ledgerChanged wakes a Certificate when the Secret of its order is deleted, or was left by an
+// earlier Certificate of the same name. Other changes to that Secret are the pass's own.
 func (t *term) ledgerChanged(_ work.Key, before, after client.Object) {
 	if after == nil {
 		return

@@ -8,15 +8,17 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/cert/pki"
 	"github.com/signpost-dev/signpost/internal/cert/summary"
 )
 
+// certificates share their maps and slices with the cache, so they must not be changed.
 func (m *Manager) certificates(ctx context.Context) []certmanager.Certificate {
 	var list certmanager.CertificateList
-	if !m.isReady() || m.cache.List(ctx, &list) != nil {
+	if !m.isReady() || m.cache.List(ctx, &list, client.UnsafeDisableDeepCopy) != nil {
 		return nil
 	}
 	return list.Items

@@ -17,14 +17,12 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/discovery"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/config"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/signpost-dev/signpost/internal/kube/listwatch"
 )
 
 const (
@@ -38,12 +36,12 @@ const (
 // Env is what the parts of a process share. Its methods may be called from any
 // goroutine, before or during Run.
 type Env struct {
-	// Manager holds the scheme, the client and the shared cache. What is added
-	// to it runs on every replica; for controllers that write, see Controllers.
-	// It is nil without a cluster.
-	Manager manager.Manager
-	// Config is nil without a cluster.
-	Config *rest.Config
+	// Config, HTTPClient, Client and ListWatch are nil without a cluster.
+	Config     *rest.Config
+	HTTPClient *http.Client
+	// Client caches nothing. Its scheme has the core, apps and coordination kinds; add others before Run.
+	Client    client.Client
+	ListWatch *listwatch.Client
 	// Namespace is the watched namespace; empty means all.
 	Namespace string
 	// OwnNamespace is where the process keeps its own objects.
@@ -55,10 +53,10 @@ type Env struct {
 	Events       *Recorder
 
 	listener net.Listener
-	served   *servedKinds
+	clock    serverClock
 	elector  *elector // nil: always leading
-	parts    crew
-	terms    crew
+	parts    jobGroup
+	terms    jobGroup
 	failed   chan error
 
 	mu     sync.Mutex
@@ -105,30 +103,19 @@ func (e *Env) connect(o Options) (err error) {
 	if err := errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme)); err != nil {
 		return err
 	}
-	caching := cache.Options{DefaultTransform: cache.TransformStripManagedFields()}
-	if o.Namespace != "" {
-		caching.DefaultNamespaces = map[string]cache.Config{o.Namespace: {}}
-	}
-	logger := routeLibraries(e.Log)
-	e.Manager, err = manager.New(e.Config, manager.Options{
-		Scheme: scheme, Cache: caching, Logger: logger,
-		Metrics: metricsserver.Options{BindAddress: "0"},
-		// Each term sets up its controllers again, under the same names.
-		Controller: config.Controller{SkipNameValidation: new(true), Logger: logger},
-	})
-	if err != nil {
+	routeLibraries(e.Log)
+	e.Config.Wrap(e.clock.wrap)
+	if e.HTTPClient, err = rest.HTTPClientFor(e.Config); err != nil {
 		return fmt.Errorf("set up the cluster client: %w", err)
 	}
-	e.Go(e.Manager.Start)
-
-	httpClient := e.Manager.GetHTTPClient()
-	kinds, err1 := discovery.NewDiscoveryClientForConfigAndClient(e.Config, httpClient)
-	core, err2 := coreclient.NewForConfigAndClient(e.Config, httpClient)
-	leases, err3 := coordinationclient.NewForConfigAndClient(e.Config, httpClient)
-	if err := errors.Join(err1, err2, err3); err != nil {
+	objects, err1 := client.New(e.Config, client.Options{Scheme: scheme, HTTPClient: e.HTTPClient})
+	watches, err2 := listwatch.NewClient(e.Config)
+	core, err3 := coreclient.NewForConfigAndClient(e.Config, e.HTTPClient)
+	leases, err4 := coordinationclient.NewForConfigAndClient(e.Config, e.HTTPClient)
+	if err := errors.Join(err1, err2, err3, err4); err != nil {
 		return fmt.Errorf("set up the cluster client: %w", err)
 	}
-	e.served = newServedKinds(kinds.RESTClient(), e.Log)
+	e.Client, e.ListWatch = objects, watches
 	if o.DryRun {
 		// A dry run that held the Lease would keep the real install from working.
 		return nil

@@ -12,6 +12,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/go-logr/logr"
+
 	"github.com/signpost-dev/signpost/test/lab"
 )
 
@@ -120,7 +122,7 @@ func TestLibrariesNeverLogRequestBodiesAndChatterOnlyAtDebug(t *testing.T) {
 		var out strings.Builder
 		log, err := (&Options{LogLevel: level, LogOutput: &out}).Logger()
 		lab.Must(t, err)
-		library := routeLibraries(log).WithValues("key", "value")
+		library := logr.FromSlogHandler(libraryHandler{log.Handler()}).WithValues("key", "value")
 		library.Error(errDown, "a fault")
 		library.Error(context.Canceled, "a stop")
 		library.Info("chatter")

@@ -41,13 +41,12 @@ func (o *Options) Logger() (*slog.Logger, error) {
 var routeOnce sync.Once
 
 // routeLibraries sends what client-go and controller-runtime log to log.
-func routeLibraries(log *slog.Logger) logr.Logger {
+func routeLibraries(log *slog.Logger) {
 	routed := logr.FromSlogHandler(libraryHandler{log.Handler()})
 	routeOnce.Do(func() {
 		klog.SetLogger(routed)
 		ctrllog.SetLogger(routed)
 	})
-	return routed
 }
 
 // libraryHandler shows the libraries' running commentary only at debug level,

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // for kubeconfigs with "auth-provider: oidc"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 )
@@ -36,7 +37,7 @@ type Options struct {
 
 	// DefaultLease tells apart processes that may lead side by side. See LeaseName.
 	DefaultLease string
-	// NoCluster runs without Kubernetes: Env.Manager and Env.Config are nil.
+	// NoCluster runs without Kubernetes: Env.Config and the clients are nil.
 	NoCluster bool
 	// DryRun records no events and takes no Lease.
 	DryRun bool

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/signpost-dev/signpost/internal/api/podset"
 )
@@ -133,11 +134,8 @@ func leastUseful(pods []*corev1.Pod, n int) []*corev1.Pod {
 }
 
 // trimPod keeps what membersOf reads; pods are ranked only as read from the API server.
-func trimPod(o any) (any, error) {
-	pod, ok := o.(*corev1.Pod)
-	if !ok {
-		return o, nil
-	}
+func trimPod(o client.Object) {
+	pod, _ := o.(*corev1.Pod)
 	trimmed := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
@@ -149,5 +147,5 @@ func trimPod(o any) (any, error) {
 	if _, ready := readySince(pod); ready {
 		trimmed.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 	}
-	return trimmed, nil
+	*pod = *trimmed
 }

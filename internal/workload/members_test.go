@@ -51,10 +51,10 @@ func TestANegativeNumberOfReplicasPicksEveryPod(t *testing.T) {
 func TestARelabelledPodIsNoMemberInTheCacheEither(t *testing.T) {
 	set := &podset.PodSet{ObjectMeta: metav1.ObjectMeta{Name: "web", UID: "1"}}
 	for label, want := range map[string]int{"web": 1, "debug": 0} {
-		trimmed, _ := trimPod(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{
 			Labels: map[string]string{podset.Label: label}, OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(set, podset.GVK)},
-		}})
-		pod, _ := trimmed.(*corev1.Pod)
+		}}
+		trimPod(pod)
 		if got := len(membersOf(set, []corev1.Pod{*pod}).active); got != want {
 			t.Errorf("with the label %s: %d members, want %d", label, got, want)
 		}

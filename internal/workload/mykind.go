@@ -23,7 +23,7 @@ const restartedAt = "kubectl.kubernetes.io/restartedAt"
 // myKinds is the MyKind controller.
 type myKinds struct {
 	cluster
-	refusals setbacks
+	refusals retries
 }
 
 func newMyKinds(c cluster) reconcile.Reconciler { return &myKinds{cluster: c} }
@@ -49,7 +49,7 @@ func (r *myKinds) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 			inUse = &owned.Items[i]
 		}
 	}
-	var b setback
+	var b retryState
 	if len(owned.Items) != 1 || !inStep(owner, inUse) {
 		b = r.refusals.attempt(owner, func() error {
 			status.DeploymentGeneration = 0
@@ -133,7 +133,7 @@ func (r *myKinds) apply(ctx context.Context, owner *mykind.MyKind) (*appsv1.Depl
 	have := &appsv1.Deployment{}
 	switch err := r.live.Get(ctx, client.ObjectKeyFromObject(want), have); {
 	case apierrors.IsNotFound(err):
-		if err := r.writer.Create(ctx, want); err != nil {
+		if err := r.live.Create(ctx, want); err != nil {
 			return nil, refusal("create the Deployment", err)
 		}
 		r.announce(mykind.GVK, owner, ReasonCreated, fmt.Sprintf("Created deployment %q", want.Name))
@@ -153,7 +153,7 @@ func (r *myKinds) apply(ctx context.Context, owner *mykind.MyKind) (*appsv1.Depl
 	if at, ok := have.Spec.Template.Annotations[restartedAt]; ok {
 		metav1.SetMetaDataAnnotation(&next.Spec.Template.ObjectMeta, restartedAt, at)
 	}
-	if err := r.writer.Update(ctx, next); err != nil {
+	if err := r.live.Update(ctx, next); err != nil {
 		return nil, refusal("update the Deployment", err)
 	}
 	if !ptr.Equal(have.Spec.Replicas, next.Spec.Replicas) {

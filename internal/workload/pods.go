@@ -37,7 +37,7 @@ func (r *podSets) createPods(ctx context.Context, set *podset.PodSet, template c
 		pods[i] = pod
 	}
 	return r.writePods(ctx, set, pods, ReasonCreated, func(ctx context.Context, pod *corev1.Pod) error {
-		if err := r.writer.Create(ctx, pod); err != nil {
+		if err := r.live.Create(ctx, pod); err != nil {
 			// Without the random name the message is the same at each attempt, and so no news.
 			f := fault.Of(refusal("create a pod", err), "")
 			if f.Reason == "" {

@@ -28,10 +28,10 @@ const (
 // podSets is the PodSet controller.
 type podSets struct {
 	cluster
-	refusals setbacks
+	refusals retries
 	// earlyEnds counts replacements of short-lived pods. Without it, a node that
 	// rejects each pod at once would have pods made as fast as the API server can.
-	earlyEnds setbacks
+	earlyEnds retries
 }
 
 func newPodSets(c cluster) reconcile.Reconciler { return &podSets{cluster: c} }
@@ -59,7 +59,7 @@ func (r *podSets) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 	m := membersOf(set, pods.Items)
 	template, invalid := podTemplate(set.Spec.Template, corev1.Container{Name: "busybox", Image: "busybox:1", Command: []string{"sleep", "3600"}}, podset.Label, set.Name)
 
-	var b setback
+	var b retryState
 	if m.needWork(set.Spec.Replicas) {
 		if b = r.refusals.attempt(set, func() error { return r.scale(ctx, set, &m, template, invalid) }); b.stale() {
 			return b.result(), nil
@@ -126,7 +126,7 @@ func (r *podSets) scale(ctx context.Context, set *podset.PodSet, m *members, tem
 // paceReplacements fails while short-lived pods must wait for their replacement.
 // They stay meanwhile, so that there is something to look at.
 func (r *podSets) paceReplacements(set *podset.PodSet, dead []*corev1.Pod) error {
-	if !slices.ContainsFunc(dead, func(p *corev1.Pod) bool { return time.Since(p.CreationTimestamp.Time) < shortLife }) {
+	if !slices.ContainsFunc(dead, func(p *corev1.Pod) bool { return r.serverNow().Sub(p.CreationTimestamp.Time) < shortLife }) {
 		return nil
 	}
 	b := r.earlyEnds.of(set)
@@ -167,7 +167,7 @@ func (r *podSets) finalize(ctx context.Context, set *podset.PodSet) (reconcile.R
 		}
 		// A pod that outlasts its grace period is on a lost node, and would hold the PodSet for ever.
 		for _, pod := range m.leaving {
-			if wait := time.Until(pod.DeletionTimestamp.Time); wait > 0 {
+			if wait := pod.DeletionTimestamp.Sub(r.serverNow()); wait > 0 {
 				return reconcile.Result{RequeueAfter: wait}, nil
 			}
 		}
@@ -180,7 +180,7 @@ func (r *podSets) editFinalizer(ctx context.Context, set *podset.PodSet, edit fu
 	if !edit(set, podset.Finalizer) {
 		return nil
 	}
-	if err := r.writer.Patch(ctx, set, patch); apierrors.IsNotFound(err) {
+	if err := r.live.Patch(ctx, set, patch); apierrors.IsNotFound(err) {
 		return errStale
 	} else if err != nil {
 		return refusal("change the finalizer", err)

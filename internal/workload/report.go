@@ -121,14 +121,14 @@ func (c cluster) forget(gvk schema.GroupVersionKind, key types.NamespacedName) {
 
 // writeStatus takes a conflict for what it is: a newer version is on its way.
 func (c cluster) writeStatus(ctx context.Context, o client.Object) error {
-	if err := c.writer.Status().Update(ctx, o); client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
+	if err := c.live.Status().Update(ctx, o); client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
 		return fmt.Errorf("write the status: %w", err)
 	}
 	return nil
 }
 
-// setback is a run of failures of one version of one object.
-type setback struct {
+// retryState is a run of failures of one version of one object.
+type retryState struct {
 	uid        types.UID
 	generation int64
 	failures   int
@@ -136,25 +136,25 @@ type setback struct {
 	until      time.Time
 }
 
-// setbacks spaces out attempts. The work queue's own back-off would not: every
+// retries spaces out attempts. The work queue's own back-off would not: every
 // watch event, that of our own status included, gets past it.
-type setbacks struct {
+type retries struct {
 	mu   sync.Mutex
-	byID map[types.NamespacedName]setback
+	byID map[types.NamespacedName]retryState
 }
 
 // of gives the zero value after a success or a change of the spec.
-func (s *setbacks) of(o client.Object) setback {
+func (s *retries) of(o client.Object) retryState {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if b := s.byID[client.ObjectKeyFromObject(o)]; b.uid == o.GetUID() && b.generation == o.GetGeneration() {
 		return b
 	}
-	return setback{}
+	return retryState{}
 }
 
 // add counts a failure.
-func (s *setbacks) add(o client.Object, err error) setback {
+func (s *retries) add(o client.Object, err error) retryState {
 	b := s.of(o)
 	b.uid, b.generation, b.err = o.GetUID(), o.GetGeneration(), err
 	b.failures++
@@ -163,41 +163,41 @@ func (s *setbacks) add(o client.Object, err error) setback {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.byID == nil {
-		s.byID = map[types.NamespacedName]setback{}
+		s.byID = map[types.NamespacedName]retryState{}
 	}
 	s.byID[client.ObjectKeyFromObject(o)] = b
 	return b
 }
 
-func (s *setbacks) clear(key types.NamespacedName) {
+func (s *retries) clear(key types.NamespacedName) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.byID, key)
 }
 
 // attempt calls write unless an earlier failure is still being waited out, and
-// returns the setback that stands afterwards. errStale is passed on uncounted.
-func (s *setbacks) attempt(o client.Object, write func() error) setback {
+// returns the retryState that stands afterwards. errStale is passed on uncounted.
+func (s *retries) attempt(o client.Object, write func() error) retryState {
 	if b := s.of(o); b.waiting() {
 		return b
 	}
 	switch err := write(); {
 	case err == nil:
 		s.clear(client.ObjectKeyFromObject(o))
-		return setback{}
+		return retryState{}
 	case errors.Is(err, errStale) || errors.Is(err, context.Canceled):
-		return setback{err: errStale, until: time.Now().Add(staleDelay)}
+		return retryState{err: errStale, until: time.Now().Add(staleDelay)}
 	default:
 		return s.add(o, err)
 	}
 }
 
-func (b setback) waiting() bool { return time.Now().Before(b.until) }
+func (b retryState) waiting() bool { return time.Now().Before(b.until) }
 
-func (b setback) stale() bool { return errors.Is(b.err, errStale) }
+func (b retryState) stale() bool { return errors.Is(b.err, errStale) }
 
 // result schedules the next attempt, if one is due.
-func (b setback) result() reconcile.Result {
+func (b retryState) result() reconcile.Result {
 	if b.err == nil {
 		return reconcile.Result{}
 	}

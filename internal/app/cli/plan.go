@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/signpost-dev/signpost/internal/app/operator"
 	"github.com/signpost-dev/signpost/internal/base/fault"
@@ -99,7 +98,7 @@ func (t *trial) run(cmd *cobra.Command, look func(*operator.Operator)) error {
 	}
 	if o.Env.Config != nil {
 		// A run waits for the cluster; a person wants to hear at once.
-		if _, err := o.Env.Served(ctx, corev1.SchemeGroupVersion.WithKind("Service")); err != nil {
+		if err := o.Env.ListWatch.Ping(ctx); err != nil {
 			return fmt.Errorf("cannot reach the cluster at %s; check --kubeconfig and --context, or use -f: %w", o.Env.Config.Host, fault.WithoutURL(err))
 		}
 	}

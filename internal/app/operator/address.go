@@ -57,7 +57,7 @@ func (o *Operator) wireAddress(context.Context) error {
 	}
 	var store *publicip.Store
 	if o.Env.Config != nil && !o.Config.SourcesOnly {
-		api, err := dynamic.NewForConfigAndClient(o.Env.Config, o.Env.Manager.GetHTTPClient())
+		api, err := dynamic.NewForConfigAndClient(o.Env.Config, o.Env.HTTPClient)
 		if err != nil {
 			return err
 		}
@@ -106,7 +106,7 @@ func usable(states []publicip.State) (address engine.Address) {
 // nodeAddresses lists by name, which needs no right beyond those of the sources.
 func (o *Operator) nodeAddresses(ctx context.Context, name string) ([]netip.Addr, error) {
 	var nodes corev1.NodeList
-	if err := o.Env.Manager.GetAPIReader().List(ctx, &nodes, client.MatchingFields{"metadata.name": name}); err != nil {
+	if err := o.Env.Client.List(ctx, &nodes, client.MatchingFields{"metadata.name": name}); err != nil {
 		return nil, err
 	}
 	if len(nodes.Items) == 0 {

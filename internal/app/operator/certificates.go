@@ -12,7 +12,8 @@ type CertificatesConfig = cert.Options
 func (o *Operator) wireCertificates(ctx context.Context) error {
 	manager, err := cert.Start(ctx, o.Env, o.Engine, o.Config.Certificates)
 	if err == nil {
-		o.Certificates = manager.Summaries
+		sources := o.Unread
+		o.Certificates, o.Unread = manager.Summaries, func() []error { return append(sources(), manager.Unread()...) }
 	}
 	return err
 }

@@ -133,7 +133,7 @@ func (o *Operator) identify(ctx context.Context) (mark.Identity, error) {
 	if o.Env.Config == nil || o.Config.SourcesOnly {
 		return mark.NewIdentity(owner, ""), nil
 	}
-	core, err := coreclient.NewForConfigAndClient(o.Env.Config, o.Env.Manager.GetHTTPClient())
+	core, err := coreclient.NewForConfigAndClient(o.Env.Config, o.Env.HTTPClient)
 	if err != nil {
 		return mark.Identity{}, err
 	}

@@ -64,7 +64,7 @@ func (o *Operator) Examine(ctx context.Context) view.Diagnosis {
 	}
 	if o.Env.Config != nil {
 		in.Cluster = &doctor.Cluster{
-			Config: o.Env.Config, Reader: o.Env.Manager.GetAPIReader(), Mapper: o.Env.Manager.GetRESTMapper(),
+			Config: o.Env.Config, Reader: o.Env.Client, Mapper: o.Env.Client.RESTMapper(),
 			Namespace: o.Env.Namespace, OwnNamespace: o.Env.OwnNamespace, Certificates: o.Config.Enabled(Certificates),
 		}
 		if k := o.Config.Kube; k.LeaderElect {

@@ -25,6 +25,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/cert/tlssecret"
 	"github.com/signpost-dev/signpost/internal/cert/work"
 	"github.com/signpost-dev/signpost/internal/kube"
+	"github.com/signpost-dev/signpost/internal/kube/listwatch"
 )
 
 // ReasonNoCA means that the CA that an object asks to have injected cannot be had.
@@ -89,13 +90,14 @@ func Run(ctx context.Context, cluster *work.Cluster, cache client.Reader, needs 
 		in.queue = work.NewQueue(ctx, cluster.Log.With("kind", t.kind), in.pass)
 		wg.Go(in.queue.Wait)
 		wg.Go(func() {
-			cluster.Watch(ctx, work.Watch{Resource: in.gvk.GroupVersion().WithResource(t.resource), Changed: func(o *metav1.PartialObjectMetadata) {
+			api := listwatch.API{Groups: []string{t.group}, Resource: t.resource, BuiltIn: true, Cluster: true, Large: true}
+			cluster.Follow(ctx, api, "", func(o metav1.Object, _ bool) {
 				if in.sourceOf(o).how != "" {
-					in.queue.Wake(work.Key{Name: o.Name})
+					in.queue.Wake(work.Key{Name: o.GetName()})
 				} else {
-					cluster.Env.Events.Forget(kube.Ref{Kind: t.kind, Name: o.Name})
+					cluster.Env.Events.Forget(kube.Ref{Kind: t.kind, Name: o.GetName()})
 				}
-			}})
+			})
 		})
 	}
 }

@@ -86,7 +86,7 @@ func (s *Solvers) Sweep(ctx context.Context, l *Ledger, reader work.Reader) erro
 		}
 	}
 	err := cmp.Or(errs...)
-	if l.PendingCleanup = left; err != nil && l.Deleted() != nil && time.Since(l.Deleted().Time) > releaseAfter {
+	if l.PendingCleanup = left; err != nil && l.Deleted() != nil && l.cluster.Env.ServerNow().Sub(l.Deleted().Time) > releaseAfter {
 		l.cluster.Log.Error("giving up on challenges of a deleted Certificate; remove them by hand", "challenges", left, "error", err)
 		l.PendingCleanup, err = nil, nil
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/cert/work"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 	"github.com/signpost-dev/signpost/internal/kube"
+	"github.com/signpost-dev/signpost/internal/kube/listwatch"
 )
 
 const (
@@ -54,17 +55,14 @@ func Run(ctx context.Context, cluster *work.Cluster, cache client.Reader, needs 
 		s := &shim{kind: k, cluster: cluster, cache: cache, needs: needs, fallback: fallback}
 		s.queue = work.NewQueue(ctx, cluster.Log.With("kind", k.Kind), s.pass)
 		wg.Go(s.queue.Wait)
-		wg.Go(func() {
-			if cluster.Env.WaitForKind(ctx, k.GroupVersionKind) == nil {
-				cluster.Watch(ctx, work.Watch{Resource: k.GroupVersion().WithResource(k.resource), Namespace: cluster.Env.Namespace, Changed: s.changed})
-			}
-		})
+		api := listwatch.API{Groups: []string{k.Group}, Version: k.Version, Resource: k.resource, BuiltIn: k.Kind == "Ingress", Large: true}
+		wg.Go(func() { cluster.Follow(ctx, api, cluster.Env.Namespace, s.changed) })
 	}
 }
 
-func (s *shim) changed(o *metav1.PartialObjectMetadata) {
-	key := client.ObjectKeyFromObject(o)
-	if _, tended := s.tended.Load(key); tended || readAnnotations(o.Annotations).asks() {
+func (s *shim) changed(o metav1.Object, _ bool) {
+	key := work.Key{Namespace: o.GetNamespace(), Name: o.GetName()}
+	if _, tended := s.tended.Load(key); tended || readAnnotations(o.GetAnnotations()).asks() {
 		s.tended.Store(key, nil)
 		s.queue.Wake(key)
 	}

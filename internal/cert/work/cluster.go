@@ -14,13 +14,13 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/metadata"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/cert/tlssecret"
 	"github.com/signpost-dev/signpost/internal/kube"
+	"github.com/signpost-dev/signpost/internal/kube/listwatch"
 )
 
 const (
@@ -28,13 +28,13 @@ const (
 	maxCalls    = 32
 )
 
-// Cluster is the API server. Its Client reads live, so a pass never acts on what it has just replaced.
+// Cluster is the API server. Its Client reads live, so a pass always sees its own earlier writes.
 type Cluster struct {
 	client.Client
 	Env *kube.Env
 	Log *slog.Logger
 
-	metadata metadata.Interface
+	unread unreadKinds
 }
 
 // Connect makes the clients. It does no I/O.
@@ -44,16 +44,14 @@ func Connect(env *kube.Env) (*Cluster, error) {
 		gatewayv1.Install(scheme), certmanager.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
-	shared := env.Manager.GetHTTPClient()
 	live, err := client.New(env.Config, client.Options{
-		Scheme: scheme, Mapper: env.Manager.GetRESTMapper(), FieldOwner: tlssecret.FieldManager,
-		HTTPClient: &http.Client{Timeout: callTimeout, Transport: Limit(shared.Transport, maxCalls)},
+		Scheme: scheme, Mapper: env.Client.RESTMapper(), FieldOwner: tlssecret.FieldManager,
+		HTTPClient: &http.Client{Timeout: callTimeout, Transport: Limit(env.HTTPClient.Transport, maxCalls)},
 	})
 	if err != nil {
 		return nil, fmt.Errorf("set up the client for certificates: %w", err)
 	}
-	meta, err := metadata.NewForConfigAndClient(env.Config, shared)
-	return &Cluster{Client: live, Env: env, Log: env.Log.With("part", "certificates"), metadata: meta}, err
+	return &Cluster{Client: live, Env: env, Log: env.Log.With("part", "certificates")}, nil
 }
 
 // Find is Get for an object that may not exist.
@@ -93,4 +91,9 @@ func Ref(kind string, o client.Object) kube.Ref {
 // OwnedBy makes an object go when its Certificate does.
 func OwnedBy(c *certmanager.Certificate) metav1.OwnerReference {
 	return metav1.OwnerReference{APIVersion: certmanager.GroupVersion.String(), Kind: certmanager.KindCertificate, Name: c.Name, UID: c.UID}
+}
+
+// API describes a resource of cert-manager.io for a watch.
+func API(resource string, newObject func() metav1.Object) listwatch.API {
+	return listwatch.API{Groups: []string{certmanager.Group}, Version: certmanager.GroupVersion.Version, Resource: resource, Large: true, New: newObject}
 }

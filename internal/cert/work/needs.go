@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
@@ -22,11 +21,11 @@ const ReasonSecretUnavailable = "SecretUnavailable"
 // Needs remembers what each pass read, and wakes it when that changes.
 type Needs struct {
 	mu      sync.Mutex
-	readers map[thing]map[reader]bool
-	read    map[reader][]thing
+	readers map[dependency]map[reader]bool
+	read    map[reader][]dependency
 }
 
-type thing struct {
+type dependency struct {
 	kind string
 	key  Key
 }
@@ -40,13 +39,13 @@ const kindSecret = "Secret"
 
 // NewNeeds makes an empty Needs.
 func NewNeeds() *Needs {
-	return &Needs{readers: map[thing]map[reader]bool{}, read: map[reader][]thing{}}
+	return &Needs{readers: map[dependency]map[reader]bool{}, read: map[reader][]dependency{}}
 }
 
 // Changed wakes all who read an object.
 func (n *Needs) Changed(kind string, key Key) {
 	n.mu.Lock()
-	readers := slices.Collect(maps.Keys(n.readers[thing{kind, key}]))
+	readers := slices.Collect(maps.Keys(n.readers[dependency{kind, key}]))
 	n.mu.Unlock()
 	wake(readers)
 }
@@ -57,20 +56,12 @@ func wake(readers []reader) {
 	}
 }
 
-// Secrets is the watch that reports changed Secrets of a namespace, or of all.
-func (n *Needs) Secrets(namespace string) Watch {
-	return Watch{
-		Resource: corev1.SchemeGroupVersion.WithResource("secrets"), Namespace: namespace,
-		Changed: func(o *metav1.PartialObjectMetadata) {
-			n.Changed(kindSecret, Key{Namespace: o.Namespace, Name: o.Name})
-		},
-		Missed: func() {
-			n.mu.Lock()
-			readers := slices.Collect(maps.Keys(n.read))
-			n.mu.Unlock()
-			wake(readers)
-		},
-	}
+// WakeAll wakes every pass that has read anything.
+func (n *Needs) WakeAll() {
+	n.mu.Lock()
+	readers := slices.Collect(maps.Keys(n.read))
+	n.mu.Unlock()
+	wake(readers)
 }
 
 // Reader reads for one pass.
@@ -96,7 +87,7 @@ func (n *Needs) Begin(cluster *Cluster, queue *Queue, key Key) Reader {
 
 // Need asks for another pass when an object changes. Call it before reading the object.
 func (r Reader) Need(kind string, key Key) {
-	n, t := r.needs, thing{kind, key}
+	n, t := r.needs, dependency{kind, key}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.readers[t] == nil {

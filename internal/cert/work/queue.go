@@ -20,6 +20,13 @@ type Key = types.NamespacedName
 // Pass brings one object up to date, and says when to look again; zero is only when woken.
 type Pass func(ctx context.Context, key Key) (again time.Time, err error)
 
+// A queue starts at most maxStarting passes in startTime, unless they end sooner. That bounds
+// the memory that thousands of keys take when all are woken at once, as at the start.
+const (
+	maxStarting = 128
+	startTime   = 500 * time.Millisecond
+)
+
 // Queue runs passes, one at a time for a key. Each has its own goroutine, not
 // one of a pool, so that a pass may wait for minutes and hold up nothing else.
 type Queue struct {
@@ -30,10 +37,16 @@ type Queue struct {
 
 	mu   sync.Mutex
 	jobs map[Key]*job
+	// starting counts the running passes that are younger than startTime.
+	starting int
+	// waiting has the names that wait to start, by namespace. The namespaces take turns in the order of turns.
+	waiting map[string][]string
+	turns   []string
 }
 
 type job struct {
-	cancel   context.CancelFunc // set while a pass runs
+	cancel context.CancelFunc // set while a pass runs
+	// woken says that a pass is to start. Unless one is running, the key is then in Queue.waiting.
 	woken    bool
 	timer    *time.Timer
 	failures int
@@ -41,7 +54,7 @@ type job struct {
 
 // NewQueue makes a queue that works until ctx ends.
 func NewQueue(ctx context.Context, log *slog.Logger, pass Pass) *Queue {
-	return &Queue{ctx: ctx, pass: pass, log: log, jobs: map[Key]*job{}}
+	return &Queue{ctx: ctx, pass: pass, log: log, jobs: map[Key]*job{}, waiting: map[string][]string{}}
 }
 
 // Wake asks for a pass, after the one that is running.
@@ -56,8 +69,30 @@ func (q *Queue) Wake(key Key) {
 		j = &job{}
 		q.jobs[key] = j
 	}
-	if j.woken = true; j.cancel == nil {
-		q.start(key, j)
+	idle := !j.woken && j.cancel == nil
+	if j.woken = true; idle {
+		q.enqueue(key)
+	}
+}
+
+func (q *Queue) enqueue(key Key) {
+	if len(q.waiting[key.Namespace]) == 0 {
+		q.turns = append(q.turns, key.Namespace)
+	}
+	q.waiting[key.Namespace] = append(q.waiting[key.Namespace], key.Name)
+	q.startWaiting()
+}
+
+func (q *Queue) startWaiting() {
+	for q.starting < maxStarting && len(q.turns) > 0 && q.ctx.Err() == nil {
+		namespace := q.turns[0]
+		names := q.waiting[namespace]
+		if q.turns = q.turns[1:]; len(names) > 1 {
+			q.waiting[namespace], q.turns = names[1:], append(q.turns, namespace)
+		} else {
+			delete(q.waiting, namespace)
+		}
+		q.start(Key{Namespace: namespace, Name: names[0]})
 	}
 }
 
@@ -84,13 +119,24 @@ func (q *Queue) Wait() {
 	q.wg.Wait()
 }
 
-func (q *Queue) start(key Key, j *job) {
+func (q *Queue) start(key Key) {
+	j := q.jobs[key]
 	if j.timer != nil {
 		j.timer.Stop()
 	}
 	ctx, cancel := context.WithCancel(q.ctx)
 	j.cancel, j.woken = cancel, false
+	q.starting++
+	started := sync.OnceFunc(func() {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.starting--
+		q.startWaiting()
+	})
+	slow := time.AfterFunc(startTime, started)
 	q.wg.Go(func() {
+		defer started()
+		defer slow.Stop()
 		defer cancel()
 		again, err := q.pass(ctx, key)
 		if ctx.Err() != nil {
@@ -117,7 +163,7 @@ func (q *Queue) finish(key Key, j *job, again time.Time, err error) {
 	switch {
 	case q.ctx.Err() != nil:
 	case j.woken:
-		q.start(key, j)
+		q.enqueue(key)
 	case again.IsZero():
 		delete(q.jobs, key)
 	default:

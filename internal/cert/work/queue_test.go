@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -39,5 +40,33 @@ func TestPassesOfAKeyNeverOverlapAndNoWakeIsLost(t *testing.T) {
 		if want := []time.Duration{0, time.Minute, time.Minute + 250*time.Millisecond, time.Hour, 2 * time.Hour}; !slices.Equal(starts, want) || len(q.jobs) > 0 {
 			t.Errorf("passes began at %v, want %v; %d jobs are left", starts, want, len(q.jobs))
 		}
+	})
+}
+
+func TestAFloodOfKeysStartsInStepsAndLetsAnotherNamespaceGoFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, stop := context.WithCancel(t.Context())
+		started := make(chan Key, 10*maxStarting+1)
+		q := NewQueue(ctx, slog.New(slog.DiscardHandler), func(ctx context.Context, key Key) (time.Time, error) {
+			started <- key
+			<-ctx.Done()
+			return time.Time{}, nil
+		})
+		for i := range 10 * maxStarting {
+			q.Wake(Key{Namespace: "flood", Name: strconv.Itoa(i)})
+		}
+		other := Key{Namespace: "other", Name: "one"}
+		q.Wake(other)
+		if synctest.Wait(); len(started) != maxStarting {
+			t.Errorf("%d passes have started at once, want %d", len(started), maxStarting)
+		}
+		began := time.Now()
+		for i := range cap(started) {
+			if key := <-started; key == other && time.Since(began) > startTime {
+				t.Errorf("the other namespace came after %d passes and %s", i, time.Since(began))
+			}
+		}
+		stop()
+		q.Wait()
 	})
 }

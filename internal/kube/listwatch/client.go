@@ -76,6 +76,12 @@ func NewClient(config *rest.Config) (*Client, error) {
 // REST is the underlying client, which speaks JSON.
 func (c *Client) REST() rest.Interface { return c.rest }
 
+// Ping says why the API server does not answer, if it does not.
+func (c *Client) Ping(ctx context.Context) error {
+	_, err := c.discovery.get(ctx, "/apis")
+	return err
+}
+
 // Path is the URL path of a group at a version.
 func Path(gv schema.GroupVersion) string {
 	if gv.Group == "" {

@@ -12,6 +12,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/rest"
 
 	"github.com/signpost-dev/signpost/internal/base/fault"
@@ -22,6 +24,9 @@ const (
 	callTimeout = 30 * time.Second
 	// watchLife is the least time after which a watch is renewed.
 	watchLife = 5 * time.Minute
+	// maxRefused is how long a watch may find its connection refused and still go on where it was, as when one
+	// of several API servers restarts. In a longer outage etcd may have been restored, so all is listed again.
+	maxRefused = 2 * time.Second
 )
 
 // Informer lists and watches one kind. Unlike client-go's, it keeps no
@@ -34,6 +39,8 @@ type Informer struct {
 	// Fallback, if set, is the namespace to read when reading Namespace is forbidden.
 	Fallback       string
 	Labels, Fields string
+	// ChangesOnly leaves out the objects that exist when a listing starts. Each Current then says that changes may have been missed.
+	ChangesOnly bool
 
 	// Begin says that a listing starts: every object is about to be Set.
 	Begin func(schema.GroupVersion)
@@ -90,13 +97,23 @@ func (c *Client) follow(ctx context.Context, in Informer) error {
 	if err := s.list(ctx); err != nil {
 		return err
 	}
-	for opened := in.Current; ; opened = func() {} {
+	var failingSince time.Time
+	for ctx.Err() == nil {
 		began := time.Now()
-		if err := s.watch(ctx, opened); err != nil {
+		err := s.watch(ctx)
+		if err == nil {
+			failingSince = time.Time{}
+		} else if failingSince = fault.Earliest(failingSince, began); !canResume(err, time.Since(failingSince)) {
 			return err
 		}
 		wait.Sleep(ctx, 250*time.Millisecond-time.Since(began))
 	}
+	return ctx.Err()
+}
+
+// canResume says whether a watch that has failed to open for so long should be tried again without a new listing.
+func canResume(err error, failing time.Duration) bool {
+	return utilnet.IsConnectionRefused(err) && failing < maxRefused || apierrors.IsTooManyRequests(err) && failing < callTimeout
 }
 
 // session is one listing with the watches that continue it.
@@ -106,6 +123,8 @@ type session struct {
 	gv     schema.GroupVersion
 	// version is the resource version up to which all has been told.
 	version string
+	// current says that Current has been called. interrupted says that the last watch ended before its time.
+	current, interrupted bool
 }
 
 // request starts a list or a watch. metadataKind is the kind of answer to ask for when only metadata is wanted.
@@ -158,6 +177,33 @@ func (s *session) list(ctx context.Context) error {
 	return nil
 }
 
+// noObject is a field selector that matches nothing, for a list of which only the version is wanted.
+const noObject = "metadata.name=_"
+
+// checkNotRestored fails if the server is at an older version than the session, as after etcd is restored
+// from a backup. The server would accept the watch, and stay silent until it had reached that version again.
+func (s *session) checkNotRestored(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	r := s.request("PartialObjectMetadataList").Param("limit", "1")
+	if s.Fields == "" { // A role may allow only the name that Fields gives.
+		r.Param("fieldSelector", noObject)
+	}
+	body, err := r.Stream(ctx)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	var latest string
+	if err := readList(body, s.API.newObject, func(metav1.Object, error) {}, func(meta metav1.ListMeta) { latest = meta.ResourceVersion }); err != nil {
+		return err
+	}
+	if order, err := resourceversion.CompareResourceVersion(latest, s.version); err != nil || order < 0 {
+		return apierrors.NewResourceExpired("the API server has gone back to the version " + latest)
+	}
+	return nil
+}
+
 // page is the answer to one list request.
 type page struct {
 	body  io.Reader
@@ -168,6 +214,9 @@ type page struct {
 // open asks for a page, and does not wait for it. An answer that nobody takes ends with ctx.
 func (s *session) open(ctx context.Context, token string) <-chan page {
 	r := s.request("PartialObjectMetadataList").Param("limit", strconv.Itoa(s.pageSize()))
+	if s.ChangesOnly {
+		r.Param("fieldSelector", noObject)
+	}
 	if token != "" {
 		r.Param("continue", token)
 	}
@@ -192,8 +241,8 @@ func (s *session) pageSize() int {
 }
 
 // watch returns nil when the stream has ended and can be taken up again.
-func (s *session) watch(ctx context.Context, opened func()) error {
-	life := watchLife + rand.N(watchLife)
+func (s *session) watch(ctx context.Context) error {
+	began, life := time.Now(), watchLife+rand.N(watchLife)
 	ctx, cancel := context.WithTimeout(ctx, life+callTimeout)
 	defer cancel()
 	silent := time.AfterFunc(callTimeout, cancel)
@@ -204,8 +253,18 @@ func (s *session) watch(ctx context.Context, opened func()) error {
 		return err
 	}
 	defer body.Close()
-	opened()
-	return s.readEvents(body)
+	if s.interrupted {
+		if err := s.checkNotRestored(ctx); err != nil {
+			return err
+		}
+	}
+	if !s.current {
+		s.current = true
+		s.Current()
+	}
+	err = s.readEvents(body)
+	s.interrupted = time.Since(began) < life-time.Second
+	return err
 }
 
 func (s *session) readEvents(body io.Reader) error {

@@ -54,10 +54,6 @@ type follower struct {
 // Add makes env follow the pods when it runs. Run then fails if the DNSEndpoint
 // is missing or unsuitable at the start, or if rights are lacking.
 func Add(env *kube.Env, c Config) error {
-	client, err := listwatch.NewClient(env.Config)
-	if err != nil {
-		return err
-	}
 	writer, err := dynamic.NewForConfig(env.Config)
 	if err != nil {
 		return err
@@ -82,7 +78,7 @@ func Add(env *kube.Env, c Config) error {
 					}
 				}
 			}
-			client.Inform(ctx, in)
+			env.ListWatch.Inform(ctx, in)
 			return nil
 		})
 	}

@@ -61,8 +61,7 @@ func (m *mirror) pending() bool { return m.objects == nil && m.err == nil }
 
 // NewCluster does not call the cluster.
 func NewCluster(roster *Roster, env *kube.Env) (*Cluster, error) {
-	client, err := listwatch.NewClient(env.Config)
-	return &Cluster{roster: roster, env: env, client: client, wake: make(chan struct{}, 1), secrets: map[types.NamespacedName]*mirror{}}, err
+	return &Cluster{roster: roster, env: env, client: env.ListWatch, wake: make(chan struct{}, 1), secrets: map[types.NamespacedName]*mirror{}}, nil
 }
 
 // Run keeps the roster current until ctx ends. It calls loaded once, when every

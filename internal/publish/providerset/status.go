@@ -122,7 +122,8 @@ func (c *Cluster) report(ctx context.Context, r *report, o *dnsprovider.DNSProvi
 	}
 	last := r.written
 	if last == nil || len(o.Status.Conditions) == 0 {
-		last = &o.Status
+		last = o.Status.DeepCopy()
+		last.Conditions = slices.DeleteFunc(last.Conditions, func(c metav1.Condition) bool { return !isOwnCondition(c) })
 	}
 	// After a restart or a new credential, the last word stands until there is a new one.
 	if s.connecting && s.err == nil && last.ObservedGeneration == o.Generation || time.Now().Before(r.retry) {
@@ -146,9 +147,12 @@ func (c *Cluster) report(ctx context.Context, r *report, o *dnsprovider.DNSProvi
 func (c *Cluster) write(ctx context.Context, o *dnsprovider.DNSProvider, status *dnsprovider.Status) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
+	// Conditions that others have set stay. The version guards them against a change that has not been seen yet.
+	whole := status.DeepCopy()
+	whole.Conditions = append(whole.Conditions, slices.DeleteFunc(slices.Clone(o.Status.Conditions), isOwnCondition)...)
 	patch, err := json.Marshal([]map[string]any{
-		{"op": "test", "path": "/metadata/uid", "value": o.UID},
-		{"op": "add", "path": "/status", "value": status},
+		{"op": "test", "path": "/metadata/resourceVersion", "value": o.ResourceVersion},
+		{"op": "add", "path": "/status", "value": whole},
 	})
 	if err != nil {
 		return err
@@ -156,7 +160,11 @@ func (c *Cluster) write(ctx context.Context, o *dnsprovider.DNSProvider, status 
 	target := &unstructured.Unstructured{}
 	target.SetGroupVersionKind(dnsprovider.Kind)
 	target.SetName(o.Name)
-	return c.env.Manager.GetClient().Status().Patch(ctx, target, client.RawPatch(types.JSONPatchType, patch))
+	return c.env.Client.Status().Patch(ctx, target, client.RawPatch(types.JSONPatchType, patch))
+}
+
+func isOwnCondition(c metav1.Condition) bool {
+	return c.Type == "Ready" || c.Type == "Reconciling" || c.Type == "Stalled"
 }
 
 // describe is the status that follows last.

@@ -66,10 +66,7 @@ type feed struct {
 // Add makes env feed the engine when it runs. The function that it returns
 // lists the kinds that are installed and cannot be read.
 func Add(env *kube.Env, reader *source.Reader, engine Engine) (unread func() []error, _ error) {
-	client, err := listwatch.NewClient(env.Config)
-	if err != nil {
-		return nil, err
-	}
+	client := env.ListWatch
 	w := &watcher{
 		env: env, log: env.Log, client: client, reader: reader, engine: engine,
 		claiming: map[claim.Kind]*feed{}, related: map[claim.Kind]*feed{},

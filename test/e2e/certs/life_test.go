@@ -176,11 +176,12 @@ const unrelatedSecrets = 200
 func TestCertificatesAreLeftAloneWhileCertManagerRuns(t *testing.T) {
 	t.Parallel()
 	w := bareWorld(t)
-	lease := func(renewed time.Time) {
-		w.apply(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: cert-manager-controller}, spec: {holderIdentity: a, leaseDurationSeconds: 600, renewTime: %q}}`,
-			renewed.UTC().Format(metav1.RFC3339Micro))
+	// The holder's clock is an hour behind, which must not make its Lease seem lapsed.
+	lease := func(seconds int) {
+		w.apply(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: cert-manager-controller}, spec: {holderIdentity: a, leaseDurationSeconds: %d, renewTime: %q}}`,
+			seconds, time.Now().Add(-time.Hour).UTC().Format(metav1.RFC3339Micro))
 	}
-	lease(time.Now())
+	lease(600)
 	w.selfSigned()
 	w.certify("site", "issuerRef: {name: self}, commonName: site, privateKey: {algorithm: ECDSA}")
 	w.operator = w.run()
@@ -189,6 +190,6 @@ func TestCertificatesAreLeftAloneWhileCertManagerRuns(t *testing.T) {
 	if paused := w.operator.Metric(t, "signpost_certificates_paused"); len(writes) > 0 || paused != 1 {
 		t.Errorf("it wrote %v, and the metric is %v", writes, paused)
 	}
-	lease(time.Now().Add(-time.Hour))
+	lease(1)
 	w.issued("site", 1)
 }
