@@ -15,6 +15,7 @@ require (
 	github.com/go-logr/logr v1.4.3
 	github.com/google/go-cmp v0.7.0
 	github.com/google/go-containerregistry v0.22.1
+	github.com/google/jsonschema-go v0.4.3
 	github.com/itchyny/gojq v0.12.21
 	github.com/mholt/acmez/v3 v3.1.7
 	github.com/miekg/dns v1.1.73

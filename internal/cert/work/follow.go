@@ -37,6 +37,9 @@ func (c *Cluster) FollowSecrets(ctx context.Context, needs *Needs, namespace str
 
 func (c *Cluster) inform(ctx context.Context, in listwatch.Informer, current func()) {
 	name := in.API.Resource
+	if in.ChangesOnly {
+		name = "changes to " + name
+	}
 	if in.Namespace != "" {
 		name += " in " + in.Namespace
 	}

@@ -37,13 +37,13 @@ func TestSetTakesWhatPeopleType(t *testing.T) {
 
 func TestBadValuesAreRefusedByName(t *testing.T) {
 	for assignment, want := range map[string]string{
-		"replica=2":         `values has no "replica"`,
-		"replicas=two":      "values.replicas must be of type integer",
-		"replicas=":         "values.replicas must be of type integer",
-		"replicas=-1":       "values.replicas must be at least 0",
-		"httpPort=70000":    "values.httpPort must be at most 65535",
-		"provider=bind":     `values.provider is "bind", but must be one of`,
-		"image=signpost:v1": "values.image must be of type object",
+		"replica=2":         `values: unexpected additional properties ["replica"]`,
+		"replicas=two":      `values.replicas: type: two has type "string", want "integer"`,
+		"replicas=":         "values.replicas: type",
+		"replicas=-1":       "values.replicas: minimum",
+		"httpPort=70000":    "values.httpPort: maximum",
+		"provider=bind":     "values.provider: enum: bind does not equal any of",
+		"image=signpost:v1": "values.image: type",
 		"zones[0]=a":        "use a values file",
 		"owner":             "is not KEY=VALUE",
 		"=x":                "is not a key",

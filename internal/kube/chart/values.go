@@ -1,11 +1,13 @@
 package chart
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"sigs.k8s.io/yaml"
 )
 
@@ -64,9 +66,9 @@ func (v Values) Set(assignment string) error {
 	}
 	for i, key := range keys {
 		keys[i] = strings.ReplaceAll(key, `\.`, ".")
-		rule = rule.Properties[keys[i]]
+		rule = cmp.Or(rule.Properties[keys[i]], &jsonschema.Schema{})
 	}
-	value := rule.parse(text)
+	value := parse(rule, text)
 	for i := len(keys) - 1; i > 0; i-- {
 		value = map[string]any{keys[i]: value}
 	}
@@ -90,7 +92,7 @@ func nextAssignment(text string) int {
 }
 
 // parse reads text as the type that s asks for. What does not fit stays text, for check to refuse.
-func (s schema) parse(text string) any {
+func parse(s *jsonschema.Schema, text string) any {
 	switch s.Type {
 	case "array":
 		items := []any{}
@@ -110,12 +112,4 @@ func (s schema) parse(text string) any {
 		}
 	}
 	return text
-}
-
-func (v Values) check() error {
-	rule, err := loadSchema()
-	if err != nil {
-		return err
-	}
-	return rule.check("values", map[string]any(v))
 }

@@ -154,7 +154,7 @@ func (d *discovery) get(ctx context.Context, path string) (listing, error) {
 	defer cancel()
 	body, err := d.rest.Get().AbsPath(path).DoRaw(ctx)
 	if err != nil {
-		a.body, a.listing = nil, listing{}
+		a.body, a.listing, err = nil, listing{}, fmt.Errorf("ask the API server for %s: %w", path, err)
 	} else if a.err != nil || !bytes.Equal(body, a.body) {
 		a.body, a.listing = body, listing{}
 		err = json.Unmarshal(body, &a.listing)

@@ -121,8 +121,6 @@ func (w *world) recoversFromARestore() {
 		}
 	}
 	backup := filepath.Join(w.t.TempDir(), "backup")
-	w.certify("pending", "issuerRef: {name: later}, commonName: pending, privateKey: {algorithm: ECDSA}")
-	w.stalled("pending", "IssuerNotFound")
 	w.cluster.Etcd.Hang(w.t)
 	lab.Must(w.t, os.CopyFS(backup, os.DirFS(data)))
 	w.cluster.Etcd.Signal(w.t, syscall.SIGCONT)
@@ -131,20 +129,18 @@ func (w *world) recoversFromARestore() {
 	for range 300 {
 		lab.Must(w.t, w.cluster.Client.Create(context.Background(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: w.namespace, GenerateName: "lost-"}}))
 	}
-	const later = "{apiVersion: cert-manager.io/v1, kind: Issuer, metadata: {name: later}, spec: {selfSigned: {}}}"
-	w.apply(later)
-	w.issued("pending", 1)
+	w.certify("lost", selfSignedSpec)
+	w.issued("lost", 1)
+	w.awaitMetric(1, "certmanager_certificate_ready_status", `name="lost"`)
 
 	w.cluster.APIServer.Kill()
 	w.cluster.Etcd.Kill()
 	lab.Must(w.t, errors.Join(os.RemoveAll(data), os.Rename(backup, data)))
 	w.cluster.Etcd.Restart(w.t)
 	w.cluster.RestartAPIServer(w.t)
-	w.stalled("pending", "IssuerNotFound")
-	w.apply(later)
-	w.issued("pending", 1)
 	w.certify("new", selfSignedSpec)
 	w.issued("new", 1)
 	w.remove("new", &corev1.Secret{})
 	w.issued("new", 2)
+	w.awaitMetric(0, "certmanager_certificate_ready_status", `name="lost"`)
 }
