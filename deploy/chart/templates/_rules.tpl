@@ -18,6 +18,7 @@
 - apiGroups: [gateway.networking.k8s.io]
   resources: [gateways, listenersets, httproutes, grpcroutes, tlsroutes, tcproutes, udproutes]
   verbs: [list, watch]
+- {apiGroups: [gateway.networking.x-k8s.io], resources: [xlistenersets], verbs: [list, watch]}
 - apiGroups: [traefik.io, traefik.containo.us]
   resources: [ingressroutes, ingressroutetcps, ingressrouteudps]
   verbs: [list, watch]

@@ -59,7 +59,7 @@ func newSettings() *Settings {
 	s := &Settings{
 		interval: time.Minute, registry: registryTXT, owner: "default", given: map[string][]string{},
 		kube:   kube.Options{HTTPAddress: ":7979"},
-		source: source.Options{ExternalDNS: true, IgnoreListenerSets: true, Kinds: []claim.Kind{}},
+		source: source.Options{IgnoreListenerSets: true, Kinds: []claim.Kind{}},
 		plan:   plan.Settings{Policy: plan.Sync, BySource: true, KeepTTL: true},
 	}
 	return s
@@ -78,6 +78,7 @@ func (s *Settings) finish() error {
 		return fmt.Errorf("--source: %w", err)
 	}
 	o.Kinds = append(o.Kinds, kinds...)
+	chooseSourceRules(o)
 	if s.plan.Types == nil {
 		s.plan.Types = []record.Type{record.A, record.AAAA, record.CNAME}
 	}

@@ -99,10 +99,10 @@ func (o *Operator) wireFiles(files *manifest.Files) error {
 		o.Env.Go(func(context.Context) error { return files.ReadOnce() })
 		return nil
 	}
-	var fault atomic.Pointer[error]
-	fault.Store(new(error))
-	note := func(err error) {
-		switch before := *fault.Swap(&err); {
+	var lastErr atomic.Pointer[error]
+	lastErr.Store(new(error))
+	record := func(err error) {
+		switch before := *lastErr.Swap(&err); {
 		case err != nil && fmt.Sprint(before) != err.Error():
 			o.Env.Log.Warn("a manifest cannot be read; what it held is kept, and no object is taken to be gone", "error", err)
 		case err == nil && before != nil:
@@ -110,15 +110,15 @@ func (o *Operator) wireFiles(files *manifest.Files) error {
 		}
 	}
 	o.Unread = func() []error {
-		if err := *fault.Load(); err != nil {
+		if err := *lastErr.Load(); err != nil {
 			return []error{err}
 		}
 		return nil
 	}
-	o.Env.AddReadyCheck("manifests", func() error { return *fault.Load() })
+	o.Env.AddReadyCheck("manifests", func() error { return *lastErr.Load() })
 	o.Env.Go(func(ctx context.Context) error {
-		note(files.Read())
-		files.Watch(ctx, note)
+		record(files.Read())
+		files.Watch(ctx, record)
 		return nil
 	})
 	return nil

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/base/text"
 )
 
 const maxInput = 16 << 20
@@ -89,7 +90,10 @@ func (c *Converter) Add(in io.Reader) error {
 	if len(data) > maxInput {
 		return fmt.Errorf("it is larger than %d MiB", maxInput>>20)
 	}
-	reader := k8syaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff")))))
+	if data, err = text.Decode(data); err != nil {
+		return err
+	}
+	reader := k8syaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(data)))
 	for n := 1; ; n++ {
 		var d document
 		if d.text, err = reader.Read(); errors.Is(err, io.EOF) {

@@ -74,9 +74,6 @@ type Problem struct {
 	Reason Reason `json:"reason"`
 	// Message names the cause and what to do.
 	Message string `json:"message"`
-	// Hides says that claims may be missing because of the problem (a name or
-	// target that does not parse), so what the object holds is kept.
-	Hides bool `json:"-"`
 }
 
 // Claim is one object's wish for one name. An object may have several for a name.

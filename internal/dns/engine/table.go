@@ -118,6 +118,15 @@ func (e *Engine) SetReadable(kind claim.Kind, ok bool) {
 	})
 }
 
+// ForgetKind undoes SetReadable, for a kind that is not installed. Its names
+// are kept, and it does not count as failing.
+func (e *Engine) ForgetKind(kind claim.Kind) {
+	e.update(func() {
+		delete(e.readable, kind)
+		e.eachWriter((*zone.Writer).Recheck)
+	})
+}
+
 // replace swaps an object's claims, and leaves the unchanged ones undisturbed.
 func (e *Engine) replace(o *object, next *claim.Object, cause zone.Cause) {
 	var old map[record.Name][]*entry

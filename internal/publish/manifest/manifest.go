@@ -14,7 +14,6 @@ import (
 	"log/slog"
 	"maps"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"time"
 
@@ -26,10 +25,10 @@ import (
 )
 
 const (
-	// quiet lets a burst of writes end before the files are read.
-	quiet = 50 * time.Millisecond
-	// hold is how long a file must stay smaller, or missing, to be believed.
-	hold = 2 * time.Second
+	// debounce lets a burst of writes end before the files are read.
+	debounce = 50 * time.Millisecond
+	// shrinkDelay is how long a file must stay smaller, or missing, before that counts.
+	shrinkDelay = 2 * time.Second
 	// poll finds the changes that give no notice, as on network file systems.
 	poll = 2 * time.Second
 )
@@ -57,166 +56,187 @@ type Files struct {
 	folders []string
 	// applied is what the index has.
 	applied map[claim.Ref]*document
-	// scanned is the text of the last scan's error; fault is all that was wrong then.
-	scanned string
-	fault   error
-	synced  bool
+	// scanErr is what is wrong with single files, and duplicatesErr what is wrong between them.
+	scanErr, duplicatesErr error
+	sink                   *seenSink
+	synced                 bool
 }
 
 // New reads nothing yet.
 func New(c Config) *Files {
 	c.Options.AssumeAccepted = true
 	f := &Files{Config: c, reader: source.NewReader(c.Options), files: map[string]*file{}, applied: map[claim.Ref]*document{}}
-	f.index = source.NewIndex(f.reader, c.Engine, nil)
+	f.sink = &seenSink{Sink: c.Engine}
+	f.index = source.NewIndex(f.reader, f.sink, nil)
 	return f
 }
 
+// seenSink passes on a change as seen only while seen is set.
+type seenSink struct {
+	source.Sink
+	seen bool
+}
+
+func (s *seenSink) Put(o *claim.Object, seen bool)  { s.Sink.Put(o, seen && s.seen) }
+func (s *seenSink) Delete(ref claim.Ref, seen bool) { s.Sink.Delete(ref, seen && s.seen) }
+
 // Read tells the engine what has changed in the files, and returns what is wrong with them.
 func (f *Files) Read() error {
-	changed, err := f.scan(time.Now())
-	if scanned := fmt.Sprint(err); changed || scanned != f.scanned {
-		f.scanned, f.fault = scanned, f.apply(err)
+	wasGood := f.scanErr == nil
+	changed := f.scan(time.Now())
+	if changed || !f.synced || wasGood != (f.scanErr == nil) {
+		all, errs := f.gather()
+		f.duplicatesErr = errors.Join(errs...)
+		f.apply(all)
 	}
-	return f.fault
+	return errors.Join(f.scanErr, f.duplicatesErr)
 }
 
 // ReadOnce is Read for a single pass, which tells the engine nothing unless all files are good.
 func (f *Files) ReadOnce() error {
-	_, scanErr := f.scan(time.Now())
-	if _, err := f.gather(); scanErr != nil || err != nil {
-		return errors.Join(scanErr, err)
+	f.scan(time.Now())
+	all, errs := f.gather()
+	if err := errors.Join(append([]error{f.scanErr}, errs...)...); err != nil {
+		return err
 	}
-	return f.apply(nil)
+	f.apply(all)
+	return nil
 }
 
-// scan brings f.files up to date, and says whether any has new documents.
-func (f *Files) scan(now time.Time) (changed bool, _ error) {
-	var faults []error
+// scan brings f.files and f.scanErr up to date, and says whether any file has new documents.
+func (f *Files) scan(now time.Time) (changed bool) {
+	var errs []error
+	var listings []*listing
 	present := map[string]bool{}
 	f.folders = nil
 	for _, path := range f.Paths {
-		files, folders, err := walk(filepath.Clean(path))
-		faults, f.folders = append(faults, err), append(f.folders, folders...)
-		for _, found := range files {
-			present[found.path] = true
-			changed = f.refresh(found, now) || changed
-			if err := f.files[found.path].fault; err != nil {
-				faults = append(faults, fmt.Errorf("%s: %w", found.path, err))
+		l := list(filepath.Clean(path))
+		listings, errs, f.folders = append(listings, l), append(errs, l.errs...), append(f.folders, l.folders...)
+		for _, listed := range l.files {
+			present[listed.path] = true
+			changed = f.refresh(listed, now) || changed
+			if err := f.files[listed.path].err; err != nil {
+				errs = append(errs, fmt.Errorf("%s: %w", listed.path, err))
 			}
 		}
 	}
-	if len(present) == 0 && errors.Join(faults...) == nil {
-		// So looks a volume that is not mounted.
-		faults = append(faults, fmt.Errorf("there is no .yaml, .yml or .json file in %q; to withdraw all names, leave one that has only a comment", f.Paths))
+	missing := slices.DeleteFunc(slices.Sorted(maps.Keys(f.files)), func(path string) bool { return present[path] })
+	if err := f.doubt(missing, present, listings); err != nil {
+		errs = append(errs, err)
 	}
-	for path, file := range f.files {
-		switch {
-		case present[path]:
+	f.scanErr = errors.Join(errs...)
+	for _, path := range missing {
+		switch file := f.files[path]; {
 		case file.info != nil || file.shrunk.IsZero():
 			file.info, file.shrunk = nil, now
-		case now.Sub(file.shrunk) >= hold && errors.Join(faults...) == nil:
+		case now.Sub(file.shrunk) >= shrinkDelay && f.scanErr == nil:
 			delete(f.files, path)
 			changed = true
 		}
 	}
-	return changed, errors.Join(faults...)
+	return changed
+}
+
+// doubt returns the first reason to think that missing files were not deleted
+// but unmounted. Files whose objects have all moved to others raise none.
+func (f *Files) doubt(missing []string, present map[string]bool, listings []*listing) error {
+	if len(missing) == 0 {
+		return nil
+	}
+	described := map[claim.Ref]bool{}
+	for path := range present {
+		for _, d := range f.files[path].documents {
+			described[d.ref] = true
+		}
+	}
+	for _, path := range missing {
+		if !slices.ContainsFunc(f.files[path].documents, func(d *document) bool { return !described[d.ref] }) {
+			continue
+		}
+		for _, l := range listings {
+			if err := l.doubt(path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // refresh reads a file if it has changed, and says whether it has new documents.
-func (f *Files) refresh(found found, now time.Time) bool {
-	known := f.files[found.path] != nil
+func (f *Files) refresh(listed listedFile, now time.Time) bool {
+	known := f.files[listed.path] != nil
 	if !known {
-		f.files[found.path] = &file{}
+		f.files[listed.path] = &file{}
 	}
-	file := f.files[found.path]
-	same := known && (!found.rereadable() || unchanged(file.info, found.info))
+	file := f.files[listed.path]
+	same := known && (!listed.rereadable() || unchanged(file.info, listed.info))
 	if !same {
-		file.info, file.shrunk = found.info, time.Time{}
-		if found.rereadable() && found.info.Size() < int64(len(file.content)) {
+		file.info, file.shrunk = listed.info, time.Time{}
+		if listed.rereadable() && listed.info.Size() < int64(len(file.content)) {
 			file.shrunk = now
 		}
 	}
 	switch {
-	case !file.shrunk.IsZero() && now.Sub(file.shrunk) < hold:
+	case !file.shrunk.IsZero() && now.Sub(file.shrunk) < shrinkDelay:
 		return false
 	case file.shrunk.IsZero() && same && !file.retry:
 		return false
 	}
 	file.shrunk = time.Time{}
-	content, err := found.read()
-	file.fault, file.retry = err, err != nil && found.rereadable()
+	content, err := listed.read()
+	file.err, file.retry = err, err != nil && listed.rereadable()
 	if err != nil || len(content) > 0 && bytes.Equal(content, file.content) {
 		return false
 	}
 	if cutShort(content, file.content) {
-		file.fault = errors.New("it breaks off within a line, as if half-written; if that is meant, end it with a line break")
+		file.err = errors.New("it breaks off within a line, as if half-written; if that is meant, end it with a line break")
 		return false
 	}
 	documents, err := parse(content, cmp.Or(f.Namespace, "default"))
-	if errors.Is(err, errNoManifest) && !found.named && len(file.documents) == 0 {
-		f.Log.Info("passing over a file that holds no Kubernetes objects", "file", found.path)
-	} else if file.fault = err; err != nil {
+	if errors.Is(err, errNoManifest) && !listed.named && len(file.documents) == 0 {
+		f.Log.Info("passing over a file that holds no Kubernetes objects", "file", listed.path)
+	} else if file.err = err; err != nil {
 		return false
 	}
 	file.content, file.documents = content, documents
 	return true
 }
 
-// gather joins the documents of all files. An object that two of them describe differently stays as it was.
-func (f *Files) gather() (map[claim.Ref]*document, error) {
-	all, from := map[claim.Ref]*document{}, map[claim.Ref]string{}
-	var faults []error
-	var disputed []claim.Ref
-	for _, path := range slices.Sorted(maps.Keys(f.files)) {
-		for _, d := range f.files[path].documents {
-			first := all[d.ref]
-			switch {
-			case d.object != nil && f.Namespace != "" && d.ref.Namespace != f.Namespace && slices.Contains(f.reader.Kinds, d.ref.Kind) && d.ref.Namespace != "":
-			case first == nil:
-				all[d.ref], from[d.ref] = d, path
-			case !first.equal(d):
-				disputed = append(disputed, d.ref)
-				faults = append(faults, fmt.Errorf("%s: line %d: %s is also in %s at line %d, and differs; keep one", path, d.line, d.ref, from[d.ref], first.line))
-			}
-		}
-	}
-	for _, ref := range disputed {
-		delete(all, ref)
-	}
-	return all, errors.Join(faults...)
+// change is an object that is new, different or gone.
+type change struct {
+	claim.Ref
+	// seen says that the object was read before. A first reading shows nothing
+	// of what was edited meanwhile, even if it comes long after the start.
+	seen bool
 }
 
-func (d *document) equal(o *document) bool {
-	return d == o || o != nil && reflect.DeepEqual(d.object, o.object) && reflect.DeepEqual(d.config, o.config)
-}
-
-func (f *Files) apply(scanErr error) error {
-	all, err := f.gather()
-	if err = errors.Join(scanErr, err); err != nil {
+// apply passes on the documents. While any file is bad, no object is taken to be gone.
+func (f *Files) apply(all map[claim.Ref]*document) {
+	good := f.scanErr == nil && f.duplicatesErr == nil
+	if !good {
 		f.setReadable(false)
 	}
-	var changed []claim.Ref
+	var changes []change
 	for ref, d := range all {
-		if !d.equal(f.applied[ref]) {
-			changed = append(changed, ref)
+		if before := f.applied[ref]; !d.equal(before) {
+			changes = append(changes, change{ref, before != nil})
 		}
 		f.applied[ref] = d
 	}
 	for ref := range f.applied {
-		if all[ref] == nil && err == nil {
-			changed = append(changed, ref)
+		if all[ref] == nil && good {
+			changes = append(changes, change{ref, true})
 			delete(f.applied, ref)
 		}
 	}
-	f.tell(changed)
-	if err == nil {
+	f.send(changes)
+	if good {
 		f.setReadable(true)
 	}
 	if !f.synced {
 		f.synced = true
 		f.Engine.Synced()
 	}
-	return err
 }
 
 func (f *Files) setReadable(ok bool) {
@@ -225,41 +245,55 @@ func (f *Files) setReadable(ok bool) {
 	}
 }
 
-// tell passes on related objects first, so that no claim is made of half a change,
+// send passes on related objects first, so that no claim is made of half a change,
 // and removals last, so that a name which moves to another object never lapses.
-func (f *Files) tell(changed []claim.Ref) {
-	slices.SortFunc(changed, claim.Ref.Compare)
-	configured := !f.synced
-	for _, ref := range changed {
-		configured = configured || ref.Kind == "Secret" || ref.Kind == "DNSProvider"
-		if slices.Contains(source.RelatedKinds(), ref.Kind) {
-			var related *source.Related
-			if d := f.applied[ref]; d != nil {
-				related = f.reader.Relate(d.object)
-			}
-			f.index.SetRelated(ref, related)
-		}
+func (f *Files) send(changes []change) {
+	slices.SortFunc(changes, func(a, b change) int { return a.Compare(b.Ref) })
+	for _, c := range changes {
+		f.sink.seen = c.seen
+		f.setRelated(f.index, c.Ref, f.applied[c.Ref])
 	}
 	for _, kind := range source.RelatedKinds() {
 		f.index.Loaded(kind, nil)
 	}
-	if configured {
-		f.tellProviders()
+	if !f.synced || slices.ContainsFunc(changes, func(c change) bool { return c.Kind == secretKind || c.Kind == providerKind }) {
+		f.sendProviders()
 	}
-	changed = slices.DeleteFunc(changed, func(ref claim.Ref) bool { return !slices.Contains(f.reader.Kinds, ref.Kind) })
-	for _, ref := range changed {
-		if d := f.applied[ref]; d != nil {
-			f.index.Set(ref, f.reader.Read(ref.Kind, d.object, nil))
-		}
-	}
-	for _, ref := range changed {
-		if f.applied[ref] == nil {
-			f.index.Set(ref, nil)
+	for _, removals := range []bool{false, true} {
+		for _, c := range changes {
+			if d := f.applied[c.Ref]; (d == nil) == removals {
+				f.sink.seen = c.seen
+				f.setSource(f.index, c.Ref, d)
+			}
 		}
 	}
 }
 
-func (f *Files) tellProviders() {
+var relatedKinds = source.RelatedKinds()
+
+// setRelated does nothing for a kind that others do not look up. A nil document is a deletion.
+func (f *Files) setRelated(index *source.Index, ref claim.Ref, d *document) {
+	switch {
+	case !slices.Contains(relatedKinds, ref.Kind):
+	case d == nil:
+		index.SetRelated(ref, nil)
+	default:
+		index.SetRelated(ref, f.reader.Relate(d.object))
+	}
+}
+
+// setSource does nothing for a kind that may not claim names. A nil document is a deletion.
+func (f *Files) setSource(index *source.Index, ref claim.Ref, d *document) {
+	switch {
+	case !slices.Contains(f.reader.Kinds, ref.Kind):
+	case d == nil:
+		index.Set(ref, nil)
+	default:
+		index.Set(ref, f.reader.Read(ref.Kind, d.object, nil))
+	}
+}
+
+func (f *Files) sendProviders() {
 	var objects []*unstructured.Unstructured
 	for _, ref := range slices.SortedFunc(maps.Keys(f.applied), claim.Ref.Compare) {
 		if config := f.applied[ref].config; config != nil {
@@ -294,7 +328,7 @@ func (f *Files) Watch(ctx context.Context, done func(error)) {
 		case err := <-overflows:
 			f.Log.Debug("changes may have been missed; reading all files", "error", err)
 		case <-changes:
-			for wait := time.After(quiet); wait != nil; {
+			for wait := time.After(debounce); wait != nil; {
 				select {
 				case <-changes:
 				case <-wait:

@@ -52,16 +52,23 @@ type folder struct {
 	dir      string
 	objects  map[claim.Ref]*claim.Object
 	readable bool
-	configs  []*unstructured.Unstructured
+	// seen says by object name how the last change was sent.
+	seen    map[string]bool
+	configs []*unstructured.Unstructured
 }
 
-func (f *folder) Put(o *claim.Object, _ bool)       { f.objects[o.Ref] = o }
-func (f *folder) Delete(ref claim.Ref, _ bool)      { delete(f.objects, ref) }
+func (f *folder) Put(o *claim.Object, seen bool) { f.objects[o.Ref], f.seen[o.Name] = o, seen }
+
+func (f *folder) Delete(ref claim.Ref, seen bool) {
+	delete(f.objects, ref)
+	f.seen[ref.Name] = seen
+}
+
 func (f *folder) SetReadable(_ claim.Kind, ok bool) { f.readable = ok }
 func (f *folder) Synced()                           {}
 
 func newFolder(t *testing.T) *folder {
-	f := &folder{t: t, dir: t.TempDir(), objects: map[claim.Ref]*claim.Object{}}
+	f := &folder{t: t, dir: t.TempDir(), objects: map[claim.Ref]*claim.Object{}, seen: map[string]bool{}}
 	f.Files = New(Config{
 		Paths: []string{f.dir}, Engine: f, Log: slog.New(slog.DiscardHandler),
 		Providers: func(objects []*unstructured.Unstructured) { f.configs = objects },
@@ -74,10 +81,10 @@ func (f *folder) write(name, content string) *folder {
 	return f
 }
 
-// settle lets the hold on removals pass.
+// settle lets the delay for files that shrank pass.
 func (f *folder) settle() *folder {
 	_ = f.Read()
-	time.Sleep(hold)
+	time.Sleep(shrinkDelay)
 	return f
 }
 
@@ -113,7 +120,7 @@ func spellings() map[string]string {
 		"clean":             both,
 		"Windows":           "\ufeff" + strings.ReplaceAll(both, "\n", "\r\n"),
 		"PowerShell":        utf16,
-		"pasted":            strings.ReplaceAll(both, "  ", "\u00a0\u00a0"),
+		"old Mac":           strings.ReplaceAll(both, "\n", "\r"),
 		"no final newline":  strings.TrimSpace(both),
 		"from helm":         "---\n# Source: a.yaml\n---\n" + both + "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\ndata: {80: x}\n...\n",
 		"without quotes":    strings.ReplaceAll(both, `"`, ""),
@@ -145,6 +152,10 @@ func TestABadFileIsUnknownNotEmpty(t *testing.T) {
 		"did you mean DNSEndpoint":         strings.Replace(both, "externaldns", "external-dns", 1),
 		"is not a kind":                    strings.Replace(both, "Service", "Ｓｅｒｖｉｃｅ", 1),
 		"targets cannot be a string":       strings.Replace(both, `["1.10"]`, "text", 1),
+		"no-break space":                   strings.Replace(both, "  annotations", "\u00a0\u00a0annotations", 1),
+		"byte order mark":                  service + "---\n\ufeff" + endpoint,
+		"it holds no Kubernetes":           "404: Not Found",
+		`"kind" already defined`:           strings.Replace(asJSON(service), "{", `{"kind": "ConfigMap", `, 1),
 		"already defined":                  strings.Replace(both, "---\n", "", 1),
 		"put a wildcard in quotes":         strings.Replace(both, "web.example", "*.example", 1),
 		"line 1 is not UTF-8":              "# caf\xe9\n" + both,
@@ -228,7 +239,7 @@ func TestProvidersAndNamespaces(t *testing.T) {
 }
 
 func TestAnErrorDoesNotRepeatASecret(t *testing.T) {
-	for _, value := range []string{"*hunter2", "!!int hunter2", "{hunter2"} {
+	for _, value := range []string{"*hunter2", "!!int hunter2", "{hunter2", "{{hunter2}}", "{hunter2, hunter2}", "{[hunter2]: x}", "!!binary hunter2"} {
 		_, err := parse([]byte("apiVersion: v1\nkind: Secret\nmetadata: {name: s}\ndata:\n  token: "+value), "default")
 		if err == nil || strings.Contains(err.Error(), "hunter") {
 			t.Errorf("%s gives the error %v", value, err)

@@ -18,19 +18,40 @@ func member(node *yaml.Node, key string) *yaml.Node {
 	return nil
 }
 
-func text(node *yaml.Node) string {
+func valueOf(node *yaml.Node) string {
 	if node == nil {
 		return ""
 	}
 	return node.Value
 }
 
+// invisible has the no-break space, which comes with text pasted from a web page,
+// and the byte order mark, which stays in files that were joined.
+const (
+	invisible       = "\u00a0\ufeff"
+	invisibleAdvice = "there is a no-break space or a byte order mark, which YAML takes for part of a key; type the line again"
+)
+
+// invisibleInKey returns the line of the first key with such a character, or 0.
+// The key would be passed over as an unknown field, and its names with it.
+func invisibleInKey(node *yaml.Node) int {
+	for i, child := range node.Content {
+		if node.Kind == yaml.MappingNode && i%2 == 0 && strings.ContainsAny(child.Value, invisible) {
+			return child.Line
+		}
+		if line := invisibleInKey(child); line > 0 {
+			return line
+		}
+	}
+	return 0
+}
+
 // textFields hold only text, or lists or maps of it.
 var textFields = []string{"name", "namespace", "value", "setIdentifier", "annotations", "labels", "matchLabels", "selector", "targets", "stringData"}
 
-// asTyped gives scalars the type that their field has, since no API server has
+// coerceScalars gives scalars the type that their field has, since no API server has
 // told the author to write ttl: "60" with quotes and recordTTL: 60 without.
-func asTyped(node *yaml.Node, field string) {
+func coerceScalars(node *yaml.Node, field string) {
 	isText := slices.Contains(textFields, field)
 	switch node.Kind {
 	case yaml.ScalarNode:
@@ -41,13 +62,13 @@ func asTyped(node *yaml.Node, field string) {
 		}
 	case yaml.SequenceNode:
 		for _, item := range node.Content {
-			asTyped(item, field)
+			coerceScalars(item, field)
 		}
 	case yaml.MappingNode:
 		for i := 0; i+1 < len(node.Content); i += 2 {
 			key, value := node.Content[i], node.Content[i+1]
 			if key.Tag == "!!merge" {
-				asTyped(value, field)
+				coerceScalars(value, field)
 				continue
 			}
 			if key.Kind == yaml.ScalarNode {
@@ -57,9 +78,9 @@ func asTyped(node *yaml.Node, field string) {
 				join(value)
 			}
 			if isText && value.Kind == yaml.ScalarNode {
-				asTyped(value, field)
+				coerceScalars(value, field)
 			} else {
-				asTyped(value, key.Value)
+				coerceScalars(value, key.Value)
 			}
 		}
 	}

@@ -9,13 +9,9 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -23,8 +19,15 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/api/dnsendpoint"
 	"github.com/signpost-dev/signpost/internal/api/dnsprovider"
+	"github.com/signpost-dev/signpost/internal/base/text"
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/publish/source"
+)
+
+// The kinds that configure providers.
+const (
+	secretKind   claim.Kind = "Secret"
+	providerKind claim.Kind = "DNSProvider"
 )
 
 // document is one object of a kind that we read.
@@ -41,87 +44,54 @@ var errNoManifest = errors.New("it holds no Kubernetes objects: each needs apiVe
 
 // parse reads YAML or JSON documents. Objects that name no namespace go into the one given.
 func parse(content []byte, namespace string) ([]*document, error) {
-	content, err := asText(content)
+	content, err := text.Decode(content)
 	if err != nil {
 		return nil, err
 	}
-	if len(bytes.Trim(content, "- \t\n")) == 0 {
+	if len(bytes.Trim(content, "- \t\r\n")) == 0 {
 		return nil, errors.New("it is empty, as a file is while it is being written; to withdraw its names, leave a comment in it")
 	}
+	in := yaml.NewDecoder(bytes.NewReader(content))
+	next := func(node *yaml.Node) error { return in.Decode(node) }
+	if isJSON(content) {
+		next = newJSONReader(content).next
+	}
 	p := &parser{namespace: namespace}
-	for _, part := range splitJSON(content) {
-		for in := yaml.NewDecoder(bytes.NewReader(part)); ; {
-			var node yaml.Node
-			if err := in.Decode(&node); errors.Is(err, io.EOF) {
-				break
-			} else if err != nil {
-				return nil, explain(err, part)
-			}
-			if err := p.top(&node); err != nil {
-				return nil, err
-			}
+	var aliases expansion
+	for {
+		var node yaml.Node
+		if err := next(&node); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, explain(err, content)
+		}
+		if _, err := aliases.measure(&node); err != nil {
+			return nil, err
+		}
+		if err := p.document(&node); err != nil {
+			return nil, err
 		}
 	}
 	switch {
-	case p.foreign > 0 && p.objects == 0:
+	case p.otherLine > 0 && p.objects == 0:
 		return nil, errNoManifest
-	case p.foreign > 0:
-		return nil, fmt.Errorf("line %d: the document is not a Kubernetes object: it needs apiVersion and kind", p.foreign)
+	case p.otherLine > 0:
+		return nil, fmt.Errorf("line %d: the document is not a Kubernetes object: it needs apiVersion and kind", p.otherLine)
 	}
 	return p.documents, nil
 }
 
-// asText undoes what editors and shells do: byte order marks, UTF-16, and other line ends.
-func asText(content []byte) ([]byte, error) {
-	content, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	if err != nil {
-		return nil, err
-	}
-	content = bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
-	content = bytes.ReplaceAll(content, []byte("\r"), []byte("\n"))
-	line := 0
-	for text := range bytes.Lines(content) {
-		if line++; !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
-			return nil, fmt.Errorf("line %d is not UTF-8 text; save the file as UTF-8", line)
-		}
-	}
-	// Files that were joined keep their marks, and text pasted from a web page has no-break spaces.
-	content = bytes.ReplaceAll(content, []byte("\ufeff"), nil)
-	return bytes.ReplaceAll(content, []byte("\u00a0"), []byte(" ")), nil
-}
-
-// splitJSON splits a stream of JSON values, which is no YAML. Anything else stays whole.
-func splitJSON(content []byte) (parts [][]byte) {
-	for in := json.NewDecoder(bytes.NewReader(content)); ; {
-		var part json.RawMessage
-		if err := in.Decode(&part); errors.Is(err, io.EOF) {
-			return parts
-		} else if err != nil {
-			return [][]byte{content}
-		}
-		// Tabs stand only between values here.
-		parts = append(parts, jsonString.ReplaceAllFunc(bytes.ReplaceAll(part, []byte("\t"), []byte(" ")), requote))
-	}
-}
-
-var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
-
-// requote spells a JSON string without the escapes that YAML lacks: \/ and surrogate pairs.
-func requote(quoted []byte) []byte {
-	var s string
-	if !bytes.Contains(quoted, []byte(`\`)) || json.Unmarshal(quoted, &s) != nil {
-		return quoted
-	}
-	return strconv.AppendQuote(nil, s)
-}
-
 // quotedValue is where the YAML library repeats a value, which may be a Secret's.
-var quotedValue = regexp.MustCompile("`.*`|'.{2,}'")
+var quotedValue = regexp.MustCompile("`.*`|anchor '.*'")
 
+// explain adds the likely cause to an error of the YAML library.
 func explain(err error, content []byte) error {
 	message := strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " ")
+	isAlias := strings.Contains(message, "alphabetic or numeric") || strings.Contains(message, "unknown anchor")
 	message = quotedValue.ReplaceAllString(message, "…")
 	switch {
+	case bytes.IndexByte(content, 0) >= 0:
+		message += " (save the file as UTF-8)"
 	case bytes.Contains(content, []byte("```")):
 		message += " (remove the ``` lines that were pasted with it)"
 	case bytes.HasPrefix(bytes.TrimSpace(content), []byte("//")):
@@ -130,8 +100,10 @@ func explain(err error, content []byte) error {
 		message += " (YAML is indented with spaces, not tabs)"
 	case bytes.Contains(content, []byte("{{")):
 		message += " (render a template first, with helm template for example)"
-	case strings.Contains(message, "alphabetic or numeric") || strings.Contains(message, "unknown anchor"):
+	case isAlias:
 		message += ` (put a wildcard in quotes: "*.example.com")`
+	case bytes.ContainsAny(content, invisible):
+		message += " (" + invisibleAdvice + ")"
 	}
 	return errors.New(message)
 }
@@ -140,41 +112,63 @@ type parser struct {
 	namespace string
 	documents []*document
 	objects   int
-	// foreign is the line of a document that is no object.
-	foreign int
+	// otherLine is the line of a document that is not an object.
+	otherLine int
 }
 
-// top reads a document, which is an object, a list of them, or empty.
-func (p *parser) top(node *yaml.Node) error {
+// document reads an object, a list of them, or nothing.
+func (p *parser) document(node *yaml.Node) error {
 	items := member(node, "items")
+	if items != nil && items.Kind == yaml.AliasNode {
+		items = items.Alias
+	}
 	switch {
+	case node.Kind == yaml.AliasNode:
+		return p.document(node.Alias)
 	case node.Kind == yaml.DocumentNode || node.Kind == yaml.SequenceNode:
 		items = node
 	case node.Tag == "!!null":
 		return nil
-	case items == nil || !strings.HasSuffix(text(member(node, "kind")), "List"):
-		if err := p.object(node); err != nil {
+	case items == nil || !strings.HasSuffix(valueOf(member(node, "kind")), "List"):
+		if line := invisibleInKey(node); line > 0 {
+			return fmt.Errorf("line %d: %s", line, invisibleAdvice)
+		}
+		if !isObject(node) {
+			p.otherLine = node.Line
+		} else if err := p.object(node); err != nil {
 			return fmt.Errorf("line %d: %w", node.Line, err)
 		}
 		return nil
 	}
 	for _, item := range items.Content {
-		if err := p.top(item); err != nil {
+		if err := p.document(item); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *parser) object(node *yaml.Node) error {
-	if !slices.ContainsFunc([]string{"apiVersion", "kind", "metadata", "spec"}, func(key string) bool { return member(node, key) != nil }) {
-		p.foreign = node.Line
-		return nil
+// isObject says whether a document is meant to be a Kubernetes object, even a
+// misspelt or cut-off one. A Chart.yaml has an apiVersion, and values often have a kind.
+func isObject(node *yaml.Node) bool {
+	known := 0
+	for _, key := range []string{"apiVersion", "kind", "metadata", "spec"} {
+		if member(node, key) != nil {
+			known++
+		}
 	}
+	return known > 1 || known == 1 && len(node.Content) == 2
+}
+
+func (p *parser) object(node *yaml.Node) error {
 	p.objects++
-	asTyped(node, "")
+	coerceScalars(node, "")
+	// A slip in a Secret can put its value anywhere, so no library's message about one is shown.
+	isSecret := member(node, "data") != nil || member(node, "stringData") != nil || valueOf(member(node, "kind")) == string(secretKind)
 	var fields map[string]any
-	if err := node.Decode(&fields); err != nil {
+	if err := node.Decode(&fields); err != nil && isSecret {
+		return errBadData
+	} else if err != nil {
 		return explain(err, nil)
 	}
 	object := &unstructured.Unstructured{Object: fields}
@@ -183,13 +177,13 @@ func (p *parser) object(node *yaml.Node) error {
 		return errors.New("the object needs both apiVersion and kind")
 	}
 	api, isSource := find(gvk)
-	isConfig := gvk.GroupKind() == dnsprovider.Kind.GroupKind() || gvk.GroupKind() == schema.GroupKind{Kind: "Secret"}
+	isConfig := gvk.GroupKind() == dnsprovider.Kind.GroupKind() || gvk.GroupKind() == schema.GroupKind{Kind: string(secretKind)}
 	switch {
 	case !isSource && !isConfig:
 		return checkUnknown(object)
 	case object.GetName() == "":
 		return fmt.Errorf("the %s has no metadata.name", gvk.Kind)
-	case api.Cluster || gvk.Kind == dnsprovider.Kind.Kind:
+	case api.Cluster || gvk.Kind == string(providerKind):
 		object.SetNamespace("")
 	default:
 		object.SetNamespace(cmp.Or(object.GetNamespace(), p.namespace))
@@ -203,12 +197,16 @@ func (p *parser) object(node *yaml.Node) error {
 		d.config = &unstructured.Unstructured{}
 		err = recode(fields, d.config, false)
 	}
-	if err != nil {
+	if err != nil && isSecret {
+		return fmt.Errorf("%s: %w", d.ref, errBadData)
+	} else if err != nil {
 		return fmt.Errorf("%s: %s", d.ref, strings.TrimPrefix(err.Error(), "json: "))
 	}
 	p.documents = append(p.documents, d)
 	return nil
 }
+
+var errBadData = errors.New(`the object cannot be read: each key may stand once, its data is written "key: value", and --- separates objects`)
 
 var apis = source.APIs()
 
@@ -227,7 +225,7 @@ var kindSyntax = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]*$`)
 func checkUnknown(object *unstructured.Unstructured) error {
 	gvk := object.GroupVersionKind()
 	if !kindSyntax.MatchString(gvk.Kind) {
-		return fmt.Errorf("%q is not a kind, which has only ASCII letters and digits", gvk.Kind)
+		return errors.New("that is not a kind, which has only ASCII letters and digits")
 	}
 	for _, api := range apis {
 		switch {
@@ -256,6 +254,9 @@ func convert(fields map[string]any, into metav1.Object) error {
 	}
 	if fields["annotations"] != nil {
 		return errors.New("annotations belong under metadata; indent them")
+	}
+	if hasHugeQuantity(fields, false) {
+		return errors.New("a resource quantity has an exponent of more than three digits")
 	}
 	if _, ok := into.(*networkingv1.Ingress); ok {
 		if err := recode(fields["spec"], &ingressHosts{}, true); err != nil {

@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -219,7 +218,8 @@ func (r *Roster) value(ref dnsprovider.SecretRef, lookup secretLookup) (secret.T
 	value := secret.New(string(data))
 	switch {
 	case !ok:
-		return unavailable("has no key %q, only %q", ref.Key, slices.Sorted(maps.Keys(found.Data)))
+		// The other keys are not listed: after a slip such as {token:VALUE}, one of them is the value.
+		return unavailable(`has no key %q; in YAML, a space must follow the key's colon`, ref.Key)
 	case value.Empty():
 		return unavailable("has an empty value under the key %q", ref.Key)
 	}

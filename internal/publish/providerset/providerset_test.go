@@ -92,7 +92,7 @@ func TestAMistakeNeverWidensWhatMayBePublished(t *testing.T) {
 		"webhook: {}, zones: a.test":                             "cannot",
 		"webhook: {}, route53: {}":                               "exactly one",
 		"":                                                       "exactly one",
-		powerDNS:                                                 `home/key has no key "a", only ["b"]`,
+		powerDNS:                                                 `home/key has no key "a"; in YAML, a space must follow the key's colon`,
 	} {
 		e, set := start(t)
 		set(providerYAML("a", spec), secretYAML("stringData: {b: hunter2}"))

@@ -8,7 +8,6 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/netip"
@@ -18,6 +17,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/net/html/charset"
 )
 
 const ssdpGroup = "239.255.255.250:1900"
@@ -219,12 +220,11 @@ func elementText(document []byte, name string) (text string, found bool) {
 	return strings.TrimSpace(text), found
 }
 
-// walkXML visits elements up to the first error. Routers' XML is often sloppy,
-// and the parts that matter are ASCII whatever it declares.
+// walkXML visits elements up to the first error. Routers' XML is often sloppy.
 func walkXML(document []byte, visit func(*xml.Decoder, xml.StartElement)) {
-	d := xml.NewDecoder(bytes.NewReader(bytes.ToValidUTF8(document, []byte("?"))))
+	d := xml.NewDecoder(bytes.NewReader(document))
 	d.Strict = false
-	d.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
+	d.CharsetReader = charset.NewReaderLabel
 	for {
 		token, err := d.Token()
 		if err != nil {

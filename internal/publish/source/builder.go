@@ -3,7 +3,6 @@ package source
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/record"
@@ -15,7 +14,7 @@ type builder struct {
 	*Request
 	view View
 
-	// parser and settings belong to the notes last given to read.
+	// parser and settings are those of the annotations last given to read.
 	parser parser
 	settings
 	// pods finds the target `pods`; nil for a kind that has none.
@@ -23,37 +22,44 @@ type builder struct {
 
 	claims []claim.Claim
 	problems
+	usage
+	// parentUnreadable says that a Gateway which might add addresses to the names could not be judged.
+	parentUnreadable bool
+	// invalidEntries are those of a DNSEndpoint whose name parses.
+	invalidEntries map[nameAndType]bool
 }
 
-// read takes its settings from notes, and says whether the object is to be published.
-func (b *builder) read(notes []note) bool {
-	if len(notes) > MaxAnnotations {
-		b.add(claim.ReasonLimitExceeded, true, "the object has %d DNS annotations or options, and the limit is %d; remove some", len(notes), MaxAnnotations)
-		b.skip = true
+// read takes the settings from annotations, and says whether to go on and make claims.
+func (b *builder) read(annotations []annotation) bool {
+	b.optedOut = false
+	if !b.countAnnotations(annotations) {
 		return false
 	}
-	before := len(b.problems)
-	b.parser = parser{notes, &b.problems}
-	if b.settings = b.Reader.settings(b.parser, b.Kind); b.skip {
-		b.problems = b.problems[:before]
-	} else if b.frozen {
+	before := b.problems
+	b.parser = parser{annotations, &b.problems}
+	if b.settings = b.parseSettings(b.parser, b.Kind); b.optedOut {
+		b.problems = before
+		return false
+	}
+	if b.keepRecords && len(b.failures) == 0 {
 		// An unknown target keeps only addresses, and the object may have other records.
-		b.problems[len(b.problems)-1].Hides = true
+		b.escalateWarnings()
 	}
-	return !b.skip && b.withinLimit(max(len(b.hostname.value), len(b.internal.value), len(b.dynamic.value)))
-}
-
-// withinLimit is asked before names are multiplied, and again at the end.
-func (b *builder) withinLimit(names int) bool {
-	if names > MaxNames {
-		b.claims = nil
-		b.add(claim.ReasonLimitExceeded, true, "the object asks for %d names, and the limit is %d; split it", names, MaxNames)
-	}
-	return names <= MaxNames
+	return b.namesWithinLimit(max(len(b.hostname.value), len(b.internal.value), len(b.dynamic.value)))
 }
 
 // wantsSpec says whether the hosts in the spec are published.
-func (b *builder) wantsSpec() bool { return b.asked || b.PublishAll }
+func (b *builder) wantsSpec() bool { return b.publishesSpec || b.PublishAll }
+
+// asksByItself says whether the object's annotations, and not just a flag, ask for names.
+func (b *builder) asksByItself() bool { return b.publishesSpec || b.hostname.given }
+
+// explainNoClaims tells an object that asks for names why it gets none, unless another problem does.
+func (b *builder) explainNoClaims(reason claim.Reason, format string, args ...any) {
+	if b.none() && !b.QuietWithoutNames {
+		b.warn(reason, format, args...)
+	}
+}
 
 // names joins the hosts of a spec, if they are wanted, with those of the
 // hostname annotation and of the template.
@@ -63,8 +69,8 @@ func (b *builder) names(hosts ...string) []record.Name {
 	if !named || b.CombineTemplate {
 		names = append(names, b.templateNames()...)
 	}
-	if len(names) == 0 && !named && b.asked && len(b.problems) == 0 && !b.ExternalDNS {
-		b.add(ReasonNoNames, false, "the %s has no host to publish; add %shostname", b.Kind, Prefix)
+	if len(names) == 0 && !named && b.publishesSpec {
+		b.explainNoClaims(ReasonNoNames, "the %s has no host to publish; add %shostname", b.Kind, Prefix)
 	}
 	return sortedSet(names)
 }
@@ -75,7 +81,7 @@ func (b *builder) specNames(hosts []string) []record.Name {
 	}
 	names, err := parseEach(hosts, record.ParseName)
 	if err != nil {
-		b.add(ReasonInvalidSpec, true, "%v", err)
+		b.fail(ReasonInvalidSpec, "%v", err)
 	}
 	return names
 }
@@ -86,28 +92,22 @@ func (b *builder) templateNames() []record.Name {
 	}
 	names, err := parseEach(b.templated, record.ParseName)
 	if err = cmp.Or(b.templateErr, err); err != nil {
-		b.add(ReasonTemplateFailed, true, "--fqdn-template: %v; name the object with %shostname", err, Prefix)
+		b.fail(ReasonTemplateFailed, "--fqdn-template: %v; name the object with %shostname", err, Prefix)
 	}
 	return names
 }
 
-// finder finds an object's own address. It is called only if that is needed,
-// because it may start a watch.
-type finder func() claim.Target
+// addressFunc finds an object's own address. It is called only if that is
+// needed, because it may start a watch.
+type addressFunc func() claim.Target
 
-func found(origin string, data []record.Datum) claim.Target {
-	return claim.Target{Data: directing(sortedData(data)), Origin: origin}
-}
-
-func waitingFor(what string) claim.Target { return claim.Target{Origin: what} }
-
-// noAddress is the finder of a kind that has no address.
+// noAddress is the addressFunc of a kind that has no address.
 func (b *builder) noAddress() claim.Target {
 	return waitingFor("the annotation " + Prefix + "target, since a " + string(b.Kind) + " has no address of its own")
 }
 
-// claimAll claims names, and those of the Cloudflare dynamic DNS controller.
-func (b *builder) claimAll(names []record.Name, address finder) {
+// claimAll claims names, and those of the Cloudflare dynamic DNS controller's annotation.
+func (b *builder) claimAll(names []record.Name, address addressFunc) {
 	b.claimNames(slices.DeleteFunc(names, b.isDynamic), address)
 	b.claimDynamic(address)
 }
@@ -117,19 +117,19 @@ func (b *builder) isDynamic(name record.Name) bool {
 	return ok
 }
 
-func (b *builder) claimNames(names []record.Name, address finder) {
+func (b *builder) claimNames(names []record.Name, address addressFunc) {
 	if len(names) > 0 {
 		b.claimEach(names, b.newClaim(b.target, address))
 	}
 }
 
-func (b *builder) claimDynamic(address finder) {
+func (b *builder) claimDynamic(address addressFunc) {
 	if len(b.dynamic.value) == 0 {
 		return
 	}
 	target := b.target
 	if !target.given || target.from.family != own {
-		target = picked[aim]{given: true, value: aim{word: aimPublicIP}, from: b.dynamic.from}
+		target = parsed[targetValue]{given: true, value: targetValue{word: targetPublicIP}, from: b.dynamic.from}
 	}
 	c := b.newClaim(target, address)
 	if c.Target.Kind == claim.PublicIP && target.from.family == dynamicDNS {
@@ -139,7 +139,11 @@ func (b *builder) claimDynamic(address finder) {
 	b.claimEach(b.dynamic.value, c)
 }
 
+// claimEach adds a copy of c for each name.
 func (b *builder) claimEach(names []record.Name, c claim.Claim) {
+	if !b.countClaims(len(names), c) {
+		return
+	}
 	b.claims = slices.Grow(b.claims, len(names))
 	for _, c.Name = range names {
 		b.claims = append(b.claims, c)
@@ -147,14 +151,14 @@ func (b *builder) claimEach(names []record.Name, c claim.Claim) {
 }
 
 // newClaim is a claim that lacks only its name.
-func (b *builder) newClaim(target picked[aim], address finder) claim.Claim {
+func (b *builder) newClaim(target parsed[targetValue], address addressFunc) claim.Claim {
 	c := claim.Claim{ID: b.id, Providers: b.providers, Options: b.options, Suffix: b.suffix, Shared: b.shared}
 	switch {
-	case b.frozen:
-		c.Target = claim.Target{Kind: claim.Fixed, Origin: "valid annotations"}
+	case b.keepRecords:
+		c.Target = invalidTarget("valid annotations")
 		return c
 	case target.given:
-		c.Target = b.resolve(target.value, address)
+		c.Target = b.resolve(target, address)
 	default:
 		c.Target = address()
 	}
@@ -167,69 +171,34 @@ func (b *builder) newClaim(target picked[aim], address finder) claim.Claim {
 	return c
 }
 
-func (b *builder) resolve(a aim, address finder) claim.Target {
+// resolve turns a target annotation into a target.
+func (b *builder) resolve(target parsed[targetValue], address addressFunc) claim.Target {
 	var t claim.Target
-	switch {
-	case a.word == aimPublicIP:
+	switch v := target.value; {
+	case v.word == targetPublicIP:
 		return claim.Target{Kind: claim.PublicIP, Origin: "the public address"}
-	case a.word == aimObject:
+	case v.word == targetObject:
 		t = address()
-	case a.word == aimPods && b.pods != nil:
+	case v.word == targetPods && b.pods != nil:
 		t = b.pods()
-	case a.word == aimPods:
-		b.add(ReasonInvalidAnnotation, false, "the target pods needs a Service with a selector, or a workload; put the name on one of those")
-		t = waitingFor("a valid target")
-	case len(a.data) == 0:
-		t = waitingFor("a valid target")
+	case v.word == targetPods:
+		b.fail(ReasonInvalidAnnotation, "the target pods needs a Service with a selector, or a workload; put the name on one of those")
+		t = invalidTarget("a valid target")
+	case len(v.data) == 0:
+		t = invalidTarget("a valid target")
 	default:
-		t = claim.Target{Data: a.data, Origin: "the target annotation"}
+		t = claim.Target{Data: v.data, Partial: target.invalid, Origin: "the target annotation"}
 	}
 	t.Kind = claim.Fixed
 	return t
 }
 
-// keep holds on to what the object has published, without a warning.
-func (b *builder) keep(why string) { b.add(claim.ReasonPending, true, "%s", why) }
-
 // hostnameSource reads a setting that limits where names come from.
-func (b *builder) hostnameSource(setting string) picked[string] {
-	return pick(b.parser, setting, oneOf(definedHostsOnly, annotationOnly))
+func (b *builder) hostnameSource(setting string) parsed[string] {
+	return parseSetting(b.parser, setting, oneOf(definedHostsOnly, annotationOnly))
 }
 
 const (
 	definedHostsOnly = "defined-hosts-only"
 	annotationOnly   = "annotation-only"
 )
-
-// parseData reads addresses and host names from a status, passing over what is neither.
-func parseData(values ...string) []record.Datum {
-	var data []record.Datum
-	for _, value := range values {
-		if value == "" {
-			continue
-		}
-		if d, err := record.ParseTarget(value); err == nil {
-			data = append(data, d)
-		}
-	}
-	return data
-}
-
-func sortedData(data []record.Datum) []record.Datum {
-	if len(data) < 2 {
-		return data
-	}
-	data = slices.Clone(data)
-	slices.SortFunc(data, func(a, b record.Datum) int {
-		return cmp.Or(strings.Compare(string(a.Type), string(b.Type)), strings.Compare(string(a.Value), string(b.Value)))
-	})
-	return slices.Compact(data)
-}
-
-// directing cuts sorted data down to what one name can hold: addresses, or else one host name.
-func directing(data []record.Datum) []record.Datum {
-	if i := slices.IndexFunc(data, func(d record.Datum) bool { return d.Type == record.CNAME }); i >= 0 {
-		return data[:max(i, 1)]
-	}
-	return data
-}

@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 )
@@ -22,10 +23,10 @@ type Annotation struct {
 	Value, Meaning               string
 }
 
-// setting is the word by which this package knows the annotation.
+// setting is the annotation's name in this package, whichever family spells it.
 func (a Annotation) setting() string { return cmp.Or(a.Key, a.ExternalDNS) }
 
-var annotations = []Annotation{
+var catalogue = []Annotation{
 	{"hostname", "hostname", "hostname", "names", "Names to publish, split on commas and white space. The Cloudflare dynamic DNS controller's names point at the public IPv4 address."},
 	{"internal-hostname", "internal-hostname", "", "names", "Names for a Service's cluster IP or a Pod's own address."},
 	{"publish", "", "", "`true`, `false`", "Publish the hosts in the object's spec, or never publish the object."},
@@ -61,17 +62,17 @@ var annotations = []Annotation{
 }
 
 // Annotations lists every annotation that is read.
-func Annotations() []Annotation { return slices.Clone(annotations) }
+func Annotations() []Annotation { return slices.Clone(catalogue) }
 
 // The reasons for problems with what an object says.
 const (
 	// ReasonInvalidAnnotation means that an annotation's value does not parse; what is published stays.
 	ReasonInvalidAnnotation claim.Reason = "InvalidAnnotation"
-	// ReasonUnknownAnnotation means that a key under signpost.dev/ is misspelt.
+	// ReasonUnknownAnnotation means that an annotation's key is misspelt.
 	ReasonUnknownAnnotation claim.Reason = "UnknownAnnotation"
 	// ReasonAnnotationConflict means that two annotation families disagree; the message says which one counts.
 	ReasonAnnotationConflict claim.Reason = "AnnotationConflict"
-	// ReasonInvalidSpec means that a host, rule or endpoint in the spec is not valid; the others are published.
+	// ReasonInvalidSpec means that a host, rule, endpoint or address is not valid; the others are published, and nothing is removed.
 	ReasonInvalidSpec claim.Reason = "InvalidSpec"
 	// ReasonTemplateFailed means that --fqdn-template fails on the object, or gives a name that is not valid.
 	ReasonTemplateFailed claim.Reason = "TemplateFailed"
@@ -86,7 +87,7 @@ const (
 // nearestKey finds the key under Prefix that takes the fewest edits to reach.
 func nearestKey(key string) string {
 	best, least := "", 0
-	for _, a := range annotations {
+	for _, a := range catalogue {
 		if a.Key == "" {
 			continue
 		}
@@ -98,6 +99,11 @@ func nearestKey(key string) string {
 		}
 	}
 	return best
+}
+
+// isTypoOf says whether two edits at most turn written into meant.
+func isTypoOf(written, meant string) bool {
+	return len(written) <= len(meant)+2 && editDistance(strings.ToLower(written), meant) <= 2
 }
 
 func editDistance(a, b string) int {

@@ -1,8 +1,9 @@
 package source
 
 import (
+	"errors"
+	"fmt"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -41,6 +42,9 @@ type listenerSetObject struct {
 	} `json:"status"`
 }
 
+// xListenerSetObject is the ListenerSet of Gateway API 1.3 and 1.4.
+type xListenerSetObject struct{ listenerSetObject }
+
 type listener struct {
 	Name          string `json:"name"`
 	Hostname      string `json:"hostname"`
@@ -50,6 +54,9 @@ type listener struct {
 		Namespaces namespaceRule `json:"namespaces"`
 		Kinds      []routeKind   `json:"kinds"`
 	} `json:"allowedRoutes"`
+
+	// pending is for a ListenerSet's listener that is neither accepted nor refused for good.
+	pending bool
 }
 
 type routeKind struct {
@@ -79,11 +86,16 @@ func acceptance(conditions []condition) condition {
 	return condition{Status: metav1.ConditionUnknown}
 }
 
+// refusedFor says whether the condition is False for one of the reasons.
+func (c condition) refusedFor(reasons ...string) bool {
+	return c.Status == metav1.ConditionFalse && slices.Contains(reasons, c.Reason)
+}
+
 // gateway is a Gateway or a ListenerSet.
 type gateway struct {
 	listeners []listener
-	// notes are the defaults for routes.
-	notes []note
+	// annotations are the defaults for routes.
+	annotations []annotation
 
 	// Of a Gateway only.
 	addresses    []record.Datum
@@ -92,14 +104,13 @@ type gateway struct {
 
 	// Of a ListenerSet only.
 	parent   parentRef
-	accepted metav1.ConditionStatus
+	accepted condition
 }
 
-func (r *Reader) cutGateway(o *gatewayObject) *gateway {
+func (r *Reader) newGateway(o *gatewayObject) *gateway {
 	g := &gateway{
 		listeners: o.Spec.Listeners, listenerSets: o.Spec.AllowedListeners.Namespaces,
-		notes:    inherited(r.readNotes(o.Annotations), RefTo(Gateway, o)),
-		excluded: !matches(r.GatewayLabelFilter, o.Labels),
+		annotations: r.defaultsForRoutes(Gateway, o), excluded: !matches(r.GatewayLabelFilter, o.Labels),
 	}
 	for _, a := range o.Status.Addresses {
 		g.addresses = append(g.addresses, parseData(a.Value)...)
@@ -107,61 +118,60 @@ func (r *Reader) cutGateway(o *gatewayObject) *gateway {
 	return g
 }
 
-func (r *Reader) cutListenerSet(o *listenerSetObject) *gateway {
-	g := &gateway{
-		notes:  inherited(r.readNotes(o.Annotations), RefTo(ListenerSet, o)),
-		parent: o.Spec.ParentRef, accepted: acceptance(o.Status.Conditions).Status,
+func (r *Reader) newListenerSet(kind claim.Kind, o *listenerSetObject) *gateway {
+	g := &gateway{annotations: r.defaultsForRoutes(kind, o), parent: o.Spec.ParentRef, accepted: acceptance(o.Status.Conditions)}
+	if r.AssumeAccepted && len(o.Status.Conditions) == 0 {
+		g.accepted.Status, g.listeners = metav1.ConditionTrue, o.Spec.Listeners
+		return g
 	}
-	accepted := map[string]bool{}
+	accepted := map[string]condition{}
 	for _, l := range o.Status.Listeners {
-		accepted[l.Name] = acceptance(l.Conditions).Status == metav1.ConditionTrue
+		accepted[l.Name] = acceptance(l.Conditions)
 	}
-	assume := r.AssumeAccepted && len(o.Status.Conditions) == 0
-	if assume {
-		g.accepted = metav1.ConditionTrue
+	for _, l := range o.Spec.Listeners {
+		// The status trails the spec, and a missing certificate may need the name to come back.
+		c := accepted[l.Name]
+		if c.Status != metav1.ConditionFalse || c.refusedFor("InvalidCertificateRef", "RefNotPermitted", "Invalid") {
+			l.pending = c.Status != metav1.ConditionTrue
+			g.listeners = append(g.listeners, l)
+		}
 	}
-	g.listeners = slices.DeleteFunc(o.Spec.Listeners, func(l listener) bool { return !assume && !accepted[l.Name] })
 	return g
 }
 
-// inherited are the notes of a parent that its routes take as defaults: all but its names.
-func inherited(notes []note, parent claim.Ref) []note {
-	notes = without(notes, func(n note) bool { return strings.HasSuffix(n.setting, "hostname") })
-	for i := range notes {
-		notes[i].on = parent.String()
+// defaultsForRoutes are the annotations of a parent that its routes inherit: all but its names.
+func (r *Reader) defaultsForRoutes(kind claim.Kind, o metav1.Object) []annotation {
+	annotations := slices.DeleteFunc(r.readAnnotations(o.GetAnnotations()), annotation.listsNames)
+	for i := range annotations {
+		annotations[i].parent = RefTo(kind, o).String()
 	}
-	return notes
-}
-
-// under adds a parent's defaults to the object's notes. external-dns takes
-// only the target from a parent, and ignores a Gateway API route's own.
-func (b *builder) under(defaults []note) []note {
-	if !b.ExternalDNS {
-		return over(b.notes, defaults)
-	}
-	return over(
-		without(b.notes, func(n note) bool { return n.family != own && n.setting == "target" }),
-		without(defaults, func(n note) bool { return n.family != own && n.setting != "target" && n.setting != "ingress" }))
+	return r.filterAnnotations(annotations, kind, true)
 }
 
 // admits says whether the rule of an object in home admits namespace. An unset rule means Same.
-func (rule namespaceRule) admits(view View, home, namespace string) bool {
+func (rule namespaceRule) admits(view View, home, namespace string) (bool, error) {
 	switch rule.From {
 	case "All":
-		return true
+		return true, nil
 	case "Same", "":
-		return home == namespace
+		return home == namespace, nil
+	case "None":
+		return false, nil
 	case "Selector":
-		selector, err := metav1.LabelSelectorAsSelector(rule.Selector)
-		if err != nil || !view.Has(Namespace) {
-			return false
-		}
-		if related := view.Get(Namespace, "", namespace); related != nil {
-			return selector.Matches(related.labels)
-		}
-		return selector.Matches(listLabels(map[string]string{"kubernetes.io/metadata.name": namespace}))
+	default:
+		return false, fmt.Errorf("namespaces.from is %.40q, not All, Same, Selector or None", rule.From)
 	}
-	return false
+	if rule.Selector == nil {
+		return false, errors.New("namespaces.from is Selector, and there is no selector")
+	}
+	selector, err := metav1.LabelSelectorAsSelector(rule.Selector)
+	if err != nil {
+		return false, fmt.Errorf("namespaces.selector: %w", err)
+	}
+	if related := view.Get(Namespace, "", namespace); related != nil {
+		return selector.Matches(related.labels), nil
+	}
+	return view.Err() == nil && selector.Matches(listLabels(map[string]string{"kubernetes.io/metadata.name": namespace})), nil
 }
 
 var protocols = map[claim.Kind][]string{
@@ -170,12 +180,35 @@ var protocols = map[claim.Kind][]string{
 }
 
 // takes says whether the listener of an object in home takes the route through that reference.
-func (l listener) takes(b *builder, home string, ref parentRef) bool {
+func (l listener) takes(b *builder, home string, ref parentRef) (bool, error) {
 	kinds := l.AllowedRoutes.Kinds
-	return (ref.SectionName == "" || ref.SectionName == l.Name) && (ref.Port == 0 || ref.Port == l.Port) &&
-		slices.Contains(protocols[b.Kind], l.Protocol) &&
-		(len(kinds) == 0 || slices.ContainsFunc(kinds, func(k routeKind) bool { return k.Kind == b.Kind && ptr.Deref(k.Group, gatewayGroup) == gatewayGroup })) &&
-		l.AllowedRoutes.Namespaces.admits(b.view, home, b.Namespace)
+	referenced := (ref.SectionName == "" || ref.SectionName == l.Name) && (ref.Port == 0 || ref.Port == l.Port)
+	kindAllowed := len(kinds) == 0 || slices.ContainsFunc(kinds, func(k routeKind) bool {
+		return k.Kind == b.Kind && ptr.Deref(k.Group, gatewayGroup) == gatewayGroup
+	})
+	if !referenced || !kindAllowed || !slices.Contains(protocols[b.Kind], l.Protocol) {
+		return false, nil
+	}
+	if l.Hostname != "" {
+		if _, err := record.ParseName(l.Hostname); err != nil {
+			return false, err
+		}
+	}
+	return l.AllowedRoutes.Namespaces.admits(b.view, home, b.Namespace)
+}
+
+func (l listener) host() record.Name { return record.StoredName(l.Hostname) }
+
+// closerHosts are the hosts of the other listeners on l's port that lie within
+// l's. Requests for those never reach l's routes.
+func (l listener) closerHosts(all []listener) (hosts []record.Name) {
+	for _, other := range all {
+		host := other.host()
+		if other.Port == l.Port && other.Protocol == l.Protocol && host != l.host() && host != "" && (l.Hostname == "" || host.Matches(l.host())) {
+			hosts = append(hosts, host)
+		}
+	}
+	return hosts
 }
 
 // overlap is the more specific of a route's name and a listener's, either of
@@ -188,4 +221,66 @@ func overlap(a, b record.Name) record.Name {
 		return b
 	}
 	return ""
+}
+
+// findParent finds a Gateway, or a ListenerSet joined with its Gateway. It is nil if the route takes nothing from it.
+func (b *builder) findParent(ref claim.Ref) *gateway {
+	if ref.Kind == Gateway && (b.GatewayName != "" && b.GatewayName != ref.Name || b.GatewayNamespace != "" && b.GatewayNamespace != ref.Namespace) {
+		return nil
+	}
+	g, ok := detailsOf[*gateway](b.view.Get(ref.Kind, ref.Namespace, ref.Name))
+	switch {
+	case !ok:
+		b.awaitParent(ref.String() + " to exist")
+		return nil
+	case g.excluded:
+		return nil
+	case ref.Kind == Gateway:
+		return g
+	case g.accepted.refusedFor("NotAllowed"):
+		return nil
+	case g.accepted.Status != metav1.ConditionTrue:
+		b.awaitParent(ref.String() + " to be accepted")
+		return nil
+	}
+	above := g.parent.object(ref.Namespace)
+	if above.Kind != Gateway {
+		b.failParent(ref, errors.New("spec.parentRef is not a Gateway"))
+		return nil
+	}
+	top := b.findParent(above)
+	if top == nil || top.listenerSets.From == "" {
+		return nil
+	}
+	allowed, err := top.listenerSets.admits(b.view, above.Namespace, ref.Namespace)
+	if err != nil {
+		b.failParent(above, fmt.Errorf("allowedListeners.%w", err))
+	}
+	if !allowed {
+		return nil
+	}
+	return &gateway{listeners: g.listeners, annotations: withDefaults(g.annotations, top.annotations), addresses: top.addresses}
+}
+
+// awaitParent keeps a route's names while its parent is missing or undecided.
+// Only a route that is known to ask for names gets a warning.
+func (b *builder) awaitParent(what string) {
+	switch {
+	case b.view.Err() != nil:
+		// The parent may only seem to be missing. Claims reports why.
+	case b.asksByItself():
+		b.fail(claim.ReasonWaitingForTarget, "waiting for %s; what is published stays", what)
+	default:
+		b.wait("waiting for " + what)
+	}
+}
+
+// failParent keeps a route's names and addresses while its parent has a mistake.
+func (b *builder) failParent(parent claim.Ref, err error) {
+	b.parentUnreadable = true
+	if b.asksByItself() || b.PublishAll {
+		b.fail(ReasonInvalidSpec, "%s: %v; what is published stays", parent, err)
+	} else {
+		b.wait(fmt.Sprintf("%s: %v", parent, err))
+	}
 }

@@ -19,7 +19,7 @@ type sliceEndpoint struct {
 	ready                  bool
 }
 
-func cutSlice(o *discoveryv1.EndpointSlice) []sliceEndpoint {
+func newSlice(o *discoveryv1.EndpointSlice) []sliceEndpoint {
 	if o.AddressType == discoveryv1.AddressTypeFQDN {
 		return nil
 	}
@@ -46,13 +46,13 @@ func (s *service) claimHeadless(b *builder, names []record.Name) {
 		if byHost == nil {
 			byHost = s.endpointsByHost(b)
 		}
-		return found(origin, byHost[""])
+		return b.targetOf(origin, byHost[""])
 	}
 	b.claimAll(slices.Clone(names), address)
-	if b.frozen || byHost != nil && len(byHost[""]) == 0 {
-		b.keep("the names of single pods stay until an endpoint is ready")
+	if b.keepRecords || byHost != nil && len(byHost[""]) == 0 {
+		b.wait("the names of single pods stay until an endpoint is ready")
 	}
-	if b.target.given && b.target.value.word != aimObject || !b.withinLimit(len(names)*len(byHost)) {
+	if b.target.given && b.target.value.word != targetObject || !b.namesWithinLimit(len(names)*len(byHost)) {
 		return
 	}
 	for _, host := range slices.Sorted(maps.Keys(byHost)) {
@@ -65,42 +65,42 @@ func (s *service) claimHeadless(b *builder, names []record.Name) {
 				podNames = append(podNames, podName)
 			}
 		}
-		b.claimNames(podNames, func() claim.Target { return found(origin, byHost[host]) })
+		b.claimNames(podNames, func() claim.Target { return b.targetOf(origin, byHost[host]) })
 	}
 }
 
 // endpointsByHost has all addresses under the empty host name.
 func (s *service) endpointsByHost(b *builder) map[string][]record.Datum {
 	byHost := map[string][]record.Datum{}
-	choice := pick(b.parser, "endpoints-type", oneOf("NodeExternalIP", "HostIP"))
+	choice := parseSetting(b.parser, "endpoints-type", oneOf("NodeExternalIP", "HostIP"))
 	needs := []claim.Kind{EndpointSlice, claim.Pod}
-	if choice.value == "NodeExternalIP" && b.servicesSeeNodes() {
+	if choice.value == "NodeExternalIP" && !b.HeadlessIgnoresNodes {
 		needs = append(needs, claim.Node)
 	}
-	if choice.bad && !b.ExternalDNS || !b.view.Has(needs...) {
+	if choice.invalid && !b.DefaultWhenInvalid || !b.view.Has(needs...) {
 		return byHost
 	}
 	selector := labels.SelectorFromValidatedSet(s.selector)
 	for _, slice := range b.view.Select(EndpointSlice, b.Namespace, labels.SelectorFromValidatedSet(labels.Set{discoveryv1.LabelServiceName: b.Name})) {
-		entries, _ := factsOf[[]sliceEndpoint](slice)
+		entries, _ := detailsOf[[]sliceEndpoint](slice)
 		for _, e := range entries {
 			if !e.ready && !s.publishNotReady {
 				continue
 			}
 			related := b.view.Get(claim.Pod, b.Namespace, e.pod)
-			if b.ExternalDNS && (related == nil || !selector.Matches(related.labels)) {
+			if b.HeadlessNeedsPods && (related == nil || !selector.Matches(related.labels)) {
 				continue
 			}
-			p, ok := factsOf[*pod](related)
+			p, ok := detailsOf[*pod](related)
 			if !ok {
 				p = &pod{}
 			}
 			data, host := b.endpointAddress(e, p, choice.value), p.hostname
-			if !b.ExternalDNS {
+			if !b.HeadlessNeedsPods {
 				host = cmp.Or(host, e.hostname)
 			}
 			// A host without an address is still claimed, and so keeps what it has.
-			if len(data) == 0 && b.ExternalDNS {
+			if len(data) == 0 && b.HeadlessNeedsPods {
 				continue
 			}
 			if byHost[""] = append(byHost[""], data...); host != "" {
@@ -111,19 +111,19 @@ func (s *service) endpointsByHost(b *builder) map[string][]record.Datum {
 	return byHost
 }
 
-// servicesSeeNodes is false where external-dns reads no nodes for its Services.
-func (b *builder) servicesSeeNodes() bool {
-	return !b.ExternalDNS || admits(b.ServiceTypes, "NodePort")
-}
-
 func (b *builder) endpointAddress(e sliceEndpoint, p *pod, choice string) []record.Datum {
 	switch {
 	case p.target != "":
-		a, _ := parseAim(p.target) // What parses counts; the pod is not the object that we report on.
-		return a.data
+		target, err := parseTargetValue(p.target)
+		if err != nil {
+			return append(target.data, record.Datum{Type: unparsable, Value: record.Value(p.target)})
+		}
+		return target.data
+	case choice == "NodeExternalIP" && b.HeadlessIgnoresNodes:
+		return nil
 	case choice == "NodeExternalIP":
-		if n, ok := factsOf[*node](b.view.Get(claim.Node, "", p.node)); ok && b.servicesSeeNodes() {
-			return b.outside(n)
+		if n, ok := detailsOf[*node](b.view.Get(claim.Node, "", p.node)); ok {
+			return b.externalAddresses(n)
 		}
 		return nil
 	case choice == "HostIP" || b.PublishHostIP:

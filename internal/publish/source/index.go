@@ -1,27 +1,29 @@
 package source
 
 import (
+	"errors"
 	"reflect"
-	"slices"
 
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 )
 
 // Sink takes claims as they change. The engine is one.
+//
+// Seen is true only for a change that was observed as it happened. What a
+// listing finds may have happened at any time, or be a mistake in a filter.
 type Sink interface {
 	Put(o *claim.Object, seen bool)
-	// Delete's seen is false if the object's end was inferred from a listing.
 	Delete(ref claim.Ref, seen bool)
 }
 
-// Engine is a Sink that also learns how far the claims are complete.
+// Engine is a Sink that also learns which kinds can be read.
 type Engine interface {
 	Sink
 	SetReadable(kind claim.Kind, ok bool)
 	Synced()
 }
 
-// Index keeps a Sink told of what a set of objects claims. It passes on only
+// Index keeps a Sink up to date with what a set of objects claims. It passes on only
 // changes, and the work for one does not depend on how many objects there are.
 // It is not safe for concurrent use.
 type Index struct {
@@ -33,6 +35,8 @@ type Index struct {
 	tables  map[claim.Kind]*table
 	// listings counts the listings of each kind.
 	listings map[claim.Kind]uint32
+	// inListing has the kinds between BeginListing and EndListing.
+	inListing map[claim.Kind]bool
 }
 
 type objectKey struct{ namespace, name string }
@@ -42,8 +46,8 @@ type entry struct {
 	// request is kept only if the claims depend on other objects.
 	request *Request
 	lookups []lookup
-	// told is what the sink has; nil for nothing.
-	told    *claim.Object
+	// sent is what the sink has; nil for nothing.
+	sent    *claim.Object
 	listing uint32
 }
 
@@ -52,7 +56,7 @@ type entry struct {
 // with SetRelated and Loaded. With a nil need, all kinds are always kept.
 func NewIndex(reader *Reader, sink Sink, need func(kind claim.Kind, needed bool)) *Index {
 	ix := &Index{
-		reader: reader, sink: sink, need: need, listings: map[claim.Kind]uint32{},
+		reader: reader, sink: sink, need: need, listings: map[claim.Kind]uint32{}, inListing: map[claim.Kind]bool{},
 		entries: map[claim.Kind]map[objectKey]*entry{}, tables: map[claim.Kind]*table{},
 	}
 	for _, kind := range ClaimingKinds() {
@@ -65,12 +69,13 @@ func NewIndex(reader *Reader, sink Sink, need func(kind claim.Kind, needed bool)
 }
 
 // Set takes the result of Reader.Read, which is nil also for a deleted object.
+// The change counts as seen, unless the kind is being listed.
 func (ix *Index) Set(ref claim.Ref, q *Request) {
 	entries, key := ix.entries[ref.Kind], objectKey{ref.Namespace, ref.Name}
-	e := entries[key]
+	e, seen := entries[key], !ix.inListing[ref.Kind]
 	if q == nil {
 		if e != nil {
-			ix.remove(ref, e, true)
+			ix.remove(ref, e, seen)
 		}
 		return
 	}
@@ -79,7 +84,7 @@ func (ix *Index) Set(ref claim.Ref, q *Request) {
 		entries[key] = e
 	}
 	e.request, e.listing = q, ix.listings[ref.Kind]
-	if ix.evaluate(e); e.request == nil && e.told == nil {
+	if ix.evaluate(e, seen); e.request == nil && e.sent == nil {
 		delete(entries, key)
 	}
 }
@@ -87,14 +92,18 @@ func (ix *Index) Set(ref claim.Ref, q *Request) {
 // Claims says whether the sink has the object now.
 func (ix *Index) Claims(ref claim.Ref) bool {
 	e := ix.entries[ref.Kind][objectKey{ref.Namespace, ref.Name}]
-	return e != nil && e.told != nil
+	return e != nil && e.sent != nil
 }
 
 // BeginListing announces that every object of the kind is about to be Set.
-func (ix *Index) BeginListing(kind claim.Kind) { ix.listings[kind]++ }
+func (ix *Index) BeginListing(kind claim.Kind) {
+	ix.listings[kind]++
+	ix.inListing[kind] = true
+}
 
-// EndListing removes the objects that were not. Call it only after a complete listing.
+// EndListing removes the objects that were not Set. Call it only after a complete listing.
 func (ix *Index) EndListing(kind claim.Kind) {
+	delete(ix.inListing, kind)
 	for key, e := range ix.entries[kind] {
 		if e.listing != ix.listings[kind] {
 			ix.remove(claim.Ref{Kind: kind, Namespace: key.namespace, Name: key.name}, e, false)
@@ -105,15 +114,16 @@ func (ix *Index) EndListing(kind claim.Kind) {
 func (ix *Index) remove(ref claim.Ref, e *entry, seen bool) {
 	delete(ix.entries[ref.Kind], objectKey{ref.Namespace, ref.Name})
 	ix.setLookups(e, nil)
-	if e.told != nil {
+	if e.sent != nil {
 		ix.sink.Delete(ref, seen)
 	}
 }
 
 // SetRelated takes the result of Reader.Relate, which is nil also for a deleted object.
+// Between Reload and Loaded it only stores the object.
 func (ix *Index) SetRelated(ref claim.Ref, r *Related) {
 	for _, e := range ix.tables[ref.Kind].set(objectKey{ref.Namespace, ref.Name}, r) {
-		ix.evaluate(e)
+		ix.evaluate(e, !ix.inListing[e.request.Kind])
 	}
 }
 
@@ -121,6 +131,7 @@ func (ix *Index) SetRelated(ref claim.Ref, r *Related) {
 func (ix *Index) Reload(kind claim.Kind) { ix.tables[kind].clear() }
 
 // Loaded says that a related kind is complete and current, or else why it is not.
+// The changes that follow from it are unseen.
 func (ix *Index) Loaded(kind claim.Kind, err error) {
 	t := ix.tables[kind]
 	if !t.loading && (err == nil) == (t.err == nil) {
@@ -128,50 +139,28 @@ func (ix *Index) Loaded(kind claim.Kind, err error) {
 	}
 	t.loading, t.err = false, err
 	for _, e := range t.dependents(lookup{kind: kind}) {
-		ix.evaluate(e)
+		ix.evaluate(e, false)
 	}
 }
 
-func (ix *Index) evaluate(e *entry) {
+// evaluate makes the claims of e again, and sends them if they have changed.
+func (ix *Index) evaluate(e *entry, seen bool) {
 	q, view := e.request, &recordingView{tables: ix.tables}
 	object := ix.reader.Claims(q, view)
 	if ix.setLookups(e, view.lookups); len(e.lookups) == 0 {
 		e.request = nil
 	}
-	if view.lacks != nil {
-		if view.lacks.loading && e.told != nil {
-			return
-		}
-		object = incomplete(q, object, view.lacks, len(q.notes) > 0 || ix.reader.PublishAll)
-	}
-	if object != nil {
-		object.Complete = !slices.ContainsFunc(object.Problems, func(p claim.Problem) bool { return p.Hides })
-	}
 	switch {
-	case reflect.DeepEqual(object, e.told):
+	case errors.Is(view.err, errLoading) && e.sent != nil:
+		// Loaded will evaluate it again.
+	case reflect.DeepEqual(object, e.sent):
 	case object == nil:
-		e.told = nil
-		ix.sink.Delete(q.Ref, true)
+		e.sent = nil
+		ix.sink.Delete(q.Ref, seen)
 	default:
-		e.told = object
-		ix.sink.Put(object, true)
+		e.sent = object
+		ix.sink.Put(object, seen)
 	}
-}
-
-// incomplete marks claims that were made without a kind which they need.
-func incomplete(q *Request, object *claim.Object, lacks *table, asks bool) *claim.Object {
-	if object == nil {
-		object = q.object()
-	}
-	// A listener that was not found for want of the kind is no fault of the route.
-	object.Problems = slices.DeleteFunc(object.Problems, func(p claim.Problem) bool { return p.Reason == ReasonRouteNotAttached })
-	problem := claim.Problem{Reason: claim.ReasonPending, Hides: true, Message: "reading " + APIOf(lacks.kind).Resource}
-	if lacks.err != nil && asks {
-		problem.Reason = ReasonSourceUnreadable
-		problem.Message = "the target depends on " + APIOf(lacks.kind).Resource + ", which cannot be read; what is published stays: " + lacks.err.Error()
-	}
-	object.Problems = append(object.Problems, problem)
-	return object
 }
 
 // setLookups adds the new before it drops the old, so that a kind which is still needed stays loaded.

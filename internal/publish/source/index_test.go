@@ -24,7 +24,7 @@ const follower = "Deployment web {s/hostname: a.x, s/target: pods} spec: {select
 func TestOnlyChangesReachTheSink(t *testing.T) {
 	w := newWorld(t, native)
 	w.apply(balanced(`unrelated: "1"`)...).expectCalls()
-	w.apply(balanced("s/hostname: a.x")...).expectCalls("put web")
+	w.apply(balanced("s/hostname: a.x")...).expectCalls("put web seen=true")
 	w.apply(balanced(`s/hostname: A.x., unrelated: "2"`)[0] + `, metadata: {generation: 2, labels: {a: b}}`).expectCalls()
 	w.apply(balanced("")...).expectCalls("delete web seen=true")
 	if n := len(w.index.entries[claim.Service]); n != 0 {

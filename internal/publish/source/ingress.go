@@ -16,7 +16,7 @@ type ingress struct {
 	address []record.Datum
 }
 
-func (r *Reader) cutIngress(o *networkingv1.Ingress) spec {
+func (r *Reader) newIngress(o *networkingv1.Ingress) spec {
 	if !admits(r.IngressClasses, cmp.Or(ptr.Deref(o.Spec.IngressClassName, ""), o.Annotations["kubernetes.io/ingress.class"])) {
 		return nil
 	}
@@ -43,18 +43,19 @@ func ingressAddress(o *networkingv1.Ingress) []record.Datum {
 	return data
 }
 
-func (in *ingress) claim(b *builder) {
-	if !b.read(b.notes) {
-		return
+func (in *ingress) claim(b *builder) bool {
+	if !b.read(b.annotations) {
+		return b.optedOut
 	}
 	hosts := in.hosts
 	switch from := b.hostnameSource("ingress-hostname-source"); {
-	case from.bad:
-		return
+	case from.invalid:
+		return false
 	case from.value == annotationOnly:
 		hosts = nil
 	case from.value == definedHostsOnly:
-		b.hostname = picked[[]record.Name]{}
+		b.hostname = parsed[[]record.Name]{}
 	}
-	b.claimAll(b.names(hosts...), func() claim.Target { return found(loadBalancerOrigin, in.address) })
+	b.claimAll(b.names(hosts...), func() claim.Target { return b.targetOf(loadBalancerOrigin, in.address) })
+	return true
 }

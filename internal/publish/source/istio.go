@@ -27,11 +27,11 @@ type istioGateway struct {
 	selector  map[string]string
 	// hosts are written HOST or NAMESPACE/HOST.
 	hosts []string
-	// notes are the defaults for VirtualServices.
-	notes []note
+	// annotations are the defaults for VirtualServices.
+	annotations []annotation
 }
 
-func cutIstioGateway(o *istioGatewayObject) *istioGateway {
+func newIstioGateway(o *istioGatewayObject) *istioGateway {
 	g := &istioGateway{namespace: o.Namespace, selector: o.Spec.Selector}
 	for _, server := range o.Spec.Servers {
 		g.hosts = append(g.hosts, server.Hosts...)
@@ -58,9 +58,9 @@ func cutNamespace(s, fallback string) (namespace, name string) {
 	return fallback, s
 }
 
-func (g *istioGateway) claim(b *builder) {
-	if !b.read(b.notes) {
-		return
+func (g *istioGateway) claim(b *builder) bool {
+	if !b.read(b.annotations) {
+		return b.optedOut
 	}
 	var hosts []string
 	for _, host := range g.hosts {
@@ -69,33 +69,47 @@ func (g *istioGateway) claim(b *builder) {
 		}
 	}
 	b.claimAll(b.names(hosts...), func() claim.Target { return g.address(b) })
+	return true
 }
 
 func (g *istioGateway) address(b *builder) claim.Target {
 	var data []record.Datum
-	if ingress := pick(b.parser, "ingress", parseText); ingress.given {
+	if ingress := parseSetting(b.parser, "ingress", parseText); ingress.given {
 		namespace, name := cutNamespace(ingress.value, g.namespace)
-		if b.view.Has(claim.Ingress) {
-			data, _ = factsOf[[]record.Datum](b.view.Get(claim.Ingress, namespace, name))
-		}
-		return found("the address of Ingress "+namespace+"/"+name, data)
+		data, _ = detailsOf[[]record.Datum](b.view.Get(claim.Ingress, namespace, name))
+		return b.targetOf("the address of Ingress "+namespace+"/"+name, data)
 	}
-	if (len(g.selector) > 0 || b.ExternalDNS) && b.view.Has(claim.Service) {
+	if len(g.selector) > 0 || b.EmptySelectorMatchesAll {
 		for _, related := range b.view.Select(claim.Service, "", labels.SelectorFromValidatedSet(g.selector)) {
-			address, _ := factsOf[[]record.Datum](related)
+			address, _ := detailsOf[[]record.Datum](related)
 			data = append(data, address...)
 		}
 	}
-	return found("the address of the Service that has the Gateway's selector", data)
+	return b.targetOf("the address of the Service that has the Gateway's selector", data)
 }
 
-// serves says whether a server of the Gateway takes the name from that namespace.
-func (g *istioGateway) serves(namespace string, name record.Name) bool {
-	return slices.ContainsFunc(g.hosts, func(host string) bool {
+// serve returns the names that the Gateway's servers give a VirtualService that wants these.
+func (g *istioGateway) serve(b *builder, ref claim.Ref, wanted []record.Name) (names []record.Name) {
+	for _, host := range g.hosts {
 		from, host := cutNamespace(host, "*")
-		return (from == "*" || from == namespace || from == "." && namespace == g.namespace) &&
-			(host == "*" || name.Matches(record.StoredName(host)))
-	})
+		if from != "*" && from != b.Namespace && (from != "." || b.Namespace != g.namespace) || !b.countMatches(len(wanted)) {
+			continue
+		}
+		var served record.Name
+		if host != "*" {
+			var err error
+			if served, err = record.ParseName(host); err != nil {
+				b.failParent(ref, err)
+				continue
+			}
+		}
+		for _, name := range wanted {
+			if common := overlap(name, served); common == name || common != "" && !b.IstioExactHosts {
+				names = append(names, common)
+			}
+		}
+	}
+	return sortedSet(names)
 }
 
 type virtualServiceObject struct {
@@ -109,48 +123,75 @@ type virtualService struct {
 	ExportTo []string `json:"exportTo"`
 }
 
-func (v virtualService) claim(b *builder) {
-	if !b.read(b.notes) {
-		return
+func (v virtualService) claim(b *builder) bool {
+	if !b.read(b.annotations) {
+		return b.optedOut
 	}
 	hosts := slices.DeleteFunc(slices.Clone(v.Hosts), func(host string) bool { return host == "*" || host == "" })
 	gateways := slices.DeleteFunc(slices.Clone(v.Gateways), func(name string) bool { return name == "mesh" })
-	ownTarget := b.target.given && b.target.value.word != aimObject
-	var done []record.Name
-	if ownTarget && (b.ExternalDNS || len(gateways) == 0) {
-		all := b.names(hosts...)
-		if done = slices.Clone(all); b.ExternalDNS {
-			// external-dns points the names from its template at the Gateways even so.
-			templated := b.templateNames()
-			done = slices.DeleteFunc(done, func(n record.Name) bool { return slices.Contains(templated, n) })
+	annotations, ownSettings := b.annotations, b.settings
+	// With its own target, a VirtualService needs Gateways only for their defaults.
+	ownTarget := b.target.given && b.target.value.word != targetObject
+	wanted := func() []record.Name { return b.names(hosts...) }
+	if ownTarget && (b.TemplateNamesIgnoreTarget || len(gateways) == 0) {
+		names, templated := wanted(), []record.Name(nil)
+		if b.TemplateNamesIgnoreTarget {
+			names, templated = partition(names, sortedSet(b.templateNames()))
 		}
-		if b.claimAll(slices.Clone(done), b.noAddress); len(done) == len(all) {
-			return
+		if b.claimAll(names, b.noAddress); len(templated) == 0 {
+			return true
 		}
-		ownTarget = false
-	}
-	if len(gateways) > 0 && !b.view.Has(claim.IstioGateway) {
-		return
+		ownTarget, wanted = false, func() []record.Name { return templated }
+		annotations = without(annotations, func(a annotation) bool { return a.family != own && a.setting == "target" })
 	}
 	for _, written := range gateways {
-		namespace, name := cutNamespace(written, b.Namespace)
-		g, ok := factsOf[*istioGateway](b.view.Get(claim.IstioGateway, namespace, name))
-		if !ok && ownTarget {
-			g = &istioGateway{}
-		} else if !ok {
-			b.awaitParent("Gateway " + namespace + "/" + name + " to exist")
+		b.settings = ownSettings
+		ref := b.istioGatewayRef(written)
+		g, exists := detailsOf[*istioGateway](b.view.Get(ref.Kind, ref.Namespace, ref.Name))
+		if !exists && (!ownTarget || b.view.Err() != nil) {
+			b.awaitParent("Gateway " + ref.Namespace + "/" + ref.Name + " to exist")
 			continue
 		}
-		if !v.exported(b.Namespace, namespace) && !ownTarget || !b.read(b.under(g.notes)) {
+		g = cmp.Or(g, &istioGateway{})
+		if !ownTarget && !v.exported(b.Namespace, ref.Namespace) || !b.read(withDefaults(annotations, g.annotations)) {
 			continue
 		}
-		names := slices.DeleteFunc(b.names(hosts...), func(n record.Name) bool { return !ownTarget && !g.serves(b.Namespace, n) || slices.Contains(done, n) })
+		names := wanted()
+		if !ownTarget && len(names) > 0 {
+			names = g.serve(b, ref, names)
+		}
 		b.claimAll(names, func() claim.Target { return g.address(b) })
 	}
 	b.mergeClaims()
-	if b.read(b.notes); len(b.claims)+len(b.problems) == 0 && (b.asked || b.hostname.given) && !b.ExternalDNS {
-		b.add(ReasonRouteNotAttached, false, "no Gateway in spec.gateways serves these hosts; check its servers and exportTo, or set %starget", Prefix)
+	if b.settings = ownSettings; len(b.claims) == 0 && b.asksByItself() {
+		b.explainNoClaims(ReasonRouteNotAttached, "no Gateway in spec.gateways serves these hosts; check its servers and exportTo, or set %starget", Prefix)
 	}
+	return true
+}
+
+// partition splits names by whether a sorted set has them.
+func partition(names, set []record.Name) (outside, inside []record.Name) {
+	for _, name := range names {
+		if _, ok := slices.BinarySearch(set, name); ok {
+			inside = append(inside, name)
+		} else {
+			outside = append(outside, name)
+		}
+	}
+	return outside, inside
+}
+
+// istioGatewayRef reads NAME, NAMESPACE/NAME, ./NAME, and the older NAME.NAMESPACE[.svc.cluster.local].
+func (b *builder) istioGatewayRef(written string) claim.Ref {
+	namespace, name := cutNamespace(written, b.Namespace)
+	switch parts := strings.Split(written, "."); {
+	case b.IstioPlainGatewayNames:
+	case namespace == ".":
+		namespace = b.Namespace
+	case len(parts) > 1 && !strings.Contains(written, "/"):
+		name, namespace = parts[0], parts[1]
+	}
+	return claim.Ref{Kind: claim.IstioGateway, Namespace: namespace, Name: name}
 }
 
 func (v virtualService) exported(from, to string) bool {

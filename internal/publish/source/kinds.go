@@ -18,11 +18,15 @@ import (
 const (
 	Gateway       claim.Kind = "Gateway"
 	ListenerSet   claim.Kind = "ListenerSet"
+	XListenerSet  claim.Kind = "XListenerSet"
 	EndpointSlice claim.Kind = "EndpointSlice"
 	Namespace     claim.Kind = "Namespace"
 )
 
-const gatewayGroup = "gateway.networking.k8s.io"
+const (
+	gatewayGroup             = "gateway.networking.k8s.io"
+	experimentalGatewayGroup = "gateway.networking.x-k8s.io"
+)
 
 // API says where Kubernetes serves a kind.
 type API struct {
@@ -81,6 +85,7 @@ var apis = []API{
 	custom[dnsendpoint.DNSEndpoint](claim.DNSEndpoint, dnsendpoint.Resource.Resource, dnsendpoint.Resource.Group),
 	custom[gatewayObject](Gateway, "gateways", gatewayGroup),
 	custom[listenerSetObject](ListenerSet, "listenersets", gatewayGroup),
+	custom[xListenerSetObject](XListenerSet, "xlistenersets", experimentalGatewayGroup),
 	custom[routeObject](claim.HTTPRoute, "httproutes", gatewayGroup),
 	custom[routeObject](claim.GRPCRoute, "grpcroutes", gatewayGroup),
 	custom[routeObject](claim.TLSRoute, "tlsroutes", gatewayGroup),
@@ -98,10 +103,10 @@ var apis = []API{
 // APIs lists every kind that may be read.
 func APIs() []API { return slices.Clone(apis) }
 
-// Resembles says whether a group and kind are these, or a slip of the pen away.
+// Resembles says whether a group and kind are these, or a typo for them.
 func (api API) Resembles(group, kind string) bool {
 	return slices.ContainsFunc(api.Groups, func(g string) bool {
-		return editDistance(strings.ToLower(group+"/"+kind), strings.ToLower(g+"/"+api.Name)) <= 2
+		return isTypoOf(group+"/"+kind, strings.ToLower(g+"/"+api.Name))
 	})
 }
 

@@ -40,7 +40,7 @@ func TestService(t *testing.T) {
 
 		"a cluster IP stays inside":         {native, one(name, clusterIP), list{"a.x ~?"}},
 		"external-dns passes over it":       {edns, one(name, clusterIP), nil},
-		"external-dns takes one on request": {Options{ExternalDNS: true, PublishInternal: true}, one(name, clusterIP), list{"a.x ~10.96.0.1"}},
+		"external-dns takes one on request": {likeExternalDNS(Options{PublishInternal: true}), one(name, clusterIP), list{"a.x ~10.96.0.1"}},
 		"our annotation asks for it":        {native, one("s/hostname: a.x", clusterIP), list{"a.x ~10.96.0.1,fd00:96::1"}},
 		"an internal name":                  {native, one("s/hostname: a.x, s/target: public-ip, e/internal-hostname: in.x", clusterIP), list{"a.x public-ip", "in.x 10.96.0.1,fd00:96::1"}},
 		"a template passes over it":         {Options{PublishAll: true, NameTemplate: mustTemplate("{{.Name}}.x")}, one("", clusterIP), nil},
@@ -51,7 +51,7 @@ func TestService(t *testing.T) {
 		"node ports, internal IPv6":  {Options{ExposeInternalIPv6: true}, one(name, nodePort, node1), list{"a.x ~203.0.113.1,fd00::1"}},
 		"node ports, down":           {native, one(name, nodePort, unready(node2)), list{"a.x ~?"}},
 		"node ports, the edge down":  {native, one(name, nodePort, strings.Replace(unready(node2), "Internal", "External", 1), "Node n3 {} status: {addresses: [{type: InternalIP, address: 10.0.0.3}]}"), list{"a.x ~?"}},
-		"external-dns ignores down":  {Options{ExternalDNS: true, NodePortSRV: true}, one(name, nodePort, unready(node2)), list{"a.x ~10.0.0.2", "_web._tcp.a.x SRV 0 50 30080 a.x"}},
+		"external-dns ignores down":  {likeExternalDNS(Options{NodePortSRV: true}), one(name, nodePort, unready(node2)), list{"a.x ~10.0.0.2", "_web._tcp.a.x SRV 0 50 30080 a.x"}},
 		"local traffic, best tier":   {native, one(name, local, node1, node2, terminating(readyPod("p1", "n1", "10.0.0.1")), readyPod("p2", "n2", "10.0.0.2")), list{"a.x ~10.0.0.2"}},
 		"local traffic, last tier":   {native, one(name, local, node1, node2, unready(readyPod("p1", "n1", "10.0.0.1"))), list{"a.x ~203.0.113.1"}},
 	}.run(t)
@@ -122,8 +122,8 @@ func TestDNSEndpoint(t *testing.T) {
 			"dnsName: a.x, recordType: HTTPS, targets: [1 . alpn=h2]"),
 			list{"a.x 192.0.2.1 ttl=120", "a.x 2001:db8::1", "c.x a.x", "a.x TXT quoted, too,TXT v=spf1 -all", "a.x MX 10 mail.x", "_s._tcp.x SRV 0 5 443 a.x",
 				`a.x CAA 0 issue "ca.y"`, "sub.x NS ns.y", "1.2.0.192.in-addr.arpa PTR a.x", `a.x HTTPS 1 . alpn="h2"`}},
-		"a bad entry skips itself": {native, of("", "dnsName: b.x, recordType: A, targets: [edge.y]", "dnsName: n.x, recordType: NAPTR", a), list{"a.x 192.0.2.1", "!InvalidSpec+", "!InvalidSpec+"}},
-		"two CNAME targets":        {native, of("", "dnsName: c.x, recordType: CNAME, targets: [b.y, a.y]"), list{"c.x a.y", "!InvalidSpec+"}},
+		"a bad entry skips itself": {native, of("", "dnsName: b.x, recordType: A, targets: [edge.y]", "dnsName: n.x, recordType: WKS", a), list{"a.x 192.0.2.1", "b.x ?", "n.x ?", "!InvalidSpec+", "!InvalidSpec+"}},
+		"two CNAME targets":        {native, of("", "dnsName: c.x, recordType: CNAME, targets: [b.y, a.y]"), list{"c.x a.y,…", "!InvalidSpec+"}},
 		"no type":                  {native, of("", "dnsName: a.x, targets: [192.0.2.1]"), list{"a.x 192.0.2.1"}},
 		"no targets":               {native, of("", "dnsName: a.x, recordType: A"), list{"a.x ?"}},
 		"no text yet":              {native, of("", "dnsName: a.x, recordType: TXT"), list{"a.x ?", "!Pending+"}},
@@ -158,7 +158,7 @@ func TestTargetPods(t *testing.T) {
 		"no node that is down":         {native, list{deployment, node1, unready(node2), p1, p2}, list{"a.x 203.0.113.1"}},
 		"a node that is not known":     {native, list{deployment, p1}, list{"a.x 10.0.0.1"}},
 		"a node that was deleted":      {native, list{deployment, node1, p1, p2}, list{"a.x 203.0.113.1"}},
-		"no selector":                  {native, with("Service web "+wish, p1), list{"a.x ?", "!InvalidAnnotation"}},
+		"no selector":                  {native, with("Service web "+wish, p1), list{"a.x ?", "!InvalidAnnotation+"}},
 		"a workload needs a target":    {native, with("Deployment web {s/hostname: a.x} "+selector, p1), list{"a.x ~?"}},
 		"a chart's common annotations": {every, with("Deployment web {e/hostname: a.x, e/target: 192.0.2.1} "+selector, p1), nil},
 	}.run(t)
@@ -180,8 +180,8 @@ func TestNodesAndPods(t *testing.T) {
 		"a node that asks":   {of(claim.Node, native), list{node1, strings.Replace(node2, "{}", "{s/hostname: a.x}", 1)}, list{"a.x ~10.0.0.2"}},
 		"a pod's node":       {of(claim.Pod, native), list{node2, pod("s/hostname: a.x, s/internal-hostname: in.x", "n2")}, list{"a.x ~10.0.0.2", "in.x 10.1.0.1,fd01::1"}},
 		"as external-dns":    {of(claim.Pod, edns), list{node1, pod("e/hostname: a.x, e/internal-hostname: in.x", "n1")}, list{"a.x ~203.0.113.1,fd00::1", "in.x 10.1.0.1"}},
-		"pods in a domain":   {of(claim.Pod, Options{ExternalDNS: true, PodDomain: "pods.x"}), list{pod("", "n1")}, list{"p.pods.x 10.1.0.1"}},
-		"pods by template":   {of(claim.Pod, Options{ExternalDNS: true, NameTemplate: template}), list{pod("", "n1")}, list{"p.x ~10.1.0.1,fd01::1"}},
+		"pods in a domain":   {of(claim.Pod, likeExternalDNS(Options{PodDomain: "pods.x"})), list{pod("", "n1")}, list{"p.pods.x 10.1.0.1"}},
+		"pods by template":   {of(claim.Pod, likeExternalDNS(Options{NameTemplate: template})), list{pod("", "n1")}, list{"p.x ~10.1.0.1,fd01::1"}},
 		"host networks only": {of(claim.Pod, Options{IgnoreNonHostNetworkPods: true}), list{pod("s/hostname: a.x", "n1")}, nil},
 	}.run(t)
 }
@@ -266,5 +266,19 @@ func TestThePublicAddressOfAnEndpoint(t *testing.T) {
 		"at one provider": {native, of("s/target.wan: public-ip", "recordType: A, targets: [10.0.0.1]"), list{"a.x 10.0.0.1 @wan=public-ipv4"}},
 		"no type":         {native, of("s/target: public-ip", ""), list{"a.x public-ip"}},
 		"text":            {native, of("s/target: public-ip", "recordType: TXT, targets: [hello]"), list{"a.x TXT hello"}},
+	}.run(t)
+}
+
+func TestNodePortsAnswerOnlyAtSomeAddresses(t *testing.T) {
+	with := func(families string) list {
+		return list{"Service web {e/hostname: a.x} spec: {type: NodePort, ipFamilies: [" + families + "]}",
+			`Node n {} status: {addresses: [{type: InternalIP, address: 10.0.0.1}, {type: InternalIP, address: "fd00::1"},
+			{type: InternalIP, address: "fe80::1234"}, {type: ExternalIP, address: 169.254.0.1}]}`}
+	}
+	examples{
+		"IPv4":                         {native, with("IPv4"), list{"a.x ~10.0.0.1"}},
+		"IPv6":                         {native, with("IPv6"), list{"a.x ~fd00::1"}},
+		"both, and never link-local":   {native, with("IPv6, IPv4"), list{"a.x ~10.0.0.1,fd00::1"}},
+		"external-dns reads no family": {edns, with("IPv4"), list{"a.x ~10.0.0.1,fd00::1"}},
 	}.run(t)
 }

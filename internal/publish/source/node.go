@@ -14,14 +14,14 @@ type node struct {
 	cordoned, down     bool
 }
 
-func cutNode(o *corev1.Node) *node {
+func newNode(o *corev1.Node) *node {
 	n := &node{cordoned: o.Spec.Unschedulable}
 	for _, a := range o.Status.Addresses {
 		switch a.Type {
 		case corev1.NodeExternalIP:
-			n.external = append(n.external, parseData(a.Address)...)
+			n.external = append(n.external, parseHostData(a.Address)...)
 		case corev1.NodeInternalIP:
-			n.internal = append(n.internal, parseData(a.Address)...)
+			n.internal = append(n.internal, parseHostData(a.Address)...)
 		}
 	}
 	n.down = slices.ContainsFunc(o.Status.Conditions, func(c corev1.NodeCondition) bool {
@@ -34,8 +34,8 @@ func (n *node) internalIPv6() []record.Datum {
 	return slices.DeleteFunc(slices.Clone(n.internal), func(d record.Datum) bool { return d.Type != record.AAAA })
 }
 
-// outside is what counts as the node's external addresses.
-func (r *Reader) outside(n *node) []record.Datum {
+// externalAddresses is what counts as the node's external addresses.
+func (r *Reader) externalAddresses(n *node) []record.Datum {
 	if r.ExposeInternalIPv6 {
 		return slices.Concat(n.external, n.internalIPv6())
 	}
@@ -44,16 +44,19 @@ func (r *Reader) outside(n *node) []record.Datum {
 
 // usable says whether a node port's traffic may be sent to the node.
 func (r *Reader) usable(n *node) bool {
-	return (!n.cordoned || r.IncludeUnschedulable) && (!n.down || r.ExternalDNS)
+	return (!n.cordoned || r.IncludeUnschedulable) && (!n.down || r.IncludeNotReadyNodes)
 }
 
-func (n *node) claim(b *builder) {
-	// external-dns reads neither names nor provider options on a Node.
-	notes := without(b.notes, func(n note) bool {
-		return n.family != own && n.setting != "target" && n.setting != "ttl" && n.setting != "controller"
+func (n *node) claim(b *builder) bool {
+	// Of external-dns's annotations, only these have a meaning on a Node.
+	annotations := without(b.annotations, func(a annotation) bool {
+		return a.family != own && a.setting != "target" && a.setting != "ttl" && a.setting != "controller" && a.setting != misspelt
 	})
-	if !b.read(notes) || n.cordoned && !b.IncludeUnschedulable {
-		return
+	if !b.read(annotations) {
+		return b.optedOut
+	}
+	if n.cordoned && !b.IncludeUnschedulable {
+		return true
 	}
 	var hosts []string
 	if b.NameTemplate == nil || b.CombineTemplate {
@@ -61,8 +64,9 @@ func (n *node) claim(b *builder) {
 	}
 	b.claimAll(b.names(hosts...), func() claim.Target {
 		if len(n.external) == 0 {
-			return found("the node's address", n.internal)
+			return b.targetOf("the node's address", n.internal)
 		}
-		return found("the node's address", b.outside(n))
+		return b.targetOf("the node's address", b.externalAddresses(n))
 	})
+	return true
 }

@@ -1,10 +1,13 @@
 // Package source turns Kubernetes objects into claims. It does no I/O, so the
 // same code serves a cluster and a folder of manifests.
 //
-// It works in two steps. Reader.Read cuts an object down to the fields that
+// It works in two steps. Reader.Read reduces an object to the fields that
 // matter. Reader.Claims makes claims of the result, looking up related objects
 // (pods, nodes, Gateways) through a View. An Index remembers those lookups, and
 // repeats the second step for just the objects that a change concerns.
+//
+// An object is complete, and so may lose records, only if its kind's code
+// says that it read the whole object, and nothing called fail or wait.
 package source
 
 import (
@@ -24,18 +27,11 @@ import (
 type Options struct {
 	// Kinds are the kinds that may claim names; nil means DefaultKinds.
 	Kinds []claim.Kind
-	// ExternalDNS selects and targets exactly as external-dns does, quirks
-	// included. It implies PublishAll, and the annotations of the Cloudflare
-	// dynamic DNS controller are not read.
-	ExternalDNS bool
 	// PublishAll takes the hosts in every spec, asked for or not.
 	PublishAll bool
 
 	// LabelFilter and AnnotationFilter must match an object; nil matches all.
 	LabelFilter, AnnotationFilter labels.Selector
-	// AnnotationPrefix, which ends in a slash, is read in place of both of
-	// external-dns's prefixes. With ExternalDNS it is the only one read.
-	AnnotationPrefix string
 	// IngressClasses and ServiceTypes admit only those; empty admits all.
 	IngressClasses, ServiceTypes []string
 	// GatewayName, GatewayNamespace and GatewayLabelFilter limit the Gateways whose routes count.
@@ -85,6 +81,86 @@ type Options struct {
 
 	// AssumeAccepted counts a route without any status as accepted, as one in a file has none.
 	AssumeAccepted bool
+
+	AnnotationRules
+	NameRules
+	AddressRules
+}
+
+// AnnotationRules choose which annotations are read, and how strictly.
+type AnnotationRules struct {
+	// AnnotationPrefix, which ends in a slash, is read in place of both of external-dns's prefixes.
+	AnnotationPrefix string
+	// IgnoreOwnPrefix and IgnoreDynamicDNSPrefix leave out the annotations under Prefix and DynamicDNSPrefix.
+	IgnoreOwnPrefix, IgnoreDynamicDNSPrefix bool
+	// KeepAnnotation filters the annotations that are not under Prefix; nil keeps all.
+	// It gets the setting, such as "target", and the kind of object that has it.
+	// Inherited says that a Gateway's annotation is about to be a default for a route.
+	KeepAnnotation func(kind claim.Kind, setting string, inherited bool) bool
+	// EmptyAnnotationsCount makes an empty controller skip the object, and an empty list of names suppress the template.
+	EmptyAnnotationsCount bool
+	// DefaultWhenInvalid uses the default for an option that is misspelt or does
+	// not parse. Otherwise the object's records stay as they are.
+	DefaultWhenInvalid bool
+}
+
+// NameRules choose which names an object gives.
+type NameRules struct {
+	// QuietWithoutNames gives no warning to an object that asks for names and has none.
+	QuietWithoutNames bool
+	// IncludeSolverRoutes reads the temporary Ingresses and routes of HTTP-01 challenges like any other.
+	IncludeSolverRoutes bool
+	// IncludeFinishedPods gives names to Pods that have succeeded or failed.
+	IncludeFinishedPods bool
+	// RequireRecordType refuses a DNSEndpoint entry that has targets and no type.
+	RequireRecordType bool
+	// NoTemplateFor lists the kinds that NameTemplate does not name.
+	NoTemplateFor []claim.Kind
+	// TemplateBesideRouteAnnotation uses NameTemplate for a route without hosts even if it has a hostname annotation.
+	TemplateBesideRouteAnnotation bool
+	// RouteParentsFromStatus takes a route's section and port from its status, and only parents that its spec names.
+	RouteParentsFromStatus bool
+	// NoUnderscoresInRoutes leaves out a route's names that have an underscore.
+	NoUnderscoresInRoutes bool
+	// IgnoreListenerIsolation lets a route have a name that a more specific listener holds.
+	IgnoreListenerIsolation bool
+	// TraefikNeedsTarget passes over Traefik's routes that have no target annotation.
+	TraefikNeedsTarget bool
+	// TraefikBackQuotedHosts takes every host in back quotes, even a negated one, and no other.
+	TraefikBackQuotedHosts bool
+	// IstioExactHosts never narrows a VirtualService's wildcard to the hosts of its Gateway.
+	IstioExactHosts bool
+	// IstioPlainGatewayNames reads a VirtualService's Gateways only as NAME or NAMESPACE/NAME.
+	IstioPlainGatewayNames bool
+}
+
+// AddressRules choose which addresses an object's names get.
+type AddressRules struct {
+	// PrimaryFamilyOnly takes only the first cluster IP, host IP and pod IP.
+	PrimaryFamilyOnly bool
+	// IgnoreIPFamilies gives a NodePort Service node addresses of both families, whichever it serves.
+	IgnoreIPFamilies bool
+	// IncludeNotReadyNodes counts nodes that are down. It also lets internal
+	// addresses stand in while all nodes with an external one are cordoned.
+	IncludeNotReadyNodes bool
+	// InternalNamesAtNodes points a NodePort Service's internal-hostname at the nodes, not at its cluster IP.
+	InternalNamesAtNodes bool
+	// SkipClusterIPServices gives a ClusterIP Service's hostname nothing, not even
+	// its external IPs, unless it has a target or PublishInternal is set.
+	SkipClusterIPServices bool
+	// EmptySelectorMatchesAll makes a Service or Istio Gateway without a selector select everything.
+	EmptySelectorMatchesAll bool
+	// HeadlessNeedsPods counts only the endpoints that are selected pods with an address.
+	HeadlessNeedsPods bool
+	// HeadlessIgnoresNodes never reads nodes for a headless Service.
+	HeadlessIgnoresNodes bool
+	// PodsAtExternalAddresses points a Pod's hostname at its node's external and
+	// IPv6 addresses, and never at its host IP.
+	PodsAtExternalAddresses bool
+	// TemplateNamesIgnoreTarget keeps a Pod's or VirtualService's target annotation off the names from NameTemplate.
+	TemplateNamesIgnoreTarget bool
+	// IstioInOwnNamespace looks for Istio's Gateways, and their addresses, only in the namespace that is watched.
+	IstioInOwnNamespace bool
 }
 
 // DefaultKinds are all kinds but Node and Pod, which are costly to watch.

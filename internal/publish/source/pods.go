@@ -19,7 +19,7 @@ type pod struct {
 	running, ready, terminating bool
 }
 
-func (r *Reader) cutPod(o *corev1.Pod) *pod {
+func (r *Reader) newPod(o *corev1.Pod) *pod {
 	p := &pod{
 		node: shared(o.Spec.NodeName), hostname: o.Spec.Hostname, hostIPs: [2]string{shared(o.Status.HostIP)},
 		running: o.Status.Phase == corev1.PodRunning, terminating: o.DeletionTimestamp != nil,
@@ -30,9 +30,9 @@ func (r *Reader) cutPod(o *corev1.Pod) *pod {
 	p.ready = !finished(o) && slices.ContainsFunc(o.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
-	notes := r.readNotes(o.Annotations)
-	if i := slices.IndexFunc(notes, func(n note) bool { return n.setting == "target" }); i >= 0 {
-		p.target = notes[i].value
+	annotations := r.readAnnotations(o.Annotations)
+	if i := slices.IndexFunc(annotations, func(n annotation) bool { return n.setting == "target" }); i >= 0 {
+		p.target = annotations[i].value
 	}
 	return p
 }
@@ -44,24 +44,24 @@ func finished(o *corev1.Pod) bool {
 func (p *pod) serving() bool { return p.ready && !p.terminating }
 
 func (r *Reader) hostAddresses(p *pod) []record.Datum {
-	if r.ExternalDNS {
-		return parseData(p.hostIPs[0])
+	if r.PrimaryFamilyOnly {
+		return parseHostData(p.hostIPs[0])
 	}
-	return parseData(p.hostIPs[:]...)
+	return parseHostData(p.hostIPs[:]...)
 }
 
 // ServingHost returns the host IPs of a pod that is ready and not terminating,
 // and the name of its node. For any other pod it returns no addresses.
 func (r *Related) ServingHost() (addresses []record.Datum, node string) {
-	if p, ok := factsOf[*pod](r); ok && p.serving() {
-		return parseData(p.hostIPs[:]...), p.node
+	if p, ok := detailsOf[*pod](r); ok && p.serving() {
+		return parseHostData(p.hostIPs[:]...), p.node
 	}
 	return nil, ""
 }
 
 // NodeIsDown says whether r is a node that is known not to be ready.
 func (r *Related) NodeIsDown() bool {
-	n, ok := factsOf[*node](r)
+	n, ok := detailsOf[*node](r)
 	return ok && n.down
 }
 
@@ -75,14 +75,14 @@ func (b *builder) readyPodNodes(selector labels.Selector) claim.Target {
 				continue
 			}
 			if n := b.view.Get(claim.Node, "", name); !n.NodeIsDown() && (n != nil || !b.wouldExpose(hostIPs)) {
-				data = append(data, b.reachAt(n, hostIPs)...)
+				data = append(data, b.nodeOrHostAddresses(n, hostIPs)...)
 			}
 		}
 	}
 	if len(data) == 0 {
 		return waitingFor("a ready pod with the labels " + selector.String())
 	}
-	return found("the nodes of the ready pods", data)
+	return b.targetOf("the nodes of the ready pods", data)
 }
 
 // wouldExpose says whether host IPs are private in a cluster that is reached at
@@ -93,17 +93,17 @@ func (b *builder) wouldExpose(hostIPs []record.Datum) bool {
 		return addr.IsPrivate()
 	})
 	return private && slices.ContainsFunc(b.view.Select(claim.Node, "", labels.Everything()), func(related *Related) bool {
-		n, _ := factsOf[*node](related)
+		n, _ := detailsOf[*node](related)
 		return len(n.external) > 0
 	})
 }
 
-// reachAt is the external address of a node, if it has one, else the host IPs.
-func (b *builder) reachAt(related *Related, hostIPs []record.Datum) []record.Datum {
-	n, ok := factsOf[*node](related)
+// nodeOrHostAddresses is the external address of a node, if it has one, else the host IPs.
+func (b *builder) nodeOrHostAddresses(related *Related, hostIPs []record.Datum) []record.Datum {
+	n, ok := detailsOf[*node](related)
 	switch {
 	case ok && len(n.external) > 0:
-		return b.outside(n)
+		return b.externalAddresses(n)
 	case ok && len(hostIPs) == 0:
 		return n.internal
 	}
@@ -116,11 +116,11 @@ type podRequest struct {
 	podIPs []record.Datum
 }
 
-func (r *Reader) cutPodRequest(o *corev1.Pod) spec {
-	if r.IgnoreNonHostNetworkPods && !o.Spec.HostNetwork || finished(o) && !r.ExternalDNS {
+func (r *Reader) newPodRequest(o *corev1.Pod) spec {
+	if r.IgnoreNonHostNetworkPods && !o.Spec.HostNetwork || finished(o) && !r.IncludeFinishedPods {
 		return nil
 	}
-	p := &podRequest{pod: r.cutPod(o), podIPs: parseData(o.Status.PodIP)}
+	p := &podRequest{pod: r.newPod(o), podIPs: parseData(o.Status.PodIP)}
 	for _, ip := range o.Status.PodIPs {
 		if ip.IP != o.Status.PodIP {
 			p.podIPs = append(p.podIPs, parseData(ip.IP)...)
@@ -129,12 +129,12 @@ func (r *Reader) cutPodRequest(o *corev1.Pod) spec {
 	return p
 }
 
-func (p *podRequest) claim(b *builder) {
+func (p *podRequest) claim(b *builder) bool {
 	const origin = "the pod's address"
-	if !b.read(b.notes) {
-		return
+	if !b.read(b.annotations) {
+		return b.optedOut
 	}
-	host := func() claim.Target { return found("the address of the pod's node", p.nodeAddress(b)) }
+	host := func() claim.Target { return b.targetOf("the address of the pod's node", p.nodeAddress(b)) }
 	b.pods = host
 	b.claimAll(slices.Clone(b.hostname.value), host)
 
@@ -142,17 +142,18 @@ func (p *podRequest) claim(b *builder) {
 	if name, err := record.ParseName(b.Name + "." + string(b.PodDomain)); b.PodDomain != "" && err == nil {
 		internal = sortedSet(append(slices.Clone(internal), name))
 	}
-	if b.ExternalDNS {
+	if b.PrimaryFamilyOnly {
 		podIPs = podIPs[:min(len(podIPs), 1)]
 	}
-	b.claimInternal(internal, found(origin, podIPs))
+	b.claimInternal(internal, func() claim.Target { return b.targetOf(origin, podIPs) })
 
 	if len(b.claims) == 0 || b.CombineTemplate {
-		if b.ExternalDNS {
-			b.target = picked[aim]{}
+		if b.TemplateNamesIgnoreTarget {
+			b.target = parsed[targetValue]{}
 		}
-		b.claimNames(b.templateNames(), func() claim.Target { return found(origin, p.podIPs) })
+		b.claimNames(b.templateNames(), func() claim.Target { return b.targetOf(origin, p.podIPs) })
 	}
+	return true
 }
 
 func (p *podRequest) nodeAddress(b *builder) []record.Datum {
@@ -160,10 +161,10 @@ func (p *podRequest) nodeAddress(b *builder) []record.Datum {
 		return nil
 	}
 	related := b.view.Get(claim.Node, "", p.node)
-	if !b.ExternalDNS {
-		return b.reachAt(related, b.hostAddresses(p.pod))
+	if !b.PodsAtExternalAddresses {
+		return b.nodeOrHostAddresses(related, b.hostAddresses(p.pod))
 	}
-	if n, ok := factsOf[*node](related); ok {
+	if n, ok := detailsOf[*node](related); ok {
 		return slices.Concat(n.external, n.internalIPv6())
 	}
 	return nil

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -13,13 +14,6 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/api/dnsendpoint"
 	"github.com/signpost-dev/signpost/internal/dns/claim"
-)
-
-// The limits of one object.
-const (
-	MaxNames = 10_000
-	// MaxAnnotations counts only those that we read.
-	MaxAnnotations = 100
 )
 
 // Reader applies Options to objects. It is safe for concurrent use.
@@ -38,136 +32,187 @@ func NewReader(o Options) *Reader {
 	if o.AnnotationPrefix != "" {
 		r.prefixes[externalDNS], r.prefixes[externalDNSAlpha] = o.AnnotationPrefix, ""
 	}
-	if o.ExternalDNS {
-		r.PublishAll, r.prefixes[dynamicDNS] = true, ""
-		if o.AnnotationPrefix != "" {
-			r.prefixes[own] = ""
-		}
+	if o.IgnoreOwnPrefix {
+		r.prefixes[own] = ""
+	}
+	if o.IgnoreDynamicDNSPrefix {
+		r.prefixes[dynamicDNS] = ""
 	}
 	return r
 }
 
-// Request is an object that may ask for names, cut down to what decides them.
+// Request is an object that may ask for names, reduced to the fields that decide them.
 type Request struct {
 	claim.Ref
 	uid        string
 	generation int64
 	created    time.Time
 
-	notes []note
-	spec  spec
+	annotations []annotation
+	spec        spec
 	// templated is what the name template gave.
 	templated   []string
 	templateErr error
 }
 
 // spec is the part of a Request that depends on the kind.
-type spec interface{ claim(b *builder) }
+type spec interface {
+	// claim adds the object's claims to b. It returns true only if it went
+	// through all that the object asks for; false keeps what is published.
+	claim(b *builder) (finished bool)
+}
 
 // RefTo names an object of the given kind.
 func RefTo(kind claim.Kind, o metav1.Object) claim.Ref {
 	return claim.Ref{Kind: kind, Namespace: o.GetNamespace(), Name: o.GetName()}
 }
 
-// Read cuts down an object made by API.New. It returns nil for one that is
+// Read reduces an object made by API.New. It returns nil for one that is
 // filtered out or plainly asks for nothing. An object that was decoded only in
 // part comes with that error, and keeps what it has published.
 func (r *Reader) Read(kind claim.Kind, o metav1.Object, decodeErr error) *Request {
-	if !matches(r.LabelFilter, o.GetLabels()) || !matches(r.AnnotationFilter, o.GetAnnotations()) {
+	var annotations []annotation
+	wanted := matches(r.LabelFilter, o.GetLabels()) && matches(r.AnnotationFilter, o.GetAnnotations())
+	if wanted {
+		annotations = r.filterAnnotations(r.readAnnotations(o.GetAnnotations()), kind, false)
+		wanted = r.mayAsk(o, annotations)
+	}
+	if !wanted && decodeErr == nil {
 		return nil
 	}
-	notes := r.readNotes(o.GetAnnotations())
-	if !r.mayAsk(o, notes) {
-		return nil
-	}
-	q := &Request{Ref: RefTo(kind, o), uid: string(o.GetUID()), created: o.GetCreationTimestamp().Time, notes: notes}
+	q := &Request{Ref: RefTo(kind, o), uid: string(o.GetUID()), created: o.GetCreationTimestamp().Time, annotations: annotations}
 	if kind == claim.DNSEndpoint {
-		// Only here does a new generation matter by itself: the status tells of it.
+		// Only this kind's status reports the generation, so only here is a new one a change.
 		q.generation = o.GetGeneration()
 	}
 	if decodeErr != nil {
-		q.spec = undecodable{decodeErr}
+		// The labels and annotations may be what is missing, so even an object that seems unwanted is kept.
+		q.spec = undecodable{err: decodeErr, quiet: !wanted}
 		return q
 	}
-	if q.spec = r.cut(kind, o); q.spec == nil {
+	if q.spec = r.newSpec(kind, o); q.spec == nil {
 		return nil
 	}
-	// external-dns gives Traefik's routes no names from this template.
-	if _, traefik := o.(*traefikObject); r.NameTemplate != nil && kind != claim.DNSEndpoint && (!traefik || !r.ExternalDNS) {
+	if r.NameTemplate != nil && kind != claim.DNSEndpoint && !slices.Contains(r.NoTemplateFor, kind) {
 		q.templated, q.templateErr = r.NameTemplate.run(kind, o)
 	}
 	return q
+}
+
+func (r *Reader) filterAnnotations(annotations []annotation, kind claim.Kind, inherited bool) []annotation {
+	if r.KeepAnnotation == nil {
+		return annotations
+	}
+	return slices.DeleteFunc(annotations, func(a annotation) bool {
+		setting := a.setting
+		if setting == misspelt {
+			setting = nearestKey(a.name())
+		}
+		return a.family != own && !r.KeepAnnotation(kind, setting, inherited)
+	})
 }
 
 func matches(selector labels.Selector, set map[string]string) bool {
 	return selector == nil || selector.Matches(labels.Set(set))
 }
 
-func (r *Reader) mayAsk(o metav1.Object, notes []note) bool {
+// solverLabel marks the Ingress or route that serves an HTTP-01 challenge. It
+// copies a host from another object, whose author may not want it published.
+const solverLabel = "acme.cert-manager.io/http01-solver"
+
+// mayAsk says false for an object that cannot ask for names, whatever else is in the cluster.
+func (r *Reader) mayAsk(o metav1.Object, annotations []annotation) bool {
+	if o.GetLabels()[solverLabel] == "true" && len(annotations) == 0 && !r.IncludeSolverRoutes {
+		return false
+	}
 	switch o.(type) {
 	case *dnsendpoint.DNSEndpoint, *routeObject, *virtualServiceObject:
 		return true // The last two may ask through their Gateway.
 	case *appsv1.Deployment, *appsv1.DaemonSet, *appsv1.StatefulSet, *podSetObject, *myKindObject:
 		// Charts copy external-dns's annotations onto workloads, where they never meant anything.
-		return slices.ContainsFunc(notes, func(n note) bool { return n.family == own && n.setting != misspelt }) ||
-			slices.ContainsFunc(notes, func(n note) bool { return n.setting == misspelt && decidesNames(nearestKey(n.key[len(Prefix):])) })
+		return slices.ContainsFunc(annotations, func(a annotation) bool { return a.family == own })
 	case *corev1.Pod:
-		return len(notes) > 0 || r.PodDomain != "" || r.PublishAll && r.NameTemplate != nil
+		return len(annotations) > 0 || r.PodDomain != "" || r.PublishAll && r.NameTemplate != nil
 	case *corev1.Service:
-		return len(notes) > 0 || r.PublishAll && r.NameTemplate != nil
+		return len(annotations) > 0 || r.PublishAll && r.NameTemplate != nil
 	}
-	return len(notes) > 0 || r.PublishAll
+	return len(annotations) > 0 || r.PublishAll
 }
 
-func (r *Reader) cut(kind claim.Kind, o metav1.Object) spec {
+// newSpec returns nil for an object that a filter of its kind leaves out.
+func (r *Reader) newSpec(kind claim.Kind, o metav1.Object) spec {
 	switch o := o.(type) {
 	case *corev1.Service:
-		return r.cutService(o)
+		return r.newService(o)
 	case *networkingv1.Ingress:
-		return r.cutIngress(o)
+		return r.newIngress(o)
 	case *dnsendpoint.DNSEndpoint:
 		return endpoints(o.Spec.Endpoints)
 	case *routeObject:
-		return r.cutRoute(o)
+		return r.newRoute(o)
 	case *traefikObject:
-		return cutTraefik(o)
+		return newTraefik(kind, o)
 	case *istioGatewayObject:
-		return cutIstioGateway(o)
+		return newIstioGateway(o)
 	case *virtualServiceObject:
 		return o.Spec
 	case *corev1.Node:
-		return cutNode(o)
+		return newNode(o)
 	case *corev1.Pod:
-		return r.cutPodRequest(o)
+		return r.newPodRequest(o)
 	}
-	return cutWorkload(kind, o)
+	return newWorkload(kind, o)
 }
 
 func admits(allowed []string, value string) bool {
 	return len(allowed) == 0 || slices.ContainsFunc(allowed, func(a string) bool { return strings.EqualFold(a, value) })
 }
 
-type undecodable struct{ err error }
-
-func (u undecodable) claim(b *builder) {
-	if b.read(b.notes) {
-		b.add(ReasonInvalidSpec, true, "the object cannot be read: %v", u.err)
-	}
+// undecodable is the spec of an object that cannot be read.
+type undecodable struct {
+	err error
+	// quiet is for an object that shows no sign of asking for names.
+	quiet bool
 }
 
-// Claims says what the object asks for, or nil if that is nothing.
+func (u undecodable) claim(b *builder) bool {
+	switch {
+	case u.quiet:
+	case b.read(b.annotations):
+		b.fail(ReasonInvalidSpec, "the object cannot be read: %v", u.err)
+	}
+	return b.optedOut
+}
+
+// Claims says what the object asks for. It returns nil only if that is known to be nothing.
 func (r *Reader) Claims(q *Request, view View) *claim.Object {
 	b := &builder{Reader: r, Request: q, view: view}
-	q.spec.claim(b)
-	b.finish()
-	if len(b.claims) == 0 && len(b.problems) == 0 && (q.Kind != claim.DNSEndpoint || b.skip) {
+	finished := q.spec.claim(b)
+	b.adjustClaims()
+	if b.overLimit {
+		b.claims = nil
+	}
+	if err := view.Err(); err != nil {
+		b.reportUnavailable(err)
+	}
+	complete := finished && !b.overLimit && b.hideNothing()
+	// A DNSEndpoint without entries still needs its status written.
+	if complete && len(b.claims) == 0 && b.none() && (q.Kind != claim.DNSEndpoint || b.optedOut) {
 		return nil
 	}
-	object := q.object()
-	object.Claims, object.Problems = b.claims, b.problems
-	return object
+	return &claim.Object{
+		Ref: q.Ref, UID: q.uid, Generation: q.generation, Created: q.created,
+		Claims: b.claims, Complete: complete, Problems: b.list(),
+	}
 }
 
-func (q *Request) object() *claim.Object {
-	return &claim.Object{Ref: q.Ref, UID: q.uid, Generation: q.generation, Created: q.created}
+// reportUnavailable is for claims that were made without some related object.
+func (b *builder) reportUnavailable(err error) {
+	// A listener that was not found for that reason is no fault of the route.
+	b.warnings = slices.DeleteFunc(b.warnings, func(p claim.Problem) bool { return p.Reason == ReasonRouteNotAttached })
+	if errors.Is(err, errLoading) || len(b.annotations) == 0 && !b.PublishAll {
+		b.wait(err.Error())
+	} else {
+		b.fail(ReasonSourceUnreadable, "what is published stays, since the target depends on %v", err)
+	}
 }

@@ -17,70 +17,80 @@ import (
 
 // View looks up the objects on which another's claims depend.
 type View interface {
-	// Has says whether all the kinds can be read now. Ask before Get and Select.
+	// Has says whether all the kinds can be read now.
 	Has(kinds ...claim.Kind) bool
 	// Get returns nil if there is no such object.
 	Get(kind claim.Kind, namespace, name string) *Related
 	// Select returns the matching objects in no order. Services are selected
 	// in all namespaces at once, and by their own selector.
 	Select(kind claim.Kind, namespace string, selector labels.Selector) []*Related
+	// Err is not nil if any call so far met a kind or an object that cannot be read.
+	Err() error
 }
 
-// Related is an object that others look up, cut down to what they use.
+// Related is an object that others look up, reduced to what they use.
 type Related struct {
 	namespace, name string
 	labels          labelList
-	// facts has one type for each kind.
-	facts any
+	// details has one type for each kind, or is an error.
+	details any
+}
+
+// Unreadable stands for a related object that exists and cannot be decoded.
+// Objects that depend on it keep their records.
+func Unreadable(o metav1.Object, err error) *Related {
+	return &Related{namespace: o.GetNamespace(), name: o.GetName(), labels: listLabels(o.GetLabels()), details: err}
 }
 
 // RelatedKinds are the kinds that Relate takes.
 func RelatedKinds() []claim.Kind {
-	return []claim.Kind{claim.Pod, claim.Node, EndpointSlice, Namespace, Gateway, ListenerSet, claim.IstioGateway, claim.Service, claim.Ingress}
+	return []claim.Kind{claim.Pod, claim.Node, EndpointSlice, Namespace, Gateway, ListenerSet, XListenerSet, claim.IstioGateway, claim.Service, claim.Ingress}
 }
 
-// Relate cuts down an object made by API.New. It returns nil for one that no lookup could use.
+// Relate reduces an object made by API.New. It returns nil for one that no lookup could use.
 func (r *Reader) Relate(o metav1.Object) *Related {
 	related := &Related{namespace: shared(o.GetNamespace()), name: o.GetName()}
 	switch o := o.(type) {
 	case *corev1.Pod:
-		related.labels, related.facts = listLabels(o.Labels), r.cutPod(o)
+		related.labels, related.details = listLabels(o.Labels), r.newPod(o)
 	case *corev1.Node:
-		related.facts = cutNode(o)
+		related.details = newNode(o)
 	case *discoveryv1.EndpointSlice:
 		related.labels = listLabels(map[string]string{discoveryv1.LabelServiceName: o.Labels[discoveryv1.LabelServiceName]})
-		related.facts = cutSlice(o)
+		related.details = newSlice(o)
 	case *corev1.Namespace:
 		related.labels = listLabels(o.Labels)
 	case *gatewayObject:
-		related.facts = r.cutGateway(o)
+		related.details = r.newGateway(o)
 	case *listenerSetObject:
-		related.facts = r.cutListenerSet(o)
+		related.details = r.newListenerSet(ListenerSet, o)
+	case *xListenerSetObject:
+		related.details = r.newListenerSet(XListenerSet, &o.listenerSetObject)
 	case *istioGatewayObject:
-		gateway := cutIstioGateway(o)
-		gateway.notes = inherited(r.readNotes(o.Annotations), RefTo(claim.IstioGateway, o))
-		related.facts = gateway
+		gateway := newIstioGateway(o)
+		gateway.annotations = r.defaultsForRoutes(claim.IstioGateway, o)
+		related.details = gateway
 	case *networkingv1.Ingress:
-		related.facts = ingressAddress(o)
+		related.details = ingressAddress(o)
 	case *corev1.Service:
 		data := gatewayServiceAddress(o)
 		if len(data) == 0 {
 			return nil
 		}
-		related.labels, related.facts = listLabels(o.Spec.Selector), data
+		related.labels, related.details = listLabels(o.Spec.Selector), data
 	}
 	return related
 }
 
-// shared returns the copy of s that objects read at about the same time have, as replicas are.
+// shared interns s, since the replicas of a workload repeat the same strings.
 func shared(s string) string { return unique.Make(s).Value() }
 
-// factsOf returns the facts of an object, and false if it is missing.
-func factsOf[T any](r *Related) (facts T, ok bool) {
+// detailsOf returns the details of an object, and false if it is missing.
+func detailsOf[T any](r *Related) (details T, ok bool) {
 	if r != nil {
-		facts, ok = r.facts.(T)
+		details, ok = r.details.(T)
 	}
-	return facts, ok
+	return details, ok
 }
 
 // labelList is labels in one string, ",key=value,key=value,", which takes a

@@ -2,6 +2,8 @@ package source
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -19,6 +21,8 @@ type routeObject struct {
 	Spec struct {
 		ParentRefs []parentRef `json:"parentRefs"`
 		Hostnames  []string    `json:"hostnames"`
+		// UseDefaultGateways attaches the route to Gateways that only its status names.
+		UseDefaultGateways string `json:"useDefaultGateways"`
 	} `json:"spec"`
 	Status struct {
 		Parents []struct {
@@ -39,7 +43,8 @@ type parentRef struct {
 
 // object is what the reference names, from an object in home; zero for a kind of another group.
 func (p parentRef) object(home string) claim.Ref {
-	if ptr.Deref(p.Group, gatewayGroup) != gatewayGroup {
+	group := ptr.Deref(p.Group, gatewayGroup)
+	if group != gatewayGroup && group != experimentalGatewayGroup {
 		return claim.Ref{}
 	}
 	return claim.Ref{Kind: cmp.Or(p.Kind, Gateway), Namespace: cmp.Or(p.Namespace, home), Name: p.Name}
@@ -48,95 +53,157 @@ func (p parentRef) object(home string) claim.Ref {
 type route struct {
 	hosts       []string
 	attachments []attachment
+	// awaitsDefaultGateway says that the route asks for default Gateways, and none has answered.
+	awaitsDefaultGateway bool
 }
 
-// attachment is a reference to a parent with that parent's verdict.
+// attachment is a reference to a parent, with the Accepted condition that this parent set.
 type attachment struct {
 	parentRef
-	verdict condition
+	accepted condition
 }
 
-func (r *Reader) cutRoute(o *routeObject) spec {
+func (r *Reader) newRoute(o *routeObject) spec {
 	rt := &route{hosts: o.Spec.Hostnames}
+	named := map[claim.Ref]bool{}
 	for _, ref := range o.Spec.ParentRefs {
-		parent := ref.object(o.Namespace)
-		if parent.Kind != Gateway && (parent.Kind != ListenerSet || r.IgnoreListenerSets) {
-			continue
-		}
-		before := len(rt.attachments)
+		named[ref.object(o.Namespace)] = true
+		rt.attachments = append(rt.attachments, r.attachments(o, ref)...)
+	}
+	if scope := o.Spec.UseDefaultGateways; scope != "" && scope != "None" && !r.RouteParentsFromStatus {
 		for _, status := range o.Status.Parents {
-			said := status.ParentRef
-			if said.object(o.Namespace) != parent {
-				continue
-			}
-			if r.ExternalDNS {
-				rt.attachments = append(rt.attachments, attachment{said, acceptance(status.Conditions)})
-			} else if said.SectionName == ref.SectionName || said.SectionName == "" || ref.SectionName == "" {
-				ref := ref
-				ref.SectionName = cmp.Or(ref.SectionName, said.SectionName)
-				rt.attachments = append(rt.attachments, attachment{ref, acceptance(status.Conditions)})
+			if parent := status.ParentRef.object(o.Namespace); parent.Kind == Gateway && !named[parent] {
+				rt.attachments = append(rt.attachments, attachment{status.ParentRef, acceptance(status.Conditions)})
 			}
 		}
-		if r.AssumeAccepted && len(o.Status.Parents) == 0 {
-			rt.attachments = append(rt.attachments, attachment{ref, condition{Status: metav1.ConditionTrue}})
-		} else if len(rt.attachments) == before {
-			rt.attachments = append(rt.attachments, attachment{ref, acceptance(nil)})
-		}
+		rt.awaitsDefaultGateway = len(rt.attachments) == 0
 	}
 	return rt
 }
 
-func (rt *route) claim(b *builder) {
-	if !b.read(b.notes) {
-		return
+// attachments pairs one of a route's parentRefs with the entries of its status that are about it.
+func (r *Reader) attachments(o *routeObject, ref parentRef) (all []attachment) {
+	parent := ref.object(o.Namespace)
+	if parent.Kind == "" || r.IgnoreListenerSets && (parent.Kind == ListenerSet || parent.Kind == XListenerSet) {
+		return nil
 	}
-	for _, a := range rt.attachments {
-		rt.claimUnder(b, a)
+	if r.AssumeAccepted && len(o.Status.Parents) == 0 {
+		return []attachment{{ref, condition{Status: metav1.ConditionTrue}}}
 	}
-	b.mergeClaims()
-	if b.read(b.notes); len(b.claims)+len(b.problems) == 0 && (b.asked || b.hostname.given) && !b.ExternalDNS && len(rt.attachments) == 0 {
-		b.add(ReasonRouteNotAttached, false, "the route has no Gateway as a parent; add one to spec.parentRefs")
+	for _, status := range o.Status.Parents {
+		switch reported := status.ParentRef; {
+		case reported.object(o.Namespace) != parent:
+		case r.RouteParentsFromStatus:
+			all = append(all, attachment{reported, acceptance(status.Conditions)})
+		case reported.SectionName == ref.SectionName || reported.SectionName == "" || ref.SectionName == "":
+			narrowed := ref
+			narrowed.SectionName = cmp.Or(ref.SectionName, reported.SectionName)
+			all = append(all, attachment{narrowed, acceptance(status.Conditions)})
+		}
 	}
+	if len(all) == 0 {
+		return []attachment{{ref, acceptance(nil)}}
+	}
+	return all
 }
 
+func (rt *route) claim(b *builder) bool {
+	if !b.read(b.annotations) {
+		return b.optedOut
+	}
+	routeSettings := b.settings
+	for _, a := range rt.attachments {
+		rt.claimUnder(b, a)
+		b.settings = routeSettings
+	}
+	b.mergeClaims()
+	if rt.awaitsDefaultGateway {
+		b.awaitParent("a default Gateway to accept the route")
+	}
+	if len(rt.attachments) == 0 && b.asksByItself() {
+		b.explainNoClaims(ReasonRouteNotAttached, "the route has no Gateway as a parent; add one to spec.parentRefs")
+	}
+	return true
+}
+
+// claimUnder claims the names that one parent gives the route.
 func (rt *route) claimUnder(b *builder, a attachment) {
-	b.read(b.notes)
 	ref := a.object(b.Namespace)
-	parent := b.parent(ref)
-	if parent == nil || !b.read(b.under(parent.notes)) || !b.wantsSpec() && !b.hostname.given && !b.dynamic.given {
+	if ref.Kind != Gateway && ref.Kind != ListenerSet && ref.Kind != XListenerSet {
+		b.failParent(ref, errors.New("the Gateway API has no such kind of parent; correct spec.parentRefs"))
 		return
 	}
-	switch a.verdict.Status {
-	case metav1.ConditionTrue:
-	case metav1.ConditionFalse:
-		b.add(ReasonRouteNotAttached, false, "%s has refused the route (%s): %.300s", ref, a.verdict.Reason, a.verdict.Message)
+	parent := b.findParent(ref)
+	if parent == nil || !b.read(withDefaults(b.annotations, parent.annotations)) || !b.wantsSpec() && !b.hostname.given && !b.dynamic.given {
 		return
-	default:
+	}
+	const refusal = "%s has refused the route (%s): %.300s"
+	switch c := a.accepted; {
+	case c.Status == metav1.ConditionTrue:
+	case c.Status != metav1.ConditionFalse:
 		b.awaitParent(ref.String() + " to accept the route")
 		return
+	case c.refusedFor("NoMatchingParent", "NoReadyListeners") && rt.wouldAttach(b, a, parent):
+		// Traefik and Envoy Gateway say this while the listener lacks its certificate.
+		// An HTTP-01 challenge needs the name to get one.
+		b.fail(ReasonRouteNotAttached, refusal+"; a listener still matches it, so what is published stays", ref, c.Reason, c.Message)
+		return
+	default:
+		// A controller also refuses a route because of a mistake in a listener, which this reports.
+		rt.wouldAttach(b, a, parent)
+		b.warn(ReasonRouteNotAttached, refusal, ref, c.Reason, c.Message)
+		return
 	}
-	wanted := rt.names(b)
-	var names []record.Name
+	names, pending := rt.matchListeners(b, a, parent)
+	if pending {
+		b.awaitParent("a listener of " + ref.String() + " to be accepted")
+	}
+	if len(names)+len(b.dynamic.value) == 0 && len(rt.attachments) == 1 && (b.hostname.given || b.publishesSpec && len(rt.hosts) > 0) {
+		b.explainNoClaims(ReasonRouteNotAttached, "no listener of %s takes this route with these names; check its hostname, port, protocol and allowedRoutes", ref)
+	}
+	b.claimAll(names, func() claim.Target { return b.targetOf("the address of "+ref.String(), parent.addresses) })
+}
+
+// wouldAttach says whether the parent's spec takes the route, whatever the status says.
+func (rt *route) wouldAttach(b *builder, a attachment, parent *gateway) bool {
+	names, pending := rt.matchListeners(b, a, parent)
+	return pending || len(names)+len(b.dynamic.value) > 0
+}
+
+// matchListeners returns the names that the parent's accepted listeners give
+// the route, and says whether a pending listener would give it any.
+func (rt *route) matchListeners(b *builder, a attachment, parent *gateway) (names []record.Name, pending bool) {
+	ref, wanted := a.object(b.Namespace), rt.names(b)
 	for _, l := range parent.listeners {
-		if !l.takes(b, ref.Namespace, a.parentRef) {
+		takes, err := l.takes(b, ref.Namespace, a.parentRef)
+		if err != nil {
+			b.failParent(ref, fmt.Errorf("listener %s: %w", l.Name, err))
+		}
+		if !takes || !b.countMatches(len(wanted)) {
 			continue
 		}
+		var closer []record.Name
+		if !b.IgnoreListenerIsolation {
+			closer = l.closerHosts(parent.listeners)
+		}
 		for _, name := range wanted {
-			if name = overlap(name, record.StoredName(l.Hostname)); name != "" && (!b.ExternalDNS || !strings.Contains(string(name), "_")) {
+			switch name = overlap(name, l.host()); {
+			case name == "" || slices.ContainsFunc(closer, name.Matches):
+			case b.NoUnderscoresInRoutes && strings.Contains(string(name), "_"):
+			case l.pending:
+				pending = true
+			default:
 				names = append(names, name)
 			}
 		}
 	}
-	if len(names)+len(b.dynamic.value) == 0 && len(rt.attachments) == 1 && (b.hostname.given || b.asked && len(rt.hosts) > 0) && len(b.problems) == 0 && !b.ExternalDNS {
-		b.add(ReasonRouteNotAttached, false, "no listener of %s takes this route with these names; check its hostname, port, protocol and allowedRoutes", ref)
-	}
-	b.claimAll(sortedSet(names), func() claim.Target { return found("the address of "+ref.String(), parent.addresses) })
+	return sortedSet(names), pending
 }
 
 // names are what the route wants; the empty name stands for the listener's.
 func (rt *route) names(b *builder) []record.Name {
 	source := b.hostnameSource("gateway-hostname-source")
-	if source.bad && !b.ExternalDNS {
+	if source.invalid && !b.DefaultWhenInvalid {
 		return nil
 	}
 	from := source.value
@@ -148,55 +215,13 @@ func (rt *route) names(b *builder) []record.Name {
 		return names
 	}
 	names = append(names, b.specNames(rt.hosts)...)
-	if b.CombineTemplate || len(rt.hosts) == 0 && (b.ExternalDNS || !b.hostname.given) {
+	if b.CombineTemplate || len(rt.hosts) == 0 && (b.TemplateBesideRouteAnnotation || !b.hostname.given) {
 		names = append(names, b.templateNames()...)
 	}
 	if len(rt.hosts) == 0 && from == "" && b.wantsSpec() {
 		names = append(names, "")
 	}
 	return names
-}
-
-// parent finds a Gateway, or a ListenerSet joined with its Gateway. It is nil if the route takes nothing from it.
-func (b *builder) parent(ref claim.Ref) *gateway {
-	if ref.Kind == Gateway && (b.GatewayName != "" && b.GatewayName != ref.Name || b.GatewayNamespace != "" && b.GatewayNamespace != ref.Namespace) {
-		return nil
-	}
-	if !b.view.Has(ref.Kind) {
-		return nil
-	}
-	g, ok := factsOf[*gateway](b.view.Get(ref.Kind, ref.Namespace, ref.Name))
-	switch {
-	case !ok:
-		b.awaitParent(ref.String() + " to exist")
-		return nil
-	case g.excluded:
-		return nil
-	case ref.Kind == Gateway:
-		return g
-	case g.accepted == metav1.ConditionUnknown:
-		b.awaitParent(ref.String() + " to be accepted")
-		return nil
-	}
-	above := g.parent.object(ref.Namespace)
-	if g.accepted != metav1.ConditionTrue || above.Kind != Gateway {
-		return nil
-	}
-	top := b.parent(above)
-	if top == nil || top.listenerSets.From == "" || !top.listenerSets.admits(b.view, above.Namespace, ref.Namespace) {
-		return nil
-	}
-	return &gateway{listeners: g.listeners, notes: over(g.notes, top.notes), addresses: top.addresses}
-}
-
-// awaitParent keeps a route's names while its parent is missing or undecided.
-// Only a route that is known to ask for names is told so.
-func (b *builder) awaitParent(what string) {
-	if b.asked || b.hostname.given {
-		b.add(claim.ReasonWaitingForTarget, true, "waiting for %s; what is published stays", what)
-	} else {
-		b.keep("waiting for " + what)
-	}
 }
 
 // mergeClaims joins the claims that several parents gave for one name.
@@ -209,8 +234,14 @@ func (b *builder) mergeClaims() {
 		}
 	}
 	b.claims = merged
+	if b.parentUnreadable || b.view.Err() != nil {
+		for i := range b.claims {
+			b.claims[i].Target.Partial = !b.claims[i].Target.Kind.Public()
+		}
+	}
 }
 
+// mergeInto adds next's values to first, if the two claims differ in nothing else.
 func mergeInto(first *claim.Claim, next claim.Claim) bool {
 	t := next.Target
 	next.Target = first.Target
@@ -218,6 +249,7 @@ func mergeInto(first *claim.Claim, next claim.Claim) bool {
 		return false
 	}
 	first.Target.Kind = max(first.Target.Kind, t.Kind)
-	first.Target.Data = directing(sortedData(slices.Concat(first.Target.Data, t.Data)))
+	first.Target.Partial = first.Target.Partial || t.Partial
+	first.Target.Data = addressesOrOneHost(sortedData(slices.Concat(first.Target.Data, t.Data)))
 	return true
 }

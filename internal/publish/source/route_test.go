@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/signpost-dev/signpost/internal/dns/claim"
 )
 
 const wish = `s/publish: "true"`
@@ -111,5 +113,62 @@ func TestIstio(t *testing.T) {
 		"not exported":         {native, list{gateway(""), service, virtual(wish, bound+`, exportTo: ["."]`)}, list{"!RouteNotAttached"}},
 		"a lost Gateway":       {native, list{virtual(wish, bound)}, list{"!WaitingForTarget+"}},
 		"inside the mesh":      {every, list{virtual("", "")}, nil},
+	}.run(t)
+}
+
+func TestExperimentalParents(t *testing.T) {
+	gw := gatewayWith("", "protocol: HTTP")
+	set := `XListenerSet set {} spec: {parentRef: {name: gw}, listeners: [{name: l, protocol: HTTP}]},
+		status: {conditions: [{type: Accepted, status: "True"}], listeners: [{name: l, conditions: [{type: Accepted, status: "True"}]}]}`
+	byDefault := strings.Replace(routeTo("HTTPRoute r", wish, "a.x", "name: gw"), "parentRefs: [{name: gw}]", "useDefaultGateways: All", 1)
+	unanswered, _, _ := strings.Cut(byDefault, ", status:")
+	examples{
+		"an XListenerSet":        {native, list{gw, set, routeTo("HTTPRoute r", wish, "a.x", "group: gateway.networking.x-k8s.io, kind: XListenerSet, name: set")}, list{"a.x ~10.0.0.1"}},
+		"a default Gateway":      {native, list{gw, byDefault}, list{"a.x ~10.0.0.1"}},
+		"no default Gateway yet": {native, list{gw, unanswered}, list{"!WaitingForTarget+"}},
+	}.run(t)
+}
+
+func TestACloserListenerHoldsItsNames(t *testing.T) {
+	with := func(port, parent string) list {
+		return list{
+			gatewayWith("", `name: any, protocol: HTTP, port: 80, hostname: "*.x"`, "name: foo, protocol: HTTP, hostname: foo.x, port: "+port),
+			routeTo("HTTPRoute r", wish, "foo.x, bar.x", "name: gw, "+parent),
+		}
+	}
+	both := list{"bar.x ~10.0.0.1", "foo.x ~10.0.0.1"}
+	examples{
+		"on the same port":      {native, with("80", "sectionName: any"), both[:1]},
+		"on another port":       {native, with("8080", "sectionName: any"), both},
+		"a route on both":       {native, with("80", ""), both},
+		"external-dns does not": {edns, with("80", "sectionName: any"), both},
+	}.run(t)
+}
+
+func TestIstioReferencesAndWildcards(t *testing.T) {
+	with := func(host, gateway string) list {
+		return list{"IstioGateway gw {s/hostname: gw.y, s/target: edge.y, " + wish + "} spec: {servers: [{hosts: [app.x]}]}",
+			"VirtualService v {} spec: {hosts: [\"" + host + "\"], gateways: [" + gateway + "]}"}
+	}
+	only := Options{Kinds: []claim.Kind{claim.VirtualService}}
+	want := list{"app.x edge.y"}
+	examples{
+		"./NAME":              {only, with("app.x", "./gw"), want},
+		"NAME.NAMESPACE":      {only, with("app.x", "gw.ns"), want},
+		"a full service name": {only, with("app.x", "gw.ns.svc.cluster.local"), want},
+		"a wildcard":          {only, with("*.x", "gw"), want},
+	}.run(t)
+}
+
+func TestAChallengeSolverPublishesNothing(t *testing.T) {
+	const label = ` metadata: {labels: {acme.cert-manager.io/http01-solver: "true"}}, `
+	solver := func(annotations string) list {
+		return list{"Ingress cm-acme-http-solver-x {" + annotations + "}" + label + "spec: {rules: [{host: a.x}]}"}
+	}
+	examples{
+		"an Ingress":           {every, solver(""), nil},
+		"a route":              {native, list{gatewayWith(wish, "protocol: HTTP"), strings.Replace(routeTo("HTTPRoute r", "", "a.x", "name: gw"), " spec:", label+"spec:", 1)}, nil},
+		"unless it asks":       {every, solver(wish), list{"a.x ~?"}},
+		"external-dns does so": {edns, solver(""), list{"a.x ~?"}},
 	}.run(t)
 }

@@ -12,16 +12,16 @@ import (
 
 // settings is all that an object's annotations say.
 type settings struct {
-	// skip says that the object is not to be published.
-	skip bool
-	// asked says that the object itself, not a flag, wants the hosts in its spec published.
-	asked bool
-	// frozen says that something which decides the records does not parse, so none may change.
-	frozen bool
+	// optedOut says that the object is not to be published.
+	optedOut bool
+	// publishesSpec says that the object itself, not a flag, wants the hosts in its spec published.
+	publishesSpec bool
+	// keepRecords says that something which decides the records does not parse, so none may change.
+	keepRecords bool
 
-	hostname, internal, dynamic picked[[]record.Name]
-	target                      picked[aim]
-	targetAt                    map[string]aim
+	hostname, internal, dynamic parsed[[]record.Name]
+	target                      parsed[targetValue]
+	targetAt                    map[string]parsed[targetValue]
 
 	providers      []string
 	options        record.Options
@@ -32,42 +32,42 @@ type settings struct {
 	ptr            record.Opt[bool]
 }
 
-// aim is the value of a target annotation: a word, or else data.
-type aim struct {
+// targetValue is the value of a target annotation: a word, or else data.
+type targetValue struct {
 	word string
 	data []record.Datum
 }
 
 // The words of a target.
 const (
-	aimPublicIP = "public-ip"
-	aimPods     = "pods"
-	aimObject   = "object"
+	targetPublicIP = "public-ip"
+	targetPods     = "pods"
+	targetObject   = "object"
 )
 
-func parseAim(s string) (aim, error) {
+func parseTargetValue(s string) (targetValue, error) {
 	entries := splitList(s)
 	for _, entry := range entries {
-		if word := strings.ToLower(entry); word == aimPublicIP || word == aimPods || word == aimObject {
+		if word := strings.ToLower(entry); word == targetPublicIP || word == targetPods || word == targetObject {
 			if len(entries) > 1 {
-				return aim{}, errors.New(word + " cannot be combined with other targets")
+				return targetValue{}, errors.New(word + " cannot be combined with other targets")
 			}
-			return aim{word: word}, nil
+			return targetValue{word: word}, nil
 		}
 	}
-	data, err := parseEach(entries, parseAimEntry)
+	data, err := parseEach(entries, parseTargetEntry)
 	data = sortedData(data)
-	usable := directing(slices.Clone(data))
+	usable := addressesOrOneHost(slices.Clone(data))
 	switch {
 	case len(entries) == 0:
 		err = errors.New("it names no target")
 	case err == nil && len(usable) < len(data):
 		err = errors.New("write addresses or one host name; a CNAME stands alone")
 	}
-	return aim{data: usable}, err
+	return targetValue{data: usable}, err
 }
 
-func parseAimEntry(s string) (record.Datum, error) {
+func parseTargetEntry(s string) (record.Datum, error) {
 	d, err := record.ParseTarget(s)
 	// A misspelt word must not become a CNAME.
 	if err == nil && d.Type == record.CNAME && !strings.Contains(string(d.Value), ".") {
@@ -76,50 +76,53 @@ func parseAimEntry(s string) (record.Datum, error) {
 	return d, err
 }
 
-func (r *Reader) settings(p parser, kind claim.Kind) settings {
-	var s settings
-	publish := pick(p, "publish", parseBool)
-	if controller := pick(p, "controller", parseText); controller.given && controller.value != "dns-controller" && (controller.value != "" || r.ExternalDNS) ||
-		publish.given && !publish.bad && !publish.value {
-		return settings{skip: true}
+func (r *Reader) parseSettings(p parser, kind claim.Kind) settings {
+	publish, controller := parseSetting(p, "publish", parseBool), parseSetting(p, "controller", parseText)
+	otherController := controller.given && controller.value != "dns-controller" && (controller.value != "" || r.EmptyAnnotationsCount)
+	if otherController || publish.given && !publish.invalid && !publish.value {
+		return settings{optedOut: true}
 	}
-	// external-dns reads a Pod's names in spite of the flag.
+	var s settings
+	// A Pod has no spec to take names from, so the flag does not cover it.
 	s.readNames(p, r.IgnoreHostnameAnnotation && kind != claim.Pod)
 	s.readTargets(p)
-	s.readOptions(p, r.ExternalDNS)
-	for _, n := range p.notes {
+	s.readOptions(p, r.DefaultWhenInvalid)
+	for _, a := range p.annotations {
 		switch {
-		case n.setting == "hostname" && n.family != own:
-			s.asked = true
-		case n.setting == misspelt:
-			key := strings.ToLower(n.key[len(Prefix):])
-			nearest := nearestKey(key)
-			s.frozen = s.frozen || !r.ExternalDNS && standsIn(key, nearest, p.notes)
-			p.add(ReasonUnknownAnnotation, decidesNames(nearest), "%s is not an annotation; the nearest is %s%s", n, Prefix, nearest)
+		case a.setting == "hostname" && a.family != own:
+			s.publishesSpec = true
+		case a.setting == misspelt:
+			nearest := nearestKey(a.name())
+			s.keepRecords = s.keepRecords || !r.DefaultWhenInvalid && replacesMissingKey(a, nearest, p.annotations)
+			p.reporterFor(nearest)(ReasonUnknownAnnotation, "%s is not an annotation; the nearest is %s%s", a, r.prefixes[a.family], nearest)
 		}
 	}
-	s.asked = s.asked || publish.value || (s.target.given || len(s.targetAt) > 0) && !s.hostname.given && !s.internal.given && !s.dynamic.given
-	s.frozen = s.frozen || publish.bad
+	hasTarget := s.target.given || len(s.targetAt) > 0
+	hasNames := s.hostname.given || s.internal.given || s.dynamic.given
+	s.publishesSpec = s.publishesSpec || publish.value || hasTarget && !hasNames
+	s.keepRecords = s.keepRecords || publish.invalid
 	return s
 }
 
-// standsIn says whether a misspelt key is a slip for one that decides the
-// records and that the object lacks. The default could then publish a private name or address.
-func standsIn(key, nearest string, notes []note) bool {
-	written, _, _ := strings.Cut(strings.TrimPrefix(key, "cloudflare-"), ".")
+// replacesMissingKey says whether a misspelt key is a typo for one that decides
+// the records and that the object lacks. The default could then publish a private name or address.
+func replacesMissingKey(typo annotation, nearest string, annotations []annotation) bool {
+	written, _, perProvider := strings.Cut(strings.TrimPrefix(typo.name(), "cloudflare-"), ".")
 	meant, _, _ := strings.Cut(nearest, ".")
-	slip := strings.HasPrefix(written, meant) || editDistance(written[:min(len(written), 64)], meant) <= len(meant)/2
-	given := !strings.Contains(key, ".") && slices.ContainsFunc(notes, func(n note) bool { return n.family == own && n.setting == nearest })
-	return slip && !given && nearest != "ttl" && nearest != "comment"
+	similar := strings.HasPrefix(written, meant) || editDistance(written[:min(len(written), 64)], meant) <= len(meant)/2
+	given := !perProvider && slices.ContainsFunc(annotations, func(a annotation) bool {
+		return a.setting == nearest && (a.family == own || typo.family != own)
+	})
+	return similar && !given && nearest != "ttl" && nearest != "comment"
 }
 
 func (s *settings) readNames(p parser, ignore bool) {
 	if ignore {
 		return
 	}
-	s.hostname = pick(p, "hostname", parseNames)
-	s.internal = pick(p, "internal-hostname", parseNames)
-	s.dynamic = pick(p, dynamicHostname, parseNames)
+	s.hostname = parseSetting(p, "hostname", parseNames)
+	s.internal = parseSetting(p, "internal-hostname", parseNames)
+	s.dynamic = parseSetting(p, dynamicHostname, parseNames)
 	if s.dynamic.given && s.hostname.given && s.hostname.from.family == own {
 		kept := slices.DeleteFunc(slices.Clone(s.dynamic.value), func(n record.Name) bool { return !slices.Contains(s.hostname.value, n) })
 		if len(kept) < len(s.dynamic.value) {
@@ -130,28 +133,28 @@ func (s *settings) readNames(p parser, ignore bool) {
 }
 
 func (s *settings) readTargets(p parser) {
-	s.target = pick(p, "target", parseAim)
-	if len(s.dynamic.value) > 0 && s.target.given && s.target.from.family == own && s.target.value.word != aimPublicIP {
-		p.add(ReasonAnnotationConflict, false, "%s counts, where %s alone would mean the public address; use %shostname", s.target.from.key, s.dynamic.from.key, Prefix)
+	s.target = parseSetting(p, "target", parseTargetValue)
+	if len(s.dynamic.value) > 0 && s.target.given && s.target.from.family == own && s.target.value.word != targetPublicIP {
+		p.warn(ReasonAnnotationConflict, "%s counts, where %s alone would mean the public address; use %shostname", s.target.from.key, s.dynamic.from.key, Prefix)
 	}
-	for _, n := range p.notes {
+	for _, n := range p.annotations {
 		if provider, ok := strings.CutPrefix(n.setting, targetAtPrefix); ok {
 			if s.targetAt == nil {
-				s.targetAt = map[string]aim{}
+				s.targetAt = map[string]parsed[targetValue]{}
 			}
-			s.targetAt[provider] = pick(p, n.setting, parseAim).value
+			s.targetAt[provider] = parseSetting(p, n.setting, parseTargetValue)
 		}
 	}
 }
 
-func (s *settings) readOptions(p parser, lenient bool) {
-	ttl, proxied := pick(p, "ttl", parseTTL), pick(p, "proxied", parseBool)
-	s.options = record.Options{TTL: opt(ttl), KeepTTL: ttl.bad, Proxied: opt(proxied), Comment: opt(pick(p, "comment", parseText))}
-	if tags := pick(p, "cloudflare-tags", parseTags); tags.given {
+func (s *settings) readOptions(p parser, defaultWhenInvalid bool) {
+	ttl, proxied := parseSetting(p, "ttl", parseTTL), parseSetting(p, "proxied", parseBool)
+	s.options = record.Options{TTL: opt(ttl), KeepTTL: ttl.invalid, Proxied: opt(proxied), Comment: opt(parseSetting(p, "comment", parseText))}
+	if tags := parseSetting(p, "cloudflare-tags", parseTags); tags.given {
 		s.options.Tags = tags.value
 	}
 
-	old := pick(p, dynamicProxied, parseBool)
+	old := parseSetting(p, dynamicProxied, parseBool)
 	s.dynamicProxied = record.Some(old.value)
 	if proxied.given && (proxied.from.family == own || !old.given) {
 		s.dynamicProxied = s.options.Proxied
@@ -162,15 +165,24 @@ func (s *settings) readOptions(p parser, lenient bool) {
 		s.options.Proxied = opt(old)
 	}
 
-	providers, suffix, shared := pick(p, "provider", parseProviders), pick(p, "ipv6-suffix", parseSuffix), pick(p, "shared", parseBool)
+	providers, suffix, shared := parseSetting(p, "provider", parseProviders), parseSetting(p, "ipv6-suffix", parseSuffix), parseSetting(p, "shared", parseBool)
 	s.providers, s.suffix, s.shared = providers.value, suffix.value, shared.value
-	s.id = pick(p, "set-identifier", parseText).value
-	s.ptr = opt(pick(p, "record-type", func(v string) (bool, error) { return strings.EqualFold(v, "ptr"), nil }))
+	s.id = parseSetting(p, "set-identifier", parseText).value
+	s.ptr = opt(parseSetting(p, "record-type", parsePTR))
 
 	var usable bool
-	s.options.Extra, usable = readExtra(p, s.id)
+	s.options.Extra, usable = readProviderOptions(p, s.id)
 	// A proxy state that is guessed could give the origin's address away.
-	s.frozen = !usable || providers.bad || suffix.bad || shared.bad || old.bad || proxied.bad && !lenient
+	s.keepRecords = !usable || providers.invalid || suffix.invalid || shared.invalid || old.invalid || proxied.invalid && !defaultWhenInvalid
+}
+
+// parsePTR reads the record-type annotation. Any other type, or none, turns PTR records off.
+func parsePTR(s string) (bool, error) {
+	if s == "" {
+		return false, nil
+	}
+	t, err := record.ParseType(s)
+	return t == record.PTR, err
 }
 
 func parseTags(s string) ([]string, error) {

@@ -44,9 +44,9 @@ func TestAnnotationsAsPeopleWriteThem(t *testing.T) {
 		"a target with no name":    {native, balanced(`s/target: public-ip`), list{"!NoNames"}},
 		"addresses":                {native, balanced(`s/hostname: a.x, s/target: "2001:DB8::0:1, 192.0.2.9"`), list{"a.x 192.0.2.9,2001:db8::1"}},
 		"a host as target":         {native, balanced(`s/hostname: a.x, s/target: Edge.Y.`), list{"a.x edge.y"}},
-		"a bad address in a list":  {native, balanced(`s/hostname: a.x, s/target: "192.0.2.300,192.0.2.9"`), list{"a.x 192.0.2.9", "!InvalidAnnotation+"}},
+		"a bad address in a list":  {native, balanced(`s/hostname: a.x, s/target: "192.0.2.300,192.0.2.9"`), list{"a.x 192.0.2.9,…", "!InvalidAnnotation+"}},
 		"a misspelt target word":   {native, balanced(`s/hostname: a.x, s/target: publicip`), list{"a.x ?", "!InvalidAnnotation+"}},
-		"a host beside an address": {native, balanced(`s/hostname: a.x, s/target: "edge.y,192.0.2.9"`), list{"a.x 192.0.2.9", "!InvalidAnnotation+"}},
+		"a host beside an address": {native, balanced(`s/hostname: a.x, s/target: "edge.y,192.0.2.9"`), list{"a.x 192.0.2.9,…", "!InvalidAnnotation+"}},
 		"split horizon": {native, balanced(`s/hostname: a.x, s/target: Public-IP, s/target.lan: object, s/provider: "lan, default", s/ipv6-suffix: "::80"`),
 			list{"a.x public-ip @lan=192.0.2.1 providers=[default lan] suffix=::80/64"}},
 		"comment and tags": {native, balanced(`s/hostname: a.x, s/comment: "", e/cloudflare-tags: "b:2, a:1"`), list{"a.x ~192.0.2.1 comment= tags=[a:1 b:2]"}},
@@ -69,7 +69,7 @@ func TestAnnotationFamiliesWorkTogether(t *testing.T) {
 		"dynamic DNS under ours":            {native, balanced(`d/hostname: a.x, s/hostname: a.x, s/proxied: "true"`), list{"a.x public-ipv4 proxied=true"}},
 		"dynamic DNS overruled":             {native, balanced(`d/hostname: a.x, s/target: 192.0.2.9`), list{"a.x 192.0.2.9 proxied=false", "!AnnotationConflict"}},
 		"dynamic DNS is not external-dns's": {edns, balanced(`d/hostname: a.x`), nil},
-		"a prefix of one's own": {Options{ExternalDNS: true, AnnotationPrefix: "lan.example/"},
+		"a prefix of one's own": {likeExternalDNS(Options{AnnotationRules: AnnotationRules{AnnotationPrefix: "lan.example/"}}),
 			balanced(`lan.example/hostname: a.x, e/hostname: b.x, s/hostname: c.x`), list{"a.x ~192.0.2.1"}},
 	}.run(t)
 }
@@ -141,7 +141,7 @@ func TestTooManyNamesAreRefusedWhole(t *testing.T) {
 }
 
 func FuzzAnnotations(f *testing.F) {
-	for i, a := range annotations {
+	for i, a := range catalogue {
 		f.Add(Prefix+a.Key, "a.x, 192.0.2.1\n::80/56", ExternalDNSPrefix+a.ExternalDNS, list{"1d2h", "true", "pods", "*.bücher.x."}[i%4])
 	}
 	f.Fuzz(func(t *testing.T, key1, value1, key2, value2 string) {

@@ -18,10 +18,10 @@ type lookup struct {
 	bucket bucket
 }
 
-// bucket is the objects of a namespace that have one label, or all of them if key is everything.
+// bucket is the objects of a namespace that have one label, or all of them if key is anyLabel.
 type bucket struct{ namespace, key, value string }
 
-const everything = "*"
+const anyLabel = "*"
 
 // table holds the objects of one related kind, and who depends on which.
 type table struct {
@@ -31,9 +31,9 @@ type table struct {
 
 	objects map[objectKey]*Related
 	// keys are the label keys that have buckets: only those that a selector has used.
-	keys    []string
-	buckets sets[bucket, *Related]
-	users   sets[lookup, *entry]
+	keys         []string
+	buckets      sets[bucket, *Related]
+	dependentsOf sets[lookup, *entry]
 }
 
 // sets maps a key to a set that is never empty.
@@ -56,7 +56,7 @@ func (s sets[K, V]) remove(key K, v V) (last bool) {
 }
 
 func newTable(kind claim.Kind) *table {
-	t := &table{kind: kind, users: sets[lookup, *entry]{}}
+	t := &table{kind: kind, dependentsOf: sets[lookup, *entry]{}}
 	t.clear()
 	return t
 }
@@ -68,18 +68,18 @@ func (t *table) clear() {
 
 // addDependent says whether e is the first to need the kind.
 func (t *table) addDependent(l lookup, e *entry) bool {
-	return t.users.add(l, e) && l == lookup{kind: t.kind}
+	return t.dependentsOf.add(l, e) && l == lookup{kind: t.kind}
 }
 
 // removeDependent says whether e was the last to need the kind.
 func (t *table) removeDependent(l lookup, e *entry) bool {
-	return t.users.remove(l, e) && l == lookup{kind: t.kind}
+	return t.dependentsOf.remove(l, e) && l == lookup{kind: t.kind}
 }
 
 func (t *table) dependents(lookups ...lookup) []*entry {
 	all := map[*entry]struct{}{}
 	for _, l := range lookups {
-		maps.Copy(all, t.users[l])
+		maps.Copy(all, t.dependentsOf[l])
 	}
 	return slices.Collect(maps.Keys(all))
 }
@@ -121,12 +121,12 @@ func (t *table) bucketOf(r *Related, key string) (b bucket, ok bool) {
 		b.namespace = ""
 	}
 	b.value, ok = r.labels.Lookup(key)
-	return b, ok || key == everything
+	return b, ok || key == anyLabel
 }
 
 // narrowest finds the smallest bucket that holds all which the selector can match.
 func (t *table) narrowest(namespace string, selector labels.Selector) bucket {
-	best := bucket{namespace: namespace, key: everything}
+	best := bucket{namespace: namespace, key: anyLabel}
 	requirements, _ := selector.Requirements()
 	for _, r := range requirements {
 		op, values := r.Operator(), r.ValuesUnsorted()
@@ -134,7 +134,7 @@ func (t *table) narrowest(namespace string, selector labels.Selector) bucket {
 			continue
 		}
 		b := bucket{namespace, r.Key(), values[0]}
-		if t.fill(b.key); best.key == everything || len(t.buckets[b]) < len(t.buckets[best]) {
+		if t.fill(b.key); best.key == anyLabel || len(t.buckets[b]) < len(t.buckets[best]) {
 			best = b
 		}
 	}
@@ -152,53 +152,4 @@ func (t *table) fill(key string) {
 			t.buckets.add(b, r)
 		}
 	}
-}
-
-// recordingView is the View of one evaluation.
-type recordingView struct {
-	tables  map[claim.Kind]*table
-	lookups map[lookup]struct{}
-	// lacks is a kind that was needed and could not be read.
-	lacks *table
-}
-
-func (v *recordingView) record(l lookup) {
-	if v.lookups == nil {
-		v.lookups = map[lookup]struct{}{}
-	}
-	v.lookups[l] = struct{}{}
-}
-
-func (v *recordingView) Has(kinds ...claim.Kind) bool {
-	all := true
-	for _, kind := range kinds {
-		v.record(lookup{kind: kind})
-		if t := v.tables[kind]; t.loading || t.err != nil {
-			if all = false; v.lacks == nil || v.lacks.loading {
-				v.lacks = t
-			}
-		}
-	}
-	return all
-}
-
-func (v *recordingView) Get(kind claim.Kind, namespace, name string) *Related {
-	if name == "" {
-		return nil
-	}
-	key := objectKey{namespace, name}
-	v.record(lookup{kind: kind, object: key})
-	return v.tables[kind].objects[key]
-}
-
-func (v *recordingView) Select(kind claim.Kind, namespace string, selector labels.Selector) (matching []*Related) {
-	t := v.tables[kind]
-	b := t.narrowest(namespace, selector)
-	v.record(lookup{kind: kind, bucket: b})
-	for r := range t.buckets[b] {
-		if selector.Matches(r.labels) {
-			matching = append(matching, r)
-		}
-	}
-	return matching
 }

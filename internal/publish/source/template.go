@@ -28,11 +28,11 @@ func ParseTemplate(texts ...string) (*Template, error) {
 	}
 	t := &Template{byKind: map[claim.Kind]*template.Template{}}
 	for _, kind := range ClaimingKinds() {
-		parsed, err := template.New("name").Funcs(templateFuncs(kind)).Parse(text)
+		compiled, err := template.New("name").Funcs(templateFuncs(kind)).Parse(text)
 		if err != nil {
 			return nil, fmt.Errorf("the name template does not parse: %w", err)
 		}
-		t.byKind[kind] = parsed
+		t.byKind[kind] = compiled
 	}
 	return t, nil
 }
@@ -43,11 +43,34 @@ func (t *Template) run(kind claim.Kind, object any) ([]string, error) {
 		api := APIOf(kind)
 		o.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{Group: api.Groups[0], Version: "v1", Kind: api.Name})
 	}
-	var out strings.Builder
+	var out templateOutput
 	if err := t.byKind[kind].Execute(&out, object); err != nil {
 		return nil, err
 	}
-	return splitList(out.String()), nil
+	return splitList(string(out.text)), nil
+}
+
+// maxTemplateOutput has room for MaxNames names.
+const maxTemplateOutput = 4 << 20
+
+var errTemplateOutput = fmt.Errorf("it gives more than %d MiB of text, which is the limit", maxTemplateOutput>>20)
+
+// templateOutput stops a template that an object's annotations make endless.
+type templateOutput struct{ text []byte }
+
+func (o *templateOutput) Write(p []byte) (int, error) {
+	if len(o.text)+len(p) > maxTemplateOutput {
+		return 0, errTemplateOutput
+	}
+	o.text = append(o.text, p...)
+	return len(p), nil
+}
+
+func replace(old, with, s string) (string, error) {
+	if len(s)+strings.Count(s, old)*len(with) > maxTemplateOutput {
+		return "", errTemplateOutput
+	}
+	return strings.ReplaceAll(s, old, with), nil
 }
 
 func templateFuncs(kind claim.Kind) template.FuncMap {
@@ -57,7 +80,7 @@ func templateFuncs(kind claim.Kind) template.FuncMap {
 		"trimSuffix": strings.TrimSuffix,
 		"trim":       strings.TrimSpace,
 		"toLower":    strings.ToLower,
-		"replace":    func(old, with, s string) string { return strings.ReplaceAll(s, old, with) },
+		"replace":    replace,
 		"isIPv4":     func(s string) bool { a, err := netip.ParseAddr(s); return err == nil && a.Is4() },
 		"isIPv6":     func(s string) bool { a, err := netip.ParseAddr(s); return err == nil && a.Is6() },
 		"hasKey":     func(m map[string]string, key string) bool { _, ok := m[key]; return ok },

@@ -3,8 +3,11 @@ package source
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/signpost-dev/signpost/internal/dns/claim"
 )
 
 // traefikObject is an IngressRoute of any protocol.
@@ -19,7 +22,10 @@ type traefikObject struct {
 
 type traefikRules []string
 
-func cutTraefik(o *traefikObject) spec {
+func newTraefik(kind claim.Kind, o *traefikObject) spec {
+	if kind == claim.IngressRouteUDP {
+		return traefikRules{}
+	}
 	rules := make(traefikRules, len(o.Spec.Routes))
 	for i, route := range o.Spec.Routes {
 		rules[i] = route.Match
@@ -27,24 +33,27 @@ func cutTraefik(o *traefikObject) spec {
 	return rules
 }
 
-func (rules traefikRules) claim(b *builder) {
-	if !b.read(b.notes) || b.ExternalDNS && !b.target.given {
-		return
+func (rules traefikRules) claim(b *builder) bool {
+	if !b.read(b.annotations) {
+		return b.optedOut
+	}
+	if b.TraefikNeedsTarget && !b.target.given {
+		return true
 	}
 	var hosts []string
 	for i, rule := range rules {
 		matched, err := ruleHosts(rule)
 		if err != nil && b.wantsSpec() {
-			b.add(ReasonInvalidSpec, true, "spec.routes[%d].match: %v", i, err)
+			b.fail(ReasonInvalidSpec, "spec.routes[%d].match: %v", i, err)
 		}
 		for _, h := range matched {
-			// external-dns takes negated hosts too, and only those in back quotes.
-			if b.ExternalDNS && h.quote == '`' || !b.ExternalDNS && !h.negated {
+			if b.TraefikBackQuotedHosts && h.quote == '`' || !b.TraefikBackQuotedHosts && !h.negated {
 				hosts = append(hosts, h.name)
 			}
 		}
 	}
 	b.claimAll(b.names(hosts...), b.noAddress)
+	return true
 }
 
 // ruleHost is an argument of Host, HostHeader or HostSNI.
@@ -54,9 +63,19 @@ type ruleHost struct {
 	negated bool
 }
 
+// The matchers of Traefik 2 and 3, in lower case.
+var (
+	hostMatchers  = []string{"host", "hostheader", "hostsni"}
+	otherMatchers = strings.Fields(`alpn clientip header headerregexp headers headersregexp hostregexp hostsniregexp
+		method path pathprefix pathregexp query queryregexp`)
+)
+
 // ruleHosts finds the hosts in a rule such as Host(`a`) && !(Path(`/x`) || Host(`b`)).
-// With an error it returns those that came before the fault.
-func ruleHosts(rule string) (hosts []ruleHost, _ error) {
+// With an error it returns those that it could read.
+func ruleHosts(rule string) (hosts []ruleHost, unknownMatcher error) {
+	if strings.TrimSpace(rule) == "" {
+		return nil, errors.New("the rule is empty")
+	}
 	// A group is an open parenthesis: a matcher's arguments, or a sub-expression.
 	type group struct{ host, negated bool }
 	open := []group{{}}
@@ -76,7 +95,10 @@ func ruleHosts(rule string) (hosts []ruleHost, _ error) {
 		case c == '!':
 			not = !not
 		case c == '(':
-			host := strings.EqualFold(word, "Host") || strings.EqualFold(word, "HostHeader") || strings.EqualFold(word, "HostSNI")
+			host := slices.Contains(hostMatchers, strings.ToLower(word))
+			if !host && word != "" && !slices.Contains(otherMatchers, strings.ToLower(word)) {
+				unknownMatcher = fmt.Errorf("%.40q is not one of Traefik's matchers", word)
+			}
 			open, word, not = append(open, group{host, inner.negated != not}), "", false
 		case c == ')' && len(open) == 1:
 			return hosts, errors.New("a ) closes nothing")
@@ -93,7 +115,7 @@ func ruleHosts(rule string) (hosts []ruleHost, _ error) {
 	if len(open) > 1 {
 		return hosts, errors.New("a ( is not closed")
 	}
-	return hosts, nil
+	return hosts, unknownMatcher
 }
 
 func isLetter(r rune) bool { return r <= unicode.MaxASCII && unicode.IsLetter(r) }

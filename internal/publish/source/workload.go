@@ -24,7 +24,7 @@ type myKindObject struct {
 // workload is an object that runs the pods which its selector matches.
 type workload struct{ selector labels.Selector }
 
-func cutWorkload(kind claim.Kind, o metav1.Object) spec {
+func newWorkload(kind claim.Kind, o metav1.Object) spec {
 	var given *metav1.LabelSelector
 	switch o := o.(type) {
 	case *appsv1.Deployment:
@@ -39,18 +39,20 @@ func cutWorkload(kind claim.Kind, o metav1.Object) spec {
 		given = metav1.SetAsLabelSelector(labels.Set{mykind.Label: o.Spec.DeploymentName})
 	}
 	if given == nil {
-		return undecodable{errors.New("a " + string(kind) + " needs spec.selector")}
+		return undecodable{err: errors.New("a " + string(kind) + " needs spec.selector")}
 	}
 	selector, err := metav1.LabelSelectorAsSelector(given)
 	if err != nil {
-		return undecodable{err}
+		return undecodable{err: err}
 	}
 	return workload{selector}
 }
 
-func (w workload) claim(b *builder) {
-	if b.read(b.notes) {
-		b.pods = func() claim.Target { return b.readyPodNodes(w.selector) }
-		b.claimAll(b.names(), b.noAddress)
+func (w workload) claim(b *builder) bool {
+	if !b.read(b.annotations) {
+		return b.optedOut
 	}
+	b.pods = func() claim.Target { return b.readyPodNodes(w.selector) }
+	b.claimAll(b.names(), b.noAddress)
+	return true
 }

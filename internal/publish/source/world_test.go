@@ -3,6 +3,7 @@ package source
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -24,8 +25,8 @@ type world struct {
 	calls   []string
 }
 
-func (w *world) Put(o *claim.Object, _ bool) {
-	w.objects[o.Ref], w.calls = o, append(w.calls, "put "+o.Name)
+func (w *world) Put(o *claim.Object, seen bool) {
+	w.objects[o.Ref], w.calls = o, append(w.calls, fmt.Sprintf("put %s seen=%t", o.Name, seen))
 }
 
 func (w *world) Delete(ref claim.Ref, seen bool) {
@@ -88,14 +89,17 @@ func (w *world) apply(objects ...string) *world {
 	return w
 }
 
-// lines has one for each claim, and "!Reason" for each problem, with a "+" if it hides claims.
+// lines has one for each claim, and "!Reason" for each problem, with a "+" if the object is incomplete.
 func (w *world) lines() (lines []string) {
 	for _, o := range w.objects {
 		for _, c := range o.Claims {
 			lines = append(lines, describe(c))
 		}
 		for _, p := range o.Problems {
-			lines = append(lines, "!"+string(p.Reason)+map[bool]string{true: "+"}[p.Hides])
+			lines = append(lines, "!"+string(p.Reason)+map[bool]string{true: "+"}[!o.Complete])
+		}
+		if !o.Complete && len(o.Problems) == 0 {
+			lines = append(lines, "incomplete")
 		}
 	}
 	slices.Sort(lines)
@@ -126,7 +130,7 @@ func (w *world) messages() (all string) {
 	return all
 }
 
-// describeTarget marks with "~" a target that a provider's default may replace, and with "?" one that is unknown.
+// describeTarget marks with "~" a target that a provider's default may replace, with "?" one that is unknown, and with "…" one that is partial.
 func describeTarget(t claim.Target) string {
 	text := map[claim.TargetKind]string{claim.Default: "~", claim.PublicIP: "public-ip", claim.PublicIPv4: "public-ipv4", claim.PublicIPv6: "public-ipv6"}[t.Kind]
 	var values []string
@@ -139,6 +143,9 @@ func describeTarget(t claim.Target) string {
 	}
 	if len(values) == 0 && t.Kind <= claim.Fixed {
 		return text + "?"
+	}
+	if t.Partial {
+		values = append(values, "…")
 	}
 	return text + strings.Join(values, ",")
 }
@@ -192,8 +199,27 @@ func (cases examples) run(t *testing.T) {
 var (
 	native = Options{}
 	every  = Options{PublishAll: true}
-	edns   = Options{ExternalDNS: true}
+	edns   = likeExternalDNS(Options{})
 )
+
+// likeExternalDNS turns on every rule that differs from signpost's own behaviour.
+func likeExternalDNS(o Options) Options {
+	for _, rules := range []any{&o.AnnotationRules, &o.NameRules, &o.AddressRules} {
+		for _, field := range reflect.ValueOf(rules).Elem().Fields() {
+			if field.Kind() == reflect.Bool {
+				field.SetBool(true)
+			}
+		}
+	}
+	o.PublishAll, o.IgnoreOwnPrefix, o.HeadlessIgnoresNodes = true, o.AnnotationPrefix != "", false
+	o.KeepAnnotation = func(kind claim.Kind, setting string, inherited bool) bool {
+		if inherited {
+			return setting == "target"
+		}
+		return kind != claim.DNSEndpoint && (kind != claim.HTTPRoute || setting != "target")
+	}
+	return o
+}
 
 func mustTemplate(text string) *Template {
 	t, err := ParseTemplate(text)

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// grace is how long an object may wait for its target before that is
-	// worth a word. Most waits are shorter: at a start, or for a new load balancer.
-	grace = 3 * time.Second
+	// waitBeforeWarning is how long an object may wait for its target before it
+	// gets a warning. Most waits are shorter: at a start, or for a new load balancer.
+	waitBeforeWarning = 3 * time.Second
 	// maxWarnings and maxListed bound the events of an object with many names.
 	maxWarnings = 10
 	maxListed   = 5
@@ -37,11 +37,11 @@ type reporter struct {
 
 	mu       sync.Mutex
 	versions map[claim.Kind]string
-	// troubled has the objects for which all is not well.
-	troubled map[claim.Ref]*trouble
+	// withProblems has the objects that have a warning or are waiting.
+	withProblems map[claim.Ref]*problemState
 }
 
-type trouble struct {
+type problemState struct {
 	latest claim.Report
 	warned bool
 	// timer runs from when the object began to wait; overdue says that it has run out.
@@ -50,7 +50,7 @@ type trouble struct {
 }
 
 func newReporter(events recorder) *reporter {
-	return &reporter{events: events, versions: map[claim.Kind]string{}, troubled: map[claim.Ref]*trouble{}}
+	return &reporter{events: events, versions: map[claim.Kind]string{}, withProblems: map[claim.Ref]*problemState{}}
 }
 
 func (r *reporter) servedAt(kind claim.Kind, gv schema.GroupVersion) {
@@ -63,54 +63,54 @@ func (r *reporter) subject(ref claim.Ref, uid string) kube.Ref {
 	return kube.Ref{APIVersion: r.versions[ref.Kind], Kind: source.APIOf(ref.Kind).Name, Namespace: ref.Namespace, Name: ref.Name, UID: types.UID(uid)}
 }
 
-// report says whether it has anything to forget about the object.
-func (r *reporter) report(report claim.Report) (troubled bool) {
+// report says whether it now holds state for the object, which forget must drop.
+func (r *reporter) report(report claim.Report) (withProblems bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.tell(report)
-	return r.troubled[report.Object.Ref] != nil
+	r.emit(report)
+	return r.withProblems[report.Object.Ref] != nil
 }
 
-func (r *reporter) tell(report claim.Report) {
+func (r *reporter) emit(report claim.Report) {
 	object := report.Object
-	faults := faultsOf(report)
-	t := r.troubled[object.Ref]
+	warnings := warningsOf(report)
+	t := r.withProblems[object.Ref]
 	var recovered bool
-	if t == nil && len(faults) > 0 {
-		t = &trouble{}
-		r.troubled[object.Ref] = t
+	if t == nil && len(warnings) > 0 {
+		t = &problemState{}
+		r.withProblems[object.Ref] = t
 	}
 	if t != nil {
 		t.latest = report
-		if !r.overdue(t, slices.ContainsFunc(faults, passing)) {
-			faults = slices.DeleteFunc(faults, passing)
+		if !r.overdue(t, slices.ContainsFunc(warnings, isTransient)) {
+			warnings = slices.DeleteFunc(warnings, isTransient)
 		}
-		r.events.SetWarnings(r.subject(object.Ref, object.UID), warningsKey, faults...)
-		t.warned = t.warned || len(faults) > 0
-		if len(faults) == 0 && t.timer == nil && (!t.warned || !undecided(report)) {
+		r.events.SetWarnings(r.subject(object.Ref, object.UID), warningsKey, warnings...)
+		t.warned = t.warned || len(warnings) > 0
+		if len(warnings) == 0 && t.timer == nil && (!t.warned || !isPending(report)) {
 			recovered = t.warned
-			delete(r.troubled, object.Ref)
+			delete(r.withProblems, object.Ref)
 		}
 	}
-	if news := published(report.Outcomes, recovered); news != "" {
-		r.events.Normal(r.subject(object.Ref, object.UID), string(claim.ReasonPublished), news)
+	if message := publishedMessage(report.Outcomes, recovered); message != "" {
+		r.events.Normal(r.subject(object.Ref, object.UID), string(claim.ReasonPublished), message)
 	}
 }
 
-// overdue says whether the object has been waiting for longer than the grace.
-func (r *reporter) overdue(t *trouble, waiting bool) bool {
+// overdue says whether the object has been waiting for longer than waitBeforeWarning.
+func (r *reporter) overdue(t *problemState, waiting bool) bool {
 	switch {
 	case !waiting && t.timer != nil:
 		t.timer.Stop()
 		t.timer, t.overdue = nil, false
 	case waiting && t.timer == nil:
 		var timer *time.Timer
-		timer = time.AfterFunc(grace, func() {
+		timer = time.AfterFunc(waitBeforeWarning, func() {
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			if t.timer == timer {
 				t.overdue = true
-				r.tell(claim.Report{Object: t.latest.Object, Outcomes: withoutNews(t.latest.Outcomes)})
+				r.emit(claim.Report{Object: t.latest.Object, Outcomes: withoutWrites(t.latest.Outcomes)})
 			}
 		})
 		t.timer = timer
@@ -118,7 +118,7 @@ func (r *reporter) overdue(t *trouble, waiting bool) bool {
 	return t.overdue
 }
 
-func withoutNews(outcomes []claim.Outcome) []claim.Outcome {
+func withoutWrites(outcomes []claim.Outcome) []claim.Outcome {
 	outcomes = slices.Clone(outcomes)
 	for i := range outcomes {
 		outcomes[i].Wrote = false
@@ -129,28 +129,28 @@ func withoutNews(outcomes []claim.Outcome) []claim.Outcome {
 func (r *reporter) forget(ref claim.Ref) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if t := r.troubled[ref]; t != nil {
+	if t := r.withProblems[ref]; t != nil {
 		r.overdue(t, false)
 		r.events.SetWarnings(r.subject(ref, ""), warningsKey)
-		delete(r.troubled, ref)
+		delete(r.withProblems, ref)
 	}
 }
 
-// passing says whether a fault commonly ends by itself within moments.
-func passing(w kube.Warning) bool {
+// isTransient says whether a warning commonly ends by itself within moments.
+func isTransient(w kube.Warning) bool {
 	return w.Reason == string(claim.ReasonWaitingForTarget) || w.Reason == string(source.ReasonSourceUnreadable)
 }
 
-// undecided says whether another report is sure to follow.
-func undecided(report claim.Report) bool {
+// isPending says whether another report is sure to follow.
+func isPending(report claim.Report) bool {
 	return slices.ContainsFunc(report.Outcomes, func(o claim.Outcome) bool { return o.State == claim.Pending })
 }
 
-// faultsOf words all that is wrong, the worst first. Names with one cause share a message.
-func faultsOf(report claim.Report) (faults []kube.Warning) {
+// warningsOf describes all that is wrong, the worst first. Names with one cause share a message.
+func warningsOf(report claim.Report) (warnings []kube.Warning) {
 	for _, p := range report.Object.Problems {
 		if p.Reason != claim.ReasonPending {
-			faults = append(faults, kube.Warning{Reason: string(p.Reason), Message: p.Message})
+			warnings = append(warnings, kube.Warning{Reason: string(p.Reason), Message: p.Message})
 		}
 	}
 	type cause struct {
@@ -176,15 +176,15 @@ func faultsOf(report claim.Report) (faults []kube.Warning) {
 	for i, c := range causes[:min(len(causes), maxWarnings)] {
 		message := enumerate(names[c], ", ") + at(c.provider) + ": " + c.Message
 		if more := len(causes) - maxWarnings; more > 0 && i == maxWarnings-1 {
-			message += fmt.Sprintf(" (signpost status shows %d more faults)", more)
+			message += fmt.Sprintf(" (signpost status shows %d more problems)", more)
 		}
-		faults = append(faults, kube.Warning{Reason: string(c.Reason), Message: message})
+		warnings = append(warnings, kube.Warning{Reason: string(c.Reason), Message: message})
 	}
-	return faults
+	return warnings
 }
 
-// published words what has just been written, or with all, everything that stands.
-func published(outcomes []claim.Outcome, all bool) string {
+// publishedMessage describes what has just been written, or with all, everything that is published.
+func publishedMessage(outcomes []claim.Outcome, all bool) string {
 	var parts []string
 	for _, o := range outcomes {
 		if o.State != claim.Published || !o.Wrote && !all {

@@ -58,10 +58,10 @@ func TestEventsComeOnChangeFailureAndRecovery(t *testing.T) {
 		wrote := good
 		wrote.Wrote = true
 
-		step(waiting, grace/2) // as at a start
+		step(waiting, waitBeforeWarning/2) // as at a start
 		step(good, time.Hour)
 		step(wrote, 0, success)
-		step(waiting, grace, "WaitingForTarget: a.x: no address")
+		step(waiting, waitBeforeWarning, "WaitingForTarget: a.x: no address")
 		step(good, 0, success)
 		step(refused, 0, "Conflict: a.x at provider lan: taken")
 		step(pending, 0)
@@ -69,8 +69,8 @@ func TestEventsComeOnChangeFailureAndRecovery(t *testing.T) {
 		step(waiting, 0)
 		r.forget(web.Ref)
 		time.Sleep(time.Hour)
-		if len(j.lines)+len(r.troubled) > 0 {
-			t.Errorf("a deleted object left %q and %v", j.lines, r.troubled)
+		if len(j.lines)+len(r.withProblems) > 0 {
+			t.Errorf("a deleted object left %q and %v", j.lines, r.withProblems)
 		}
 	})
 }
@@ -84,11 +84,11 @@ func TestManyNamesMakeFewEvents(t *testing.T) {
 		o.Message = string(o.Name)
 		unlike = append(unlike, o)
 	}
-	got := faultsOf(claim.Report{Object: web, Outcomes: alike})
+	got := warningsOf(claim.Report{Object: web, Outcomes: alike})
 	if len(got) != 1 || got[0].Message != "h000.x, h001.x, h002.x, h003.x, h004.x and 995 more at provider lan: taken" {
 		t.Errorf("one cause gave %q", got)
 	}
-	if got := faultsOf(claim.Report{Object: web, Outcomes: unlike}); len(got) != maxWarnings {
+	if got := warningsOf(claim.Report{Object: web, Outcomes: unlike}); len(got) != maxWarnings {
 		t.Errorf("1000 causes gave %d events", len(got))
 	}
 }

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -12,6 +14,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/signpost-dev/signpost/internal/api/dnsendpoint"
@@ -25,14 +30,14 @@ const (
 	callTimeout   = 30 * time.Second
 )
 
-// statusWriter keeps the status of DNSEndpoints true to the engine's reports.
+// statusWriter writes the engine's reports to the status of DNSEndpoints.
 type statusWriter struct {
-	client  *listwatch.Client
-	log     *slog.Logger
-	refused sync.Once
+	client       *listwatch.Client
+	log          *slog.Logger
+	logForbidden sync.Once
 
 	mu      sync.Mutex
-	objects map[claim.Ref]*statusOf
+	objects map[claim.Ref]*endpointStatus
 	// queue is nil unless this replica leads.
 	queue workqueue.TypedRateLimitingInterface[claim.Ref]
 
@@ -43,7 +48,7 @@ type statusWriter struct {
 	}
 }
 
-type statusOf struct {
+type endpointStatus struct {
 	uid, version string
 	generation   int64
 	have         dnsendpoint.Status
@@ -52,7 +57,7 @@ type statusOf struct {
 }
 
 func newStatusWriter(client *listwatch.Client, log *slog.Logger) *statusWriter {
-	return &statusWriter{client: client, log: log, objects: map[claim.Ref]*statusOf{}}
+	return &statusWriter{client: client, log: log, objects: map[claim.Ref]*endpointStatus{}}
 }
 
 func (s *statusWriter) observe(e *dnsendpoint.DNSEndpoint) {
@@ -61,7 +66,7 @@ func (s *statusWriter) observe(e *dnsendpoint.DNSEndpoint) {
 	ref := source.RefTo(claim.DNSEndpoint, e)
 	o := s.objects[ref]
 	if o == nil || o.uid != string(e.UID) {
-		o = &statusOf{uid: string(e.UID)}
+		o = &endpointStatus{uid: string(e.UID)}
 		s.objects[ref] = o
 	}
 	o.version, o.generation, o.have = e.ResourceVersion, e.Generation, e.Status
@@ -88,7 +93,7 @@ func (s *statusWriter) report(report claim.Report) {
 	switch o.want = ready; {
 	case ready == nil || s.queue == nil:
 	case waiting:
-		s.queue.AddAfter(ref, grace)
+		s.queue.AddAfter(ref, waitBeforeWarning)
 	default:
 		s.queue.Add(ref)
 	}
@@ -97,15 +102,20 @@ func (s *statusWriter) report(report claim.Report) {
 // readiness is the Ready condition, or nil while the report leaves that open.
 func readiness(report claim.Report) (_ *metav1.Condition, waiting bool) {
 	ready := &metav1.Condition{Type: dnsendpoint.Ready, Status: metav1.ConditionTrue, ObservedGeneration: report.Object.Generation}
-	// A problem that hides nothing, such as a bad TTL, leaves the records published.
-	hiding := *report.Object
-	hiding.Problems = slices.DeleteFunc(slices.Clone(hiding.Problems), func(p claim.Problem) bool { return !p.Hides })
-	switch faults := faultsOf(claim.Report{Object: &hiding, Outcomes: report.Outcomes}); {
-	case undecided(report) || len(faults) == 0 && len(report.Outcomes) == 0 && len(hiding.Claims) > 0:
+	// The problems of a complete object, such as a bad TTL, leave its records published.
+	// Those of an incomplete one begin with the cause.
+	object := *report.Object
+	if object.Complete {
+		object.Problems = nil
+	} else {
+		object.Problems = object.Problems[:min(len(object.Problems), 1)]
+	}
+	switch warnings := warningsOf(claim.Report{Object: &object, Outcomes: report.Outcomes}); {
+	case isPending(report) || len(warnings) == 0 && len(report.Outcomes) == 0 && len(object.Claims) > 0:
 		return nil, false
-	case len(faults) > 0:
-		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, faults[0].Reason, faults[0].Message
-		return ready, passing(faults[0])
+	case len(warnings) > 0:
+		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, warnings[0].Reason, warnings[0].Message
+		return ready, isTransient(warnings[0])
 	}
 	ready.Reason, ready.Message = string(claim.ReasonPublished), "every endpoint is published"
 	return ready, false
@@ -126,7 +136,7 @@ func (s *statusWriter) run(term context.Context) {
 	for range statusWorkers {
 		workers.Go(func() {
 			for ref, stop := queue.Get(); !stop && term.Err() == nil; ref, stop = queue.Get() {
-				if s.settle(term, ref) {
+				if s.sync(term, ref) {
 					queue.Forget(ref)
 				} else {
 					queue.AddRateLimited(ref)
@@ -147,23 +157,23 @@ func (s *statusWriter) run(term context.Context) {
 	}
 }
 
-// settle writes an object's status if it differs, and says false to try again.
-func (s *statusWriter) settle(ctx context.Context, ref claim.Ref) bool {
+// sync writes an object's status if it differs, and says false to try again.
+func (s *statusWriter) sync(ctx context.Context, ref claim.Ref) bool {
 	s.mu.Lock()
 	o := s.objects[ref]
 	if o == nil || o.want == nil || o.want.ObservedGeneration != o.generation {
 		s.mu.Unlock()
 		return true
 	}
-	seen := *o
+	snapshot := *o
 	s.mu.Unlock()
 
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	written, err := s.write(ctx, ref, seen)
+	written, err := s.write(ctx, ref, snapshot)
 	switch {
 	case apierrors.IsForbidden(err):
-		s.refused.Do(func() { s.log.Warn("may not update dnsendpoints/status; carrying on without", "error", err) })
+		s.logForbidden.Do(func() { s.log.Warn("may not update dnsendpoints/status; carrying on without", "error", err) })
 		return true
 	case err != nil:
 		s.log.Debug("cannot write a status yet", "object", ref, "error", err)
@@ -171,17 +181,17 @@ func (s *statusWriter) settle(ctx context.Context, ref claim.Ref) bool {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if o.want == seen.want {
+	if o.want == snapshot.want {
 		o.want = nil
 	}
-	if written != nil && o.version == seen.version {
+	if written != nil && o.version == snapshot.version {
 		o.version, o.have = written.ResourceVersion, written.Status
 	}
 	return true
 }
 
 // write returns nil if there was nothing to write.
-func (s *statusWriter) write(ctx context.Context, ref claim.Ref, o statusOf) (*dnsendpoint.DNSEndpoint, error) {
+func (s *statusWriter) write(ctx context.Context, ref claim.Ref, o endpointStatus) (*dnsendpoint.DNSEndpoint, error) {
 	status := dnsendpoint.Status{ObservedGeneration: o.generation, Conditions: slices.Clone(o.have.Conditions)}
 	changed := meta.SetStatusCondition(&status.Conditions, *o.want)
 	if o.have.ObservedGeneration == o.generation {
@@ -194,23 +204,62 @@ func (s *statusWriter) write(ctx context.Context, ref claim.Ref, o statusOf) (*d
 			}
 		}
 	}
-	gv := dnsendpoint.Resource.GroupVersion()
-	body, err := json.Marshal(dnsendpoint.DNSEndpoint{
-		TypeMeta:   metav1.TypeMeta{APIVersion: gv.String(), Kind: string(claim.DNSEndpoint)},
-		ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name, ResourceVersion: o.version},
-		Status:     status,
-	})
+	object, err := s.read(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
-	// An update, since external-dns's role may not patch. The server takes only the status from it.
-	body, err = s.client.REST().Put().AbsPath(listwatch.Path(gv)).Namespace(ref.Namespace).Resource(dnsendpoint.Resource.Resource).
-		Name(ref.Name).SubResource("status").SetHeader("Content-Type", "application/json").Body(body).DoRaw(ctx)
+	if object.GetResourceVersion() != o.version {
+		return nil, errors.New("the object has changed")
+	}
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&status)
 	if err != nil {
 		return nil, err
 	}
-	written := &dnsendpoint.DNSEndpoint{}
-	return written, json.Unmarshal(body, written)
+	if others, ok := object.Object["status"].(map[string]any); ok {
+		maps.Copy(others, fields)
+		fields = others
+	}
+	object.Object["status"] = fields
+	body, err := object.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	// This is an update, since external-dns's role may not patch. It must carry the whole object:
+	// the server takes a field that is missing away from the manager that applied it.
+	body, err = inNamespace(s.client.REST().Put(), ref.Namespace).Name(ref.Name).SubResource("status").
+		SetHeader("Content-Type", "application/json").Body(body).DoRaw(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Only these are decoded, since the spec may be one that does not decode.
+	var written struct {
+		Metadata metav1.ObjectMeta
+		Status   dnsendpoint.Status
+	}
+	if err := json.Unmarshal(body, &written); err != nil {
+		return nil, err
+	}
+	return &dnsendpoint.DNSEndpoint{ObjectMeta: written.Metadata, Status: written.Status}, nil
+}
+
+func inNamespace(r *rest.Request, namespace string) *rest.Request {
+	return r.AbsPath(listwatch.Path(dnsendpoint.Resource.GroupVersion())).Namespace(namespace).Resource(dnsendpoint.Resource.Resource)
+}
+
+// read gets one object with all its fields. It lists, because the right to do that is certain.
+func (s *statusWriter) read(ctx context.Context, ref claim.Ref) (*unstructured.Unstructured, error) {
+	body, err := inNamespace(s.client.REST().Get(), ref.Namespace).Param("fieldSelector", "metadata.name="+ref.Name).DoRaw(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var list unstructured.UnstructuredList
+	if err := list.UnmarshalJSON(body); err != nil {
+		return nil, err
+	}
+	if len(list.Items) == 0 {
+		return nil, apierrors.NewNotFound(dnsendpoint.Resource.GroupResource(), ref.Name)
+	}
+	return &list.Items[0], nil
 }
 
 // keepsConditions tells our CRD from external-dns's, which drops them. It asks

@@ -1,4 +1,4 @@
-// Package watch connects the engine to a cluster. It feeds the engine the
+// Package watch connects the engine to a cluster. It states the engine the
 // claims of objects as they change, and takes the engine's reports back to
 // those objects as events and status.
 package watch
@@ -25,12 +25,14 @@ import (
 	"github.com/signpost-dev/signpost/internal/publish/source"
 )
 
-// patience is how long a failing kind holds back the first sync of the others.
-const patience = 3 * time.Second
+// syncTimeout is how long a failing kind holds back the first sync of the others.
+const syncTimeout = 3 * time.Second
 
 // Engine is what the watcher needs of the engine.
 type Engine interface {
 	source.Engine
+	// ForgetKind undoes SetReadable, for a kind that turns out not to be installed.
+	ForgetKind(claim.Kind)
 	OnReport(func(claim.Report))
 }
 
@@ -49,18 +51,17 @@ type watcher struct {
 	mu    sync.Mutex // guards all below, and is held while the engine is called
 	ctx   context.Context
 	index *source.Index
-	// claiming has a feed for each kind of source; related, for each kind that claims depend on now.
-	claiming, related map[claim.Kind]*feed
+	// claiming has an informer for each kind of source; related, for each kind that claims depend on now.
+	claiming, related map[claim.Kind]*informerState
 	began             time.Time
 	synced            bool
 }
 
-// feed is the state of one informer.
-type feed struct {
+type informerState struct {
 	stop context.CancelFunc
-	// heard says that there has been a first listing, or a failure; err is the present failure.
-	heard bool
-	err   error
+	// hasResult says that a listing has ended or failed; err is the present failure.
+	hasResult bool
+	err       error
 }
 
 // Add makes env feed the engine when it runs. The function that it returns
@@ -69,7 +70,7 @@ func Add(env *kube.Env, reader *source.Reader, engine Engine) (unread func() []e
 	client := env.ListWatch
 	w := &watcher{
 		env: env, log: env.Log, client: client, reader: reader, engine: engine,
-		claiming: map[claim.Kind]*feed{}, related: map[claim.Kind]*feed{},
+		claiming: map[claim.Kind]*informerState{}, related: map[claim.Kind]*informerState{},
 		reporter: newReporter(env.Events), status: newStatusWriter(client, env.Log),
 		readable: prometheus.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "signpost_source_readable",
@@ -88,7 +89,7 @@ func Add(env *kube.Env, reader *source.Reader, engine Engine) (unread func() []e
 
 func (w *watcher) report(r claim.Report) {
 	w.status.report(r)
-	if troubled := w.reporter.report(r); !troubled {
+	if hasProblems := w.reporter.report(r); !hasProblems {
 		return
 	}
 	// The object may have gone while its report was on the way.
@@ -116,16 +117,16 @@ func (w *watcher) run(ctx context.Context) error {
 		w.claiming[kind] = w.start(w.claimingInformer, kind)
 	}
 	w.mu.Unlock()
-	wait.Sleep(ctx, patience)
+	wait.Sleep(ctx, syncTimeout)
 	w.locked(ctx, w.checkSynced)
 	<-ctx.Done()
 	w.running.Wait()
 	return nil
 }
 
-func (w *watcher) start(informer func(context.Context, claim.Kind, *feed) listwatch.Informer, kind claim.Kind) *feed {
+func (w *watcher) start(informer func(context.Context, claim.Kind, *informerState) listwatch.Informer, kind claim.Kind) *informerState {
 	ctx, stop := context.WithCancel(w.ctx)
-	f := &feed{stop: stop}
+	f := &informerState{stop: stop}
 	w.running.Go(func() { w.client.Inform(ctx, informer(ctx, kind, f)) })
 	return f
 }
@@ -139,7 +140,7 @@ func (w *watcher) locked(ctx context.Context, do func()) {
 	}
 }
 
-func (w *watcher) claimingInformer(ctx context.Context, kind claim.Kind, f *feed) listwatch.Informer {
+func (w *watcher) claimingInformer(ctx context.Context, kind claim.Kind, f *informerState) listwatch.Informer {
 	in := listwatch.Informer{API: source.APIOf(kind).ListWatch(), Namespace: w.env.Namespace}
 	if w.reader.LabelFilter != nil {
 		in.Labels = w.reader.LabelFilter.String()
@@ -159,18 +160,20 @@ func (w *watcher) claimingInformer(ctx context.Context, kind claim.Kind, f *feed
 		w.locked(ctx, func() { w.index.Set(source.RefTo(kind, o), nil) })
 		w.status.forget(source.RefTo(kind, o))
 	}
-	tell := func(err error) {
+	onResult := func(err error) {
 		w.locked(ctx, func() {
 			if err == nil {
 				w.index.EndListing(kind)
 			}
-			if !errors.Is(err, listwatch.ErrNotServed) || f.heard && f.err == nil {
+			if !errors.Is(err, listwatch.ErrNotServed) {
 				w.engine.SetReadable(kind, err == nil)
+			} else if f.hasResult && !errors.Is(f.err, listwatch.ErrNotServed) {
+				w.engine.ForgetKind(kind)
 			}
-			w.heard(kind, f, err)
+			w.recordResult(kind, f, err)
 		})
 	}
-	in.Current, in.Failed = func() { tell(nil) }, tell
+	in.Current, in.Failed = func() { onResult(nil) }, onResult
 	return in
 }
 
@@ -190,13 +193,13 @@ func (w *watcher) need(kind claim.Kind, needed bool) {
 	w.checkSynced()
 }
 
-func (w *watcher) relatedInformer(ctx context.Context, kind claim.Kind, f *feed) listwatch.Informer {
+func (w *watcher) relatedInformer(ctx context.Context, kind claim.Kind, f *informerState) listwatch.Informer {
 	in := listwatch.Informer{API: source.APIOf(kind).ListWatch(), Namespace: w.env.Namespace}
 	switch {
 	case kind == source.Gateway && w.reader.GatewayNamespace != "":
 		in.Namespace = w.reader.GatewayNamespace
-	case kind == source.Gateway || kind == source.ListenerSet,
-		!w.reader.ExternalDNS && (kind == claim.IstioGateway || kind == claim.Service || kind == claim.Ingress):
+	case kind == source.Gateway || kind == source.ListenerSet || kind == source.XListenerSet,
+		!w.reader.IstioInOwnNamespace && (kind == claim.IstioGateway || kind == claim.Service || kind == claim.Ingress):
 		// Gateways are commonly shared from another namespace.
 		in.Namespace, in.Fallback = "", w.env.Namespace
 	}
@@ -205,20 +208,22 @@ func (w *watcher) relatedInformer(ctx context.Context, kind claim.Kind, f *feed)
 		var related *source.Related
 		if err == nil {
 			related = w.reader.Relate(o)
+		} else {
+			related = source.Unreadable(o, err)
 		}
 		w.locked(ctx, func() { w.index.SetRelated(source.RefTo(kind, o), related) })
 	}
 	in.Delete = func(o metav1.Object) { w.locked(ctx, func() { w.index.SetRelated(source.RefTo(kind, o), nil) }) }
-	tell := func(err error) {
+	onResult := func(err error) {
 		w.locked(ctx, func() { w.index.Loaded(kind, err) })
-		w.locked(ctx, func() { w.heard(kind, f, err) })
+		w.locked(ctx, func() { w.recordResult(kind, f, err) })
 	}
-	in.Current, in.Failed = func() { tell(nil) }, tell
+	in.Current, in.Failed = func() { onResult(nil) }, onResult
 	return in
 }
 
-// heard records how a kind stands, and logs what is news.
-func (w *watcher) heard(kind claim.Kind, f *feed, err error) {
+// recordResult notes whether a kind can be read, and logs a change.
+func (w *watcher) recordResult(kind claim.Kind, f *informerState, err error) {
 	missing := errors.Is(err, listwatch.ErrNotServed)
 	switch {
 	case err == nil:
@@ -228,21 +233,21 @@ func (w *watcher) heard(kind claim.Kind, f *feed, err error) {
 		}
 	case missing:
 		w.readable.DeleteLabelValues(string(kind))
-		if f.heard && !errors.Is(f.err, listwatch.ErrNotServed) && w.synced {
+		if f.hasResult && !errors.Is(f.err, listwatch.ErrNotServed) && w.synced {
 			w.log.Info("a kind is not installed; its names are kept", "kind", kind)
 		}
 	default:
 		w.readable.WithLabelValues(string(kind)).Set(0)
-		if f.err == nil || lasting(f.err) != lasting(err) || errors.Is(f.err, listwatch.ErrNotServed) && lasting(err) {
+		if f.err == nil || isPermanent(f.err) != isPermanent(err) || errors.Is(f.err, listwatch.ErrNotServed) && isPermanent(err) {
 			w.log.Warn("cannot read a kind; its names are kept", "kind", kind, "error", err)
 		}
 	}
-	f.heard, f.err = true, err
+	f.hasResult, f.err = true, err
 	w.checkSynced()
 }
 
-// lasting says whether a failure is the cluster's considered answer.
-func lasting(err error) bool {
+// isPermanent says whether a failure will last until someone changes the cluster.
+func isPermanent(err error) bool {
 	return errors.Is(err, listwatch.ErrNotServed) || apierrors.IsForbidden(err)
 }
 
@@ -254,18 +259,18 @@ func (w *watcher) checkSynced() {
 	}
 	var failing, read bool
 	var missing []claim.Kind
-	for _, feeds := range []map[claim.Kind]*feed{w.claiming, w.related} {
-		for kind, f := range feeds {
-			if !f.heard {
+	for _, states := range []map[claim.Kind]*informerState{w.claiming, w.related} {
+		for kind, f := range states {
+			if !f.hasResult {
 				return
 			}
-			failing, read = failing || f.err != nil && !lasting(f.err), read || f.err == nil
+			failing, read = failing || f.err != nil && !isPermanent(f.err), read || f.err == nil
 			if errors.Is(f.err, listwatch.ErrNotServed) {
 				missing = append(missing, kind)
 			}
 		}
 	}
-	if failing && (!read || time.Since(w.began) < patience) {
+	if failing && (!read || time.Since(w.began) < syncTimeout) {
 		return
 	}
 	w.synced = true
@@ -279,7 +284,7 @@ func (w *watcher) unread() (faults []error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, api := range source.APIs() {
-		for _, f := range []*feed{w.claiming[api.Kind], w.related[api.Kind]} {
+		for _, f := range []*informerState{w.claiming[api.Kind], w.related[api.Kind]} {
 			if f != nil && f.err != nil && !errors.Is(f.err, listwatch.ErrNotServed) {
 				faults = append(faults, fmt.Errorf("cannot read %s: %w", api.Resource, f.err))
 				break

@@ -11,9 +11,9 @@ import (
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
-// finish applies the limit on names, and the options that concern every claim.
-func (b *builder) finish() {
-	if !b.withinLimit(b.countNames()) {
+// adjustClaims applies the limit on names, and the options that concern every claim.
+func (b *builder) adjustClaims() {
+	if !b.namesWithinLimit(b.countNames()) {
 		return
 	}
 	var pointers []claim.Claim
@@ -23,17 +23,21 @@ func (b *builder) finish() {
 			continue
 		}
 		b.fillDefaults(&c)
-		if b.ptr.Or(b.CreatePTR) {
-			if pointers = append(pointers, pointersTo(c)...); c.Target.Kind <= claim.Fixed && len(c.Target.Data) == 0 {
-				b.keep("PTR records stay while the address is unknown")
-			}
-		}
 		kept = append(kept, c)
+		if !b.ptr.Or(b.CreatePTR) {
+			continue
+		}
+		if !c.Target.Kind.Public() && len(c.Target.Data) == 0 {
+			b.wait("PTR records stay while the address is unknown")
+		}
+		if pointers = append(pointers, pointersTo(c)...); !b.withinLimit(len(pointers), maxClaims, "PTR records") {
+			return
+		}
 	}
 	b.claims = append(kept, pointers...)
 }
 
-// countNames is exact past the limit.
+// countNames may count a name twice while the total is within the limit.
 func (b *builder) countNames() int {
 	if len(b.claims) <= MaxNames {
 		return len(b.claims)
@@ -61,14 +65,9 @@ func (b *builder) adjustTargets(c *claim.Claim) bool {
 }
 
 func (b *builder) defaultTarget() claim.Target {
-	t := found("the default targets", b.DefaultTargets)
+	t := b.targetOf("the default targets", b.DefaultTargets)
 	t.Kind = claim.Fixed
 	return t
-}
-
-func addressOf(d record.Datum) (netip.Addr, bool) {
-	addr, err := netip.ParseAddr(string(d.Value))
-	return addr, err == nil && (d.Type == record.A || d.Type == record.AAAA)
 }
 
 func within(d record.Datum, nets []netip.Prefix) bool {
@@ -85,8 +84,8 @@ func (b *builder) inTargetNets(data []record.Datum) []record.Datum {
 	})
 }
 
-// withNAT64 adds the addresses behind NAT64. As in external-dns they do not
-// join the target's own IPv4 addresses: the shorter list wins, then the lower.
+// withNAT64 adds the addresses behind NAT64. They do not join the target's own
+// IPv4 addresses: the shorter list wins, then the one with the lower address.
 func withNAT64(data, mapped []record.Datum) []record.Datum {
 	if len(mapped) == 0 {
 		return data
