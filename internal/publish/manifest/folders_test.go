@@ -125,7 +125,7 @@ func TestValuesAreNotAltered(t *testing.T) {
 	for name, quoted := range map[string]string{"a.yaml": "\"a\u00a0b\\uFEFFc\td\"", "a.json": "\"a\u00a0b\ufeffc\\td\""} {
 		f := newFolder(t).write(name, `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "stringData": {"k": `+quoted+"}}")
 		if f.expect(""); len(f.configs) != 1 || fmt.Sprint(f.configs[0].Object["stringData"]) != "map[k:"+value+"]" {
-			t.Errorf("%s gives %q", name, f.configs)
+			t.Errorf("%s gives %v", name, f.configs)
 		}
 	}
 }

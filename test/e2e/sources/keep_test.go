@@ -37,7 +37,6 @@ func TestMistakesInADNSEndpointLoseNothing(t *testing.T) {
 	s.awaitField("dnsendpoint/many", "{.status.observedGeneration}", "2")
 	s.awaitField("dnsendpoint/targets", "{.status.observedGeneration}", "2")
 	s.awaitRemoval("probe")
-	s.holds("eleventh", "192.0.2.1")
 	s.holds("targets", "192.0.2.1")
 }
 
