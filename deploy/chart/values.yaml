@@ -92,6 +92,14 @@ hooks:
   clusterRules: []
   # Their rights in the release's namespace, as the rules of a Role.
   rules: []
+  # Admission and conversion bindings. The chart finds those that are written out in scripts; name any others here.
+  webhooks:
+    validating: false
+    mutating: false
+    # The CRDs that hooks convert.
+    crds: []
+    # A Secret with tls.crt, tls.key and ca.crt. With none, signpost issues one, which needs certificates.enabled.
+    secretName: ""
   extraArgs: []
   env: []
   resources:

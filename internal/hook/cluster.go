@@ -3,6 +3,7 @@ package hook
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -16,23 +17,25 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/kube/listwatch"
 )
 
-const (
-	discoveryTimeout = 10 * time.Second
-	listTimeout      = 2 * time.Minute
-)
+const discoveryTimeout = 10 * time.Second
 
 // resource is a kind as the API server serves it.
 type resource struct {
 	gvr        schema.GroupVersionResource
+	kind       string
 	namespaced bool
+	// listOnly kinds, such as PodMetrics, cannot be watched.
+	listOnly bool
 }
 
-// cluster reaches any kind by the names that people use for it.
+// cluster is a client for objects of any kind.
 type cluster struct {
 	dynamic   dynamic.Interface
 	discovery discovery.DiscoveryInterface
+	watches   *listwatch.Client
 
 	mu       sync.Mutex
 	resolved map[metav1.TypeMeta]resource
@@ -43,14 +46,27 @@ func connect(config *rest.Config) (*cluster, error) {
 	bounded.Timeout = discoveryTimeout
 	objects, err1 := dynamic.NewForConfig(config)
 	kinds, err2 := discovery.NewDiscoveryClientForConfig(bounded)
-	if err := errors.Join(err1, err2); err != nil {
+	jsonOnly := rest.CopyConfig(config)
+	jsonOnly.Wrap(func(next http.RoundTripper) http.RoundTripper { return acceptJSON{next} })
+	watches, err3 := listwatch.NewClient(jsonOnly)
+	if err := errors.Join(err1, err2, err3); err != nil {
 		return nil, fmt.Errorf("set up the cluster client: %w", err)
 	}
-	return &cluster{dynamic: objects, discovery: kinds, resolved: map[metav1.TypeMeta]resource{}}, nil
+	return &cluster{dynamic: objects, discovery: kinds, watches: watches, resolved: map[metav1.TypeMeta]resource{}}, nil
+}
+
+// acceptJSON asks for JSON where listwatch would ask for protobuf. Hooks get every field of
+// an object, including those that this build's Go types do not have.
+type acceptJSON struct{ next http.RoundTripper }
+
+func (a acceptJSON) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	r.Header.Set("Accept", "application/json")
+	return a.next.RoundTrip(r)
 }
 
 // resolve takes a kind, plural or short name in any case. Without apiVersion it
-// picks the preferred one. A kind that does not exist is a fault for a person.
+// picks the preferred one. If the kind does not exist, the error is of kind fault.Person.
 func (c *cluster) resolve(apiVersion, kind string) (resource, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -66,7 +82,7 @@ func (c *cluster) resolve(apiVersion, kind string) (resource, error) {
 		for _, r := range list.APIResources {
 			if !strings.Contains(r.Name, "/") && slices.Contains(append(r.ShortNames, strings.ToLower(r.Kind), r.Name, r.SingularName), key.Kind) {
 				gv := schema.FromAPIVersionAndKind(list.GroupVersion, r.Kind).GroupVersion()
-				c.resolved[key] = resource{gv.WithResource(r.Name), r.Namespaced}
+				c.resolved[key] = resource{gv.WithResource(r.Name), r.Kind, r.Namespaced, !slices.Contains(r.Verbs, "watch")}
 				return c.resolved[key], nil
 			}
 		}

@@ -1,13 +1,10 @@
 package hook
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,7 +12,6 @@ import (
 	"github.com/robfig/cron/v3"
 	"golang.org/x/time/rate"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/yaml"
 )
 
 const mainQueue = "main"
@@ -26,11 +22,13 @@ type config struct {
 	startupOrder *int
 	schedules    []*scheduleBinding
 	watches      []*watchBinding
+	admissions   []*admissionBinding
+	conversions  []*conversionBinding
 	rate         rate.Limit
 	burst        int
 }
 
-// binding is what schedule and kubernetes bindings have in common.
+// binding is what all kinds of binding have in common.
 type binding struct {
 	name, queue, group string
 	allowFailure       bool
@@ -63,83 +61,81 @@ const (
 	deleted  watchEvent = "Deleted"
 )
 
-type configText struct {
-	ConfigVersion string         `json:"configVersion"`
-	OnStartup     *int           `json:"onStartup"`
-	Schedule      []scheduleText `json:"schedule"`
-	Kubernetes    []watchText    `json:"kubernetes"`
+// configSpec is a config as the hook wrote it.
+type configSpec struct {
+	ConfigVersion string           `json:"configVersion"`
+	OnStartup     *int             `json:"onStartup"`
+	Schedule      []scheduleSpec   `json:"schedule"`
+	Kubernetes    []watchSpec      `json:"kubernetes"`
+	Validating    []admissionSpec  `json:"kubernetesValidating"`
+	Mutating      []admissionSpec  `json:"kubernetesMutating"`
+	Conversion    []conversionSpec `json:"kubernetesCustomResourceConversion"`
 	Settings      struct {
-		ExecutionMinInterval string      `json:"executionMinInterval"`
-		ExecutionBurst       json.Number `json:"executionBurst"`
+		ExecutionMinInterval lenientString `json:"executionMinInterval"`
+		ExecutionBurst       json.Number   `json:"executionBurst"`
 	} `json:"settings"`
 }
 
-type bindingText struct {
-	Name                 string   `json:"name"`
-	Queue                string   `json:"queue"`
-	Group                string   `json:"group"`
-	AllowFailure         bool     `json:"allowFailure"`
-	IncludeSnapshotsFrom nameList `json:"includeSnapshotsFrom"`
+type bindingSpec struct {
+	Name                 string      `json:"name"`
+	Queue                string      `json:"queue"`
+	Group                string      `json:"group"`
+	AllowFailure         lenientBool `json:"allowFailure"`
+	IncludeSnapshotsFrom nameList    `json:"includeSnapshotsFrom"`
 }
 
-type scheduleText struct {
-	bindingText
+type scheduleSpec struct {
+	bindingSpec
 	Crontab string `json:"crontab"`
 }
 
-type watchText struct {
-	bindingText
-	scopeText
-	APIVersion                   string    `json:"apiVersion"`
-	Kind                         string    `json:"kind"`
-	ExecuteHookOnEvent           *nameList `json:"executeHookOnEvent"`
-	WatchEvent                   *nameList `json:"watchEvent"`
-	ExecuteHookOnSynchronization *bool     `json:"executeHookOnSynchronization"`
-	WaitForSynchronization       *bool     `json:"waitForSynchronization"`
-	KeepFullObjectsInMemory      *bool     `json:"keepFullObjectsInMemory"`
-	JQFilter                     string    `json:"jqFilter"`
+type watchSpec struct {
+	bindingSpec
+	scopeSpec
+	APIVersion                   string       `json:"apiVersion"`
+	Kind                         string       `json:"kind"`
+	ExecuteHookOnEvent           *nameList    `json:"executeHookOnEvent"`
+	WatchEvent                   *nameList    `json:"watchEvent"`
+	ExecuteHookOnSynchronization *lenientBool `json:"executeHookOnSynchronization"`
+	WaitForSynchronization       *lenientBool `json:"waitForSynchronization"`
+	KeepFullObjectsInMemory      *lenientBool `json:"keepFullObjectsInMemory"`
+	JQFilter                     string       `json:"jqFilter"`
 	// ResynchronizationPeriod is accepted and has no effect, as in shell-operator.
 	ResynchronizationPeriod string `json:"resynchronizationPeriod"`
 }
 
-// nameList is a list of names, or one name.
-type nameList []string
-
-func (l *nameList) UnmarshalJSON(data []byte) error {
-	if bytes.HasPrefix(data, []byte(`"`)) {
-		data = slices.Concat([]byte("["), data, []byte("]"))
-	}
-	return json.Unmarshal(data, (*[]string)(l))
-}
-
 func parseConfig(output []byte) (*config, error) {
-	if err := checkVersion(output); err != nil {
+	document, err := new(documentReader).firstDocument(output)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read it as YAML or JSON (send any other output to standard error): %w", err)
+	}
+	if err := checkVersion(document); err != nil {
 		return nil, err
 	}
-	var text configText
-	if err := decodeStrict(output, &text); err != nil {
+	var spec configSpec
+	if err := decodeStrict(document, &spec); err != nil {
 		return nil, err
 	}
-	if text.OnStartup == nil && len(text.Schedule) == 0 && len(text.Kubernetes) == 0 {
-		return nil, errors.New("it has no binding; add onStartup, schedule or kubernetes")
+	if spec.OnStartup == nil && len(spec.Schedule)+len(spec.Kubernetes)+len(spec.Validating)+len(spec.Mutating)+len(spec.Conversion) == 0 {
+		return nil, errors.New("it has no binding; add one such as onStartup, schedule or kubernetes")
 	}
-	c := &config{startupOrder: text.OnStartup}
-	if err := c.parseRate(text.Settings.ExecutionMinInterval, text.Settings.ExecutionBurst); err != nil {
+	c := &config{startupOrder: spec.OnStartup}
+	if err := c.parseRate(string(spec.Settings.ExecutionMinInterval), spec.Settings.ExecutionBurst); err != nil {
 		return nil, err
 	}
-	for i, w := range text.Kubernetes {
+	for i, w := range spec.Kubernetes {
 		b, err := w.parse()
 		if err != nil {
 			return nil, fmt.Errorf("kubernetes[%d]: %w", i, err)
 		}
 		c.watches = append(c.watches, b)
 	}
-	for i, w := range text.Kubernetes {
+	for i, w := range spec.Kubernetes {
 		if err := c.linkSnapshots(&c.watches[i].binding, w.IncludeSnapshotsFrom); err != nil {
 			return nil, fmt.Errorf("kubernetes[%d]: %w", i, err)
 		}
 	}
-	for i, s := range text.Schedule {
+	for i, s := range spec.Schedule {
 		schedule, err := parseCrontab(s.Crontab)
 		b := &scheduleBinding{s.binding("schedule"), schedule}
 		if err := cmp.Or(err, c.linkSnapshots(&b.binding, s.IncludeSnapshotsFrom)); err != nil {
@@ -147,61 +143,23 @@ func parseConfig(output []byte) (*config, error) {
 		}
 		c.schedules = append(c.schedules, b)
 	}
+	if err := c.parseWebhooks(spec); err != nil {
+		return nil, err
+	}
 	return c, nil
 }
 
-// checkVersion gives what is valid for shell-operator but not here a better answer than "unknown field".
-func checkVersion(output []byte) error {
+// checkVersion runs before the strict decoding, which would only say "unknown field" about a v0 config.
+func checkVersion(document json.RawMessage) error {
 	var keys map[string]json.RawMessage
-	if err := decodeStrict(output, &keys); err != nil {
-		return fmt.Errorf("it is not a YAML or JSON mapping (send any other output to standard error): %w", err)
+	if document != nil && json.Unmarshal(document, &keys) != nil {
+		return errors.New("it is not a YAML or JSON mapping; send any other output to standard error")
 	}
 	if len(keys) == 0 {
 		return errors.New("it is empty; print the bindings as YAML or JSON on standard output")
 	}
-	for _, key := range []string{"kubernetesValidating", "kubernetesMutating", "kubernetesCustomResourceConversion"} {
-		if keys[key] != nil {
-			return fmt.Errorf("%s is not supported: signpost serves no admission or conversion webhooks; remove the binding, or run this hook with shell-operator", key)
-		}
-	}
 	if version := string(keys["configVersion"]); version != `"v1"` {
 		return fmt.Errorf("configVersion is %s; only v1 is supported, so write the bindings in that form and say configVersion: v1", cmp.Or(version, "missing"))
-	}
-	return nil
-}
-
-var jsonEscape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`)
-
-// asYAML respells the white space and escapes of JSON that the YAML parser refuses. Other text stays as it is.
-func asYAML(text []byte) []byte {
-	var compact bytes.Buffer
-	if json.Compact(&compact, text) != nil {
-		return text
-	}
-	return jsonEscape.ReplaceAllFunc(compact.Bytes(), func(escape []byte) []byte {
-		var char string
-		if (len(escape) > 2 || escape[1] == '/') && json.Unmarshal(fmt.Appendf(nil, `"%s"`, escape), &char) == nil {
-			return []byte(char)
-		}
-		return escape
-	})
-}
-
-// decodeStrict reads YAML or JSON, and refuses unknown and repeated keys.
-func decodeStrict(text []byte, into any) error {
-	err := yaml.UnmarshalStrict(asYAML(text), into)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		field := wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:]
-		if wrong.Type.Kind() == reflect.String {
-			return fmt.Errorf("%s must be text, not of type %s; put the value in quotes", field, wrong.Value)
-		}
-		return fmt.Errorf("%s cannot be of type %s", cmp.Or(field, "the value"), wrong.Value)
-	}
-	for errors.Unwrap(err) != nil {
-		err = errors.Unwrap(err)
-	}
-	if err != nil {
-		return errors.New(strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return nil
 }
@@ -219,20 +177,20 @@ func (c *config) parseRate(interval string, burst json.Number) error {
 	return nil
 }
 
-func (t bindingText) binding(defaultName string) binding {
-	return binding{name: cmp.Or(t.Name, defaultName), queue: cmp.Or(t.Queue, mainQueue), group: t.Group, allowFailure: t.AllowFailure}
+func (t bindingSpec) binding(defaultName string) binding {
+	return binding{name: cmp.Or(t.Name, defaultName), queue: cmp.Or(t.Queue, mainQueue), group: t.Group, allowFailure: bool(t.AllowFailure)}
 }
 
-func (t watchText) parse() (b *watchBinding, err error) {
+func (t watchSpec) parse() (b *watchBinding, err error) {
 	if t.Kind == "" {
 		return nil, errors.New("kind is required")
 	}
 	b = &watchBinding{
 		binding: t.binding("kubernetes"), apiVersion: t.APIVersion, kind: t.Kind,
-		runOnSync:   ptr.Deref(t.ExecuteHookOnSynchronization, true),
-		keepObjects: ptr.Deref(t.KeepFullObjectsInMemory, true),
+		runOnSync:   bool(ptr.Deref(t.ExecuteHookOnSynchronization, true)),
+		keepObjects: bool(ptr.Deref(t.KeepFullObjectsInMemory, true)),
 	}
-	b.holdEvents = b.runOnSync && (t.Queue == "" || ptr.Deref(t.WaitForSynchronization, true))
+	b.holdEvents = b.runOnSync && (t.Queue == "" || bool(ptr.Deref(t.WaitForSynchronization, true)))
 	if b.events, err = parseEvents(cmp.Or(t.ExecuteHookOnEvent, t.WatchEvent)); err != nil {
 		return nil, err
 	}
@@ -261,6 +219,7 @@ func parseEvents(names *nameList) ([]watchEvent, error) {
 	return events, nil
 }
 
+// linkSnapshots gives b the snapshots of the named bindings, and of those in its group.
 func (c *config) linkSnapshots(b *binding, names []string) error {
 	found := map[string]int{}
 	for _, w := range c.watches {

@@ -1,8 +1,9 @@
 // Package hook runs hooks that were written for shell-operator.
 //
-// Feeds watch the cluster and tell monitors, one for each kubernetes binding.
-// Monitors and schedules put tasks into queues, and each queue runs one hook at
-// a time with the contexts of its adjacent tasks.
+// A sharedWatch watches the cluster and tells monitors, one for each kubernetes
+// binding. Monitors and schedules put tasks into queues, and on the leader the
+// scheduler runs one hook at a time from each queue. Admission and conversion
+// bindings bypass the queues: every replica runs them when the API server calls.
 package hook
 
 import (
@@ -16,9 +17,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/spf13/pflag"
 	"golang.org/x/time/rate"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -31,30 +33,10 @@ import (
 //go:embed shell_lib.sh
 var ShellLib string
 
-// configTimeout bounds --config, which holds up the start.
+// configTimeout limits the run with --config, for which the start waits.
 const configTimeout = 30 * time.Second
 
-// Options configures Run.
-type Options struct {
-	Kube    kube.Options
-	Dir     string
-	TmpDir  string
-	Timeout time.Duration
-}
-
-// AddFlags adds the flags of `signpost hooks`.
-func (o *Options) AddFlags(fs *pflag.FlagSet) {
-	o.Kube.HTTPAddress, o.Kube.DefaultLease = ":9115", "signpost-hooks"
-	o.Kube.AddClusterFlags(fs)
-	o.Kube.AddLeaderFlags(fs)
-	o.Kube.AddHTTPFlag(fs)
-	o.Kube.AddLogFlags(fs)
-	fs.StringVar(&o.Dir, "hooks-dir", "", "folder that holds the hooks (default: $SHELL_OPERATOR_HOOKS_DIR, or /hooks)")
-	fs.StringVar(&o.TmpDir, "tmp-dir", "", "folder for the files of each hook run (default: $TMPDIR, or /tmp)")
-	fs.DurationVar(&o.Timeout, "hook-timeout", 10*time.Minute, "time after which a hook run is killed with all its processes, and counts as failed")
-}
-
-// hook is an executable and what it asked for.
+// hook is an executable with its config.
 type hook struct {
 	*config
 	// name is the path below the hooks folder.
@@ -66,9 +48,6 @@ type hook struct {
 
 // Run runs the hooks until ctx ends. A hook with a broken config stops it before any hook has run.
 func Run(ctx context.Context, o Options) error {
-	if o.Timeout <= 0 {
-		return fmt.Errorf("--hook-timeout %s: must be more than zero", o.Timeout)
-	}
 	log, err := o.Kube.Logger()
 	if err != nil {
 		return err
@@ -77,13 +56,15 @@ func Run(ctx context.Context, o Options) error {
 	if err != nil {
 		return fmt.Errorf("--tmp-dir: %w", err)
 	}
-	defer os.RemoveAll(tmp)
+	if !o.KeepTmpFiles {
+		defer os.RemoveAll(tmp)
+	}
 	environ, err := environment(o.Kube, tmp)
 	if err != nil {
 		return err
 	}
 	dir := cmp.Or(o.Dir, os.Getenv("SHELL_OPERATOR_HOOKS_DIR"), "/hooks")
-	hooks, err := load(ctx, dir, environ, min(o.Timeout, configTimeout), log)
+	hooks, err := load(ctx, dir, environ, min(cmp.Or(o.Timeout, configTimeout), configTimeout), log)
 	if err != nil {
 		return err
 	}
@@ -95,10 +76,51 @@ func Run(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
-	r := &runner{api: api, tmp: tmp, environ: environ, timeout: o.Timeout, metrics: newHookMetrics()}
+	r := &runner{api: api, tmp: tmp, environ: environ, timeout: o.Timeout, metrics: newHookMetrics(), jsonOutput: o.JSONOutput, keepFiles: o.KeepTmpFiles}
 	env.Mux.Handle("GET /metrics/hooks", r.metrics.handler())
-	serve(env, o.Kube.LeaderElect, hooks, api, r.run)
+	stats := newRunStats(env.Registry, hooks)
+	if o.ShellOperatorMetrics {
+		if err := stats.shellOperator.register(env.Registry, o.MetricsPrefix); err != nil {
+			return fmt.Errorf("--prometheus-metrics-prefix: %w", err)
+		}
+	}
+	caller := newWebhookCaller(hooks, r, stats)
+	defer caller.runs.Wait() // so that no hook outlives the process
+	if err := serveWebhooks(ctx, env, o, hooks, caller); err != nil {
+		return err
+	}
+	scheduleWhileLeading(env, o, hooks, r, stats)
 	return env.Run(ctx)
+}
+
+// scheduleWhileLeading runs a new scheduler each time that the process becomes the leader.
+func scheduleWhileLeading(env *kube.Env, o Options, hooks []*hook, r *runner, stats *runStats) {
+	var current atomic.Pointer[scheduler]
+	env.Mux.Handle("GET "+StatusPath, statusHandler(func() Status { return statusOf(hooks, stats, current.Load()) }))
+
+	var started sync.Map // the hooks whose bindings are enabled
+	env.AddReadyCheck("hooks", func() error {
+		var waiting []string
+		for _, h := range hooks {
+			if _, ok := started.Load(h); !ok {
+				waiting = append(waiting, h.name)
+			}
+		}
+		if standby := o.Kube.LeaderElect && !env.Leading(); standby || len(waiting) == 0 {
+			return nil
+		}
+		return fmt.Errorf("not yet started, see the log: %s", strings.Join(waiting, ", "))
+	})
+	env.WhileLeading(func(ctx context.Context) {
+		s := newScheduler(hooks, r.api, r.run, stats)
+		current.Store(s)
+		if err := s.start(ctx, o.WaitForKinds, func(h *hook) { started.Store(h, true) }); err != nil && ctx.Err() == nil {
+			env.Go(func(context.Context) error { return err }) // stops the process
+		}
+		s.wg.Wait()
+		current.Store(nil)
+		started.Clear()
+	})
 }
 
 // makeTmpDir makes a private folder. Its path is absolute, since hooks run in their own folder.

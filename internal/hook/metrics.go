@@ -34,8 +34,8 @@ var (
 	labelName  = regexp.MustCompile(`^[a-zA-Z_][a-zA-Z0-9_]*$`)
 )
 
-// sample is one line of METRICS_PATH. Once parsed, it is in the long form.
-type sample struct {
+// metricOperation is one line of METRICS_PATH. Once parsed, it is in the long form.
+type metricOperation struct {
 	Name    string            `json:"name"`
 	Group   string            `json:"group"`
 	Action  action            `json:"action"`
@@ -46,25 +46,25 @@ type sample struct {
 	Buckets []float64         `json:"buckets"`
 }
 
-func parseSamples(text []byte) ([]sample, error) {
-	var samples []sample
+func parseMetricOperations(text []byte) ([]metricOperation, error) {
+	var operations []metricOperation
 	for decoder := json.NewDecoder(bytes.NewReader(text)); ; {
-		var s sample
+		var s metricOperation
 		err := decoder.Decode(&s)
 		if errors.Is(err, io.EOF) {
-			return samples, nil
+			return operations, nil
 		}
 		if err == nil {
 			err = s.normalize()
 		}
 		if err != nil {
-			return nil, fmt.Errorf("entry %d: %w", len(samples)+1, err)
+			return nil, fmt.Errorf("entry %d: %w", len(operations)+1, err)
 		}
-		samples = append(samples, s)
+		operations = append(operations, s)
 	}
 }
 
-func (s *sample) normalize() error {
+func (s *metricOperation) normalize() error {
 	switch {
 	case s.Add != nil && s.Set != nil:
 		return errors.New("use either add or set")
@@ -110,7 +110,8 @@ type series struct {
 	buckets map[float64]uint64
 }
 
-// hookMetrics holds what hooks have written. Their label names are free to vary, which rules out the library's vectors.
+// hookMetrics holds what hooks have written. It cannot use the library's vectors, since
+// series of one name may have different label names.
 type hookMetrics struct {
 	mu sync.Mutex
 	// byHook holds each hook's series by name and labels.
@@ -125,16 +126,17 @@ func (m *hookMetrics) handler() http.Handler {
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8, ErrorHandling: promhttp.ContinueOnError})
 }
 
-// record takes all samples of a run or none, so that a retry counts nothing twice.
-func (m *hookMetrics) record(hook string, samples []sample) error {
-	if len(samples) == 0 {
+// record applies all operations of a run or none, so that a retry counts nothing twice.
+// Writing to a group removes the earlier series of that group, whichever hook wrote them.
+func (m *hookMetrics) record(hook string, operations []metricOperation) error {
+	if len(operations) == 0 {
 		return nil
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	next, actions, replaced := map[string]series{}, m.actions(), map[string]bool{}
 	maps.Copy(next, m.byHook[hook])
-	for _, s := range samples {
+	for _, s := range operations {
 		if s.Group != "" && (!replaced[s.Group] || s.Action == actionExpire) {
 			replaced[s.Group] = true
 			maps.DeleteFunc(next, func(_ string, old series) bool { return old.group == s.Group })
@@ -155,6 +157,9 @@ func (m *hookMetrics) record(hook string, samples []sample) error {
 	if len(next) > maxSeries {
 		return fmt.Errorf("%s: more than %d series; use fewer label values, or a group, whose old series expire", metricsVariable, maxSeries)
 	}
+	for _, earlier := range m.byHook {
+		maps.DeleteFunc(earlier, func(_ string, old series) bool { return replaced[old.group] })
+	}
 	m.byHook[hook] = next
 	return nil
 }
@@ -170,8 +175,8 @@ func (m *hookMetrics) actions() map[string]action {
 	return actions
 }
 
-// applyTo is old after the sample.
-func (s sample) applyTo(old series, labels map[string]string) series {
+// applyTo returns the series as the operation leaves it.
+func (s metricOperation) applyTo(old series, labels map[string]string) series {
 	next := series{name: s.Name, group: s.Group, action: s.Action, labels: labels, value: *s.Value}
 	if s.Action != actionSet {
 		next.value += old.value
@@ -192,7 +197,7 @@ func (s sample) applyTo(old series, labels map[string]string) series {
 	return next
 }
 
-// Describe names nothing, which makes the collector an unchecked one.
+// Describe sends nothing, which tells the registry that the metrics are not known in advance.
 func (*hookMetrics) Describe(chan<- *prometheus.Desc) {}
 
 func (m *hookMetrics) Collect(out chan<- prometheus.Metric) {

@@ -13,19 +13,21 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// object is one version of a watched object. Monitors of one feed share its JSON.
+// object is one version of a watched object. The monitors of one sharedWatch share its JSON.
 type object struct {
 	key     types.NamespacedName
 	uid     types.UID
 	version string
 	secret  bool
-	json    json.RawMessage
+	// terminating says that the object has a deletionTimestamp.
+	terminating bool
+	json        json.RawMessage
 }
 
-// known is what a monitor remembers of an object.
-type known struct {
-	item
-	from    part
+// cachedObject is what a monitor remembers of an object.
+type cachedObject struct {
+	contextObject
+	from    watchRequest
 	uid     types.UID
 	version string
 }
@@ -34,9 +36,11 @@ type known struct {
 type phase int
 
 const (
-	// Before its Synchronization has started, the objects in that will say it all.
+	// dropping: a Synchronization is still to start, and its objects will include the change.
 	dropping phase = iota
+	// holding: the Synchronization has started, and events wait until it has succeeded.
 	holding
+	// delivering: events go to the queue.
 	delivering
 )
 
@@ -44,14 +48,20 @@ const (
 type monitor struct {
 	*watchBinding
 	hook *hook
-	// own is the binding's queue, and main the one for Synchronizations.
-	own, main *queue
-	overflows prometheus.Counter
+	// These three are nil in a monitor that only keeps a snapshot, and is never started.
+	eventQueue, syncQueue *queue
+	overflows             prometheus.Counter
 
 	mu      sync.Mutex
-	objects map[types.NamespacedName]known
+	objects map[types.NamespacedName]cachedObject
 	phase   phase
 	held    []*task
+	// heldSize measures the events since the Synchronization started. Once it is over the limit, held stays empty.
+	heldSize backlog
+}
+
+func newMonitor(h *hook, b *watchBinding) *monitor {
+	return &monitor{watchBinding: b, hook: h, objects: map[types.NamespacedName]cachedObject{}}
 }
 
 // start begins to make tasks. It returns the first Synchronization, if the binding wants one.
@@ -68,22 +78,27 @@ func (m *monitor) restart() []*task {
 	if !m.runOnSync {
 		return nil
 	}
-	return []*task{{hook: m.hook, binding: &m.binding, cause: typeSynchronization, monitor: m, done: m.release}}
+	return []*task{{hook: m.hook, binding: &m.binding, contextType: typeSynchronization, monitor: m, done: m.deliverHeld}}
 }
 
 // synchronize returns the snapshot for a Synchronization, and holds the events that follow it.
-func (m *monitor) synchronize() []item {
+func (m *monitor) synchronize() []contextObject {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.holdEvents {
-		m.phase, m.held = holding, nil
+		m.phase, m.held, m.heldSize = holding, nil, backlog{}
 	}
-	return m.items()
+	return m.sortedObjects()
 }
 
-func (m *monitor) release() {
+// deliverHeld is called when the Synchronization has succeeded.
+func (m *monitor) deliverHeld() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if m.heldSize.overLimit() {
+		m.synchronizeAgain()
+		return
+	}
 	held := m.held
 	m.phase, m.held = delivering, nil
 	for _, t := range held {
@@ -91,16 +106,16 @@ func (m *monitor) release() {
 	}
 }
 
-func (m *monitor) snapshot() []item {
+func (m *monitor) snapshot() []contextObject {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.items()
+	return m.sortedObjects()
 }
 
-func (m *monitor) items() []item {
-	items := make([]item, 0, len(m.objects))
+func (m *monitor) sortedObjects() []contextObject {
+	items := make([]contextObject, 0, len(m.objects))
 	for _, key := range slices.SortedFunc(maps.Keys(m.objects), compareKeys) {
-		items = append(items, m.objects[key].item)
+		items = append(items, m.objects[key].contextObject)
 	}
 	return items
 }
@@ -109,8 +124,8 @@ func compareKeys(a, b types.NamespacedName) int {
 	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }
 
-// view is o as the binding shows it. It says false if the filter fails.
-func (m *monitor) view(ctx context.Context, o object) (shown item, ok bool) {
+// toContextObject applies jqFilter and keepFullObjectsInMemory. It returns false if the filter fails.
+func (m *monitor) toContextObject(ctx context.Context, o object) (shown contextObject, ok bool) {
 	if m.keepObjects {
 		shown.Object = o.json
 	}
@@ -124,20 +139,20 @@ func (m *monitor) view(ctx context.Context, o object) (shown item, ok bool) {
 	return shown, err == nil
 }
 
-func (m *monitor) put(ctx context.Context, from part, o object) {
-	shown, ok := m.view(ctx, o)
+func (m *monitor) put(ctx context.Context, from watchRequest, o object) {
+	shown, ok := m.toContextObject(ctx, o)
 	if !ok {
 		return
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	old, had := m.objects[o.key]
-	m.objects[o.key] = known{shown, from, o.uid, o.version}
+	m.objects[o.key] = cachedObject{shown, from, o.uid, o.version}
 	switch {
 	case !had:
 		m.emit(added, shown)
 	case old.uid != o.uid: // replaced while the watch was broken
-		m.emit(deleted, old.item)
+		m.emit(deleted, old.contextObject)
 		m.emit(added, shown)
 	case old.version != o.version && (m.filter == nil || !bytes.Equal(old.FilterResult, shown.FilterResult)):
 		m.emit(modified, shown)
@@ -145,7 +160,7 @@ func (m *monitor) put(ctx context.Context, from part, o object) {
 }
 
 func (m *monitor) remove(ctx context.Context, o object) {
-	shown, ok := m.view(ctx, o)
+	shown, ok := m.toContextObject(ctx, o)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	old, had := m.objects[o.key]
@@ -153,14 +168,14 @@ func (m *monitor) remove(ctx context.Context, o object) {
 		return
 	}
 	if !ok {
-		shown = old.item
+		shown = old.contextObject
 	}
 	delete(m.objects, o.key)
 	m.emit(deleted, shown)
 }
 
-// keepOnly removes the objects that came from one watch and are not among present.
-func (m *monitor) keepOnly(from part, present map[types.NamespacedName]bool) {
+// removeMissing reports as deleted the objects that came from one request and are not in present.
+func (m *monitor) removeMissing(from watchRequest, present map[types.NamespacedName]bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var gone []types.NamespacedName
@@ -171,24 +186,40 @@ func (m *monitor) keepOnly(from part, present map[types.NamespacedName]bool) {
 	}
 	slices.SortFunc(gone, compareKeys)
 	for _, key := range gone {
-		m.emit(deleted, m.objects[key].item)
+		m.emit(deleted, m.objects[key].contextObject)
 		delete(m.objects, key)
 	}
 }
 
-func (m *monitor) emit(event watchEvent, shown item) {
+// forgetNamespace takes a namespace's objects out of the snapshot. They still exist, so it reports nothing.
+func (m *monitor) forgetNamespace(namespace string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	maps.DeleteFunc(m.objects, func(key types.NamespacedName, _ cachedObject) bool { return key.Namespace == namespace })
+}
+
+func (m *monitor) emit(event watchEvent, shown contextObject) {
 	if slices.Contains(m.events, event) {
-		m.deliver(&task{hook: m.hook, binding: &m.binding, cause: typeEvent, monitor: m, event: event, item: shown})
+		m.deliver(&task{hook: m.hook, binding: &m.binding, contextType: typeEvent, monitor: m, event: event, object: shown})
 	}
 }
 
 func (m *monitor) deliver(t *task) {
 	switch {
 	case m.phase == holding:
-		m.held = append(m.held, t)
-	case m.phase == delivering && !m.own.offer(t):
-		m.overflows.Inc()
-		m.hook.log.Warn("too many events are waiting; dropping them and synchronizing the binding again, as after a restart", "binding", m.name, "queue", m.queue, "limit", maxWaitingEvents)
-		m.main.push(m.restart()...)
+		m.held, m.heldSize = append(m.held, t), m.heldSize.plus(t)
+		if m.heldSize.overLimit() {
+			m.held = nil
+		}
+	case m.phase == delivering && !m.eventQueue.pushEvent(t):
+		m.synchronizeAgain()
 	}
+}
+
+// synchronizeAgain makes up for events that were dropped at a limit.
+func (m *monitor) synchronizeAgain() {
+	m.overflows.Inc()
+	m.hook.log.Warn("too many events are waiting; dropping them and starting the binding again, as after a restart",
+		"binding", m.name, "queue", m.queue, "maxEvents", maxBindingEvents, "maxBytes", maxBindingBytes)
+	m.syncQueue.push(m.restart()...)
 }

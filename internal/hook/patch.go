@@ -6,12 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
-	"sigs.k8s.io/yaml"
 )
 
 type operation string
@@ -38,65 +35,63 @@ type patch struct {
 	body   []byte
 	filter *filter
 
-	ignoreMissing  bool
-	despiteFailure bool
+	ignoreMissing    bool
+	applyIfHookFails bool
+	// unknownKey describes the first key of the document that was ignored, if any.
+	unknownKey error
 }
 
 func (p patch) String() string {
 	return fmt.Sprintf("%s %s %s", p.operation, p.kind, strings.TrimPrefix(p.namespace+"/"+p.name, "/"))
 }
 
-type patchText struct {
+type patchSpec struct {
 	Operation           operation       `json:"operation"`
 	APIVersion          string          `json:"apiVersion"`
 	Kind                string          `json:"kind"`
-	Namespace           string          `json:"namespace"`
-	Name                string          `json:"name"`
+	Namespace           lenientString   `json:"namespace"`
+	Name                lenientString   `json:"name"`
 	Subresource         string          `json:"subresource"`
 	Object              json.RawMessage `json:"object"`
 	JQFilter            string          `json:"jqFilter"`
 	MergePatch          json.RawMessage `json:"mergePatch"`
 	JSONPatch           json.RawMessage `json:"jsonPatch"`
-	IgnoreMissingObject bool            `json:"ignoreMissingObject"`
-	IgnoreHookError     bool            `json:"ignoreHookError"`
+	IgnoreMissingObject lenientBool     `json:"ignoreMissingObject"`
+	IgnoreHookError     lenientBool     `json:"ignoreHookError"`
 }
 
-// parsePatches reads a stream of JSON or YAML documents, whole or not at all.
+// parsePatches reads a stream of JSON or YAML documents, and returns none of them if one is invalid.
 func parsePatches(text []byte) ([]patch, error) {
 	var patches []patch
-	decoder := utilyaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), 4096)
-	for {
-		var document json.RawMessage
-		err := decoder.Decode(&document)
-		if errors.Is(err, io.EOF) {
-			return patches, nil
-		}
-		if err == nil && (len(document) == 0 || string(document) == "null") {
-			continue
-		}
+	reader := &documentReader{}
+	for document, err := range reader.documents(text) {
 		var p patch
 		if err == nil {
-			p, err = parsePatch(document)
+			p, err = parsePatch(reader, document)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("document %d: %w", len(patches)+1, err)
 		}
 		patches = append(patches, p)
 	}
+	return patches, nil
 }
 
-func parsePatch(document []byte) (p patch, err error) {
-	var t patchText
-	if err := decodeStrict(document, &t); err != nil {
-		return p, err
+func parsePatch(reader *documentReader, document []byte) (p patch, err error) {
+	var t patchSpec
+	if err := json.Unmarshal(document, &t); err != nil {
+		return p, explainJSONError(err)
 	}
-	p = patch{operation: t.Operation, apiVersion: t.APIVersion, kind: t.Kind, namespace: t.Namespace, name: t.Name, ignoreMissing: t.IgnoreMissingObject}
+	p = patch{
+		operation: t.Operation, apiVersion: t.APIVersion, kind: t.Kind, namespace: string(t.Namespace), name: string(t.Name),
+		ignoreMissing: bool(t.IgnoreMissingObject), unknownKey: decodeStrict(document, &patchSpec{}),
+	}
 	if subresource := strings.Trim(t.Subresource, "/"); subresource != "" {
-		p.subresources, p.despiteFailure = []string{subresource}, t.IgnoreHookError && subresource == "status"
+		p.subresources, p.applyIfHookFails = []string{subresource}, bool(t.IgnoreHookError) && subresource == "status"
 	}
 	switch t.Operation {
 	case opCreate, opCreateIfNotExists, opCreateOrUpdate:
-		err = p.parseObject(t.Object)
+		err = p.parseObject(reader, t.Object)
 	case opDelete, opDeleteInBackground, opDeleteNonCascading:
 	case opJQPatch:
 		if strings.TrimSpace(t.JQFilter) == "" {
@@ -104,9 +99,9 @@ func parsePatch(document []byte) (p patch, err error) {
 		}
 		p.filter, err = compileFilter(t.JQFilter)
 	case opMergePatch:
-		p.body, err = embedded("mergePatch", t.MergePatch, "{")
+		p.body, err = fieldAsJSON(reader, "mergePatch", t.MergePatch, "{")
 	case opJSONPatch:
-		p.body, err = embedded("jsonPatch", t.JSONPatch, "[")
+		p.body, err = fieldAsJSON(reader, "jsonPatch", t.JSONPatch, "[")
 	default:
 		return p, fmt.Errorf("operation %q: use Create, CreateIfNotExists, CreateOrUpdate, Delete, DeleteInBackground, DeleteNonCascading, JQPatch, MergePatch or JSONPatch", t.Operation)
 	}
@@ -116,8 +111,8 @@ func parsePatch(document []byte) (p patch, err error) {
 	return p, err
 }
 
-func (p *patch) parseObject(value json.RawMessage) error {
-	text, err := embedded("object", value, "{")
+func (p *patch) parseObject(reader *documentReader, value json.RawMessage) error {
+	text, err := fieldAsJSON(reader, "object", value, "{")
 	if err != nil {
 		return err
 	}
@@ -131,11 +126,11 @@ func (p *patch) parseObject(value json.RawMessage) error {
 	return nil
 }
 
-// embedded returns a field as JSON that starts with opening. The field may also be a string of YAML or JSON.
-func embedded(field string, value json.RawMessage, opening string) (_ []byte, err error) {
+// fieldAsJSON returns a field as JSON that starts with opening. The field may also be a string of YAML or JSON.
+func fieldAsJSON(reader *documentReader, field string, value json.RawMessage, opening string) (_ []byte, err error) {
 	var text string
 	if json.Unmarshal(value, &text) == nil {
-		if value, err = yaml.YAMLToJSON(asYAML([]byte(text))); err != nil {
+		if value, err = reader.firstDocument([]byte(text)); err != nil {
 			return nil, fmt.Errorf("%s: %w", field, err)
 		}
 	}

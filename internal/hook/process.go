@@ -3,6 +3,7 @@ package hook
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -27,20 +28,28 @@ const (
 
 // process is one start of a hook's file.
 type process struct {
-	path    string
-	args    []string
-	env     []string
+	path string
+	args []string
+	env  []string
+	// timeout is zero for no limit.
 	timeout time.Duration
 	log     *slog.Logger
+	// jsonOutput logs the fields of lines that are JSON objects, in place of the line's text.
+	jsonOutput bool
 	// stdout, if set, takes standard output in place of the log.
 	stdout io.Writer
 }
 
-// run returns when the process has ended. If it has to be stopped, its whole process group is.
+// run returns when the process has ended. A timeout or a cancelled ctx kills its whole process group.
 func (p process) run(ctx context.Context) error {
-	limited, cancel := context.WithTimeout(ctx, p.timeout)
-	defer cancel()
-	stdout, stderr := &lineLog{log: p.log.With("output", "stdout")}, &lineLog{log: p.log.With("output", "stderr")}
+	limited := ctx
+	if p.timeout > 0 {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, p.timeout)
+		defer cancel()
+	}
+	stdout := &lineLog{log: p.log.With("output", "stdout"), parseJSON: p.jsonOutput}
+	stderr := &lineLog{log: p.log.With("output", "stderr"), parseJSON: p.jsonOutput}
 	cmd := exec.CommandContext(limited, p.path, p.args...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = filepath.Dir(p.path), p.env, stdout, stderr
 	if p.stdout != nil {
@@ -79,6 +88,7 @@ func (p process) run(ctx context.Context) error {
 // lineLog logs a stream line by line, up to the limits, and discards the rest.
 type lineLog struct {
 	log          *slog.Logger
+	parseJSON    bool
 	line         []byte
 	last         string // the latest line that is not blank
 	bytes, lines int
@@ -103,11 +113,28 @@ func (l *lineLog) flush() {
 	}
 	l.last, l.bytes, l.lines = line, l.bytes+len(line), l.lines+1
 	if l.bytes <= maxOutputBytes && l.lines <= maxOutputLines {
-		l.log.Info(line)
+		l.logLine(line)
 	} else if !l.full {
 		l.full = true
 		l.log.Warn("the hook's output is over the limit; the rest of it is not logged", "maxBytes", maxOutputBytes, "maxLines", maxOutputLines)
 	}
+}
+
+func (l *lineLog) logLine(line string) {
+	var fields map[string]json.RawMessage
+	if !l.parseJSON || json.Unmarshal([]byte(line), &fields) != nil {
+		l.log.Info(line)
+		return
+	}
+	message, level := "", slog.LevelInfo
+	if json.Unmarshal(fields["msg"], &message) == nil {
+		delete(fields, "msg")
+	}
+	if json.Unmarshal(fields["level"], &level) == nil {
+		delete(fields, "level")
+	}
+	// The other fields go under one key, so that they cannot replace the hook's name or the time.
+	l.log.Log(context.Background(), level, message, "fields", fields)
 }
 
 // cappedBuffer keeps the first maxOutputBytes of a stream.

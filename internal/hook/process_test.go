@@ -97,3 +97,17 @@ func TestShellLibStopsAtTheFirstFailureAndSaysWhere(t *testing.T) {
 		}
 	}
 }
+
+func TestShellLibLeavesBracketsToJQAndExitsAfterTheConfig(t *testing.T) {
+	got := shell(t, `__main__() { context::get 'objects[].object.my-name'; context::get 'objects[-1].object.my-name'; context::get 'objects | length'; }`,
+		`[{"binding":"b","type":"Synchronization","objects":[{"object":{"my-name":"a"}},{"object":{"my-name":"b"}}]}]`)
+	equal(t, "paths", got, lab.Result{Stdout: "a\nb\nb\n2\n"})
+	equal(t, "config", shell(t, "__config__() { echo config; }\nhook::run \"$@\"\necho later", "", "--config"), lab.Result{Stdout: "config\n"})
+}
+
+func TestShellLibCallsWebhookHandlers(t *testing.T) {
+	got := shell(t, `for name in __on_validating::a.b.c __on_mutating::a.b.c __on_conversion::c __on_conversion::c::example.com.v1::v2; do eval "$name() { echo $name; }"; done`,
+		`[{"binding":"a.b.c","type":"Validating"}, {"binding":"a.b.c","type":"Mutating"},
+		{"binding":"c","type":"Conversion","fromVersion":"example.com/v1","toVersion":"v2"}, {"binding":"c","type":"Conversion","fromVersion":"v2","toVersion":"v3"}]`)
+	equal(t, "handlers", got, lab.Result{Stdout: "__on_validating::a.b.c\n__on_mutating::a.b.c\n__on_conversion::c::example.com.v1::v2\n__on_conversion::c\n"})
+}

@@ -4,76 +4,115 @@ import (
 	"context"
 	"slices"
 	"sync"
-
-	"github.com/prometheus/client_golang/prometheus"
 )
 
 const (
-	// maxWaitingEvents bounds the events of one binding in its queue.
-	maxWaitingEvents = 10_000
+	// maxBindingEvents and maxBindingBytes limit the events that wait for one binding.
+	maxBindingEvents = 10_000
+	maxBindingBytes  = 32 << 20
+	// While a queue holds more than maxQueueBytes, each of its bindings is limited to
+	// maxBindingBytesInFullQueue. A quiet binding so loses no events because others are busy.
+	maxQueueBytes              = 64 << 20
+	maxBindingBytesInFullQueue = 1 << 20
 	// maxSnapshotContexts bounds a run in which each context repeats whole snapshots.
 	maxSnapshotContexts = 100
 )
 
-// queue holds tasks in order. A task stays in it until its run has ended well.
+// backlog measures a set of tasks.
+type backlog struct{ tasks, bytes int }
+
+func (b backlog) plus(t *task) backlog  { return backlog{b.tasks + 1, b.bytes + t.size()} }
+func (b backlog) minus(t *task) backlog { return backlog{b.tasks - 1, b.bytes - t.size()} }
+func (b backlog) overLimit() bool       { return b.tasks > maxBindingEvents || b.bytes > maxBindingBytes }
+
+// queue holds tasks in order. A task stays in it until its run has succeeded or was allowed to fail.
 type queue struct {
-	name   string
-	length prometheus.Gauge
-	wake   chan struct{}
+	name string
+	// reportLength is called at each change.
+	reportLength func(int)
+	wake         chan struct{}
 
 	mu    sync.Mutex
 	tasks []*task
 	// running counts the tasks at the head that belong to the current run.
 	running int
-	// waiting counts each binding's tasks.
-	waiting map[*binding]int
+	// byBinding and total measure the tasks that are not dropped.
+	byBinding map[*binding]backlog
+	total     backlog
 }
 
-func newQueue(name string, length prometheus.Gauge) *queue {
-	return &queue{name: name, length: length, wake: make(chan struct{}, 1), waiting: map[*binding]int{}}
+func newQueue(name string, reportLength func(int)) *queue {
+	return &queue{name: name, reportLength: reportLength, wake: make(chan struct{}, 1), byBinding: map[*binding]backlog{}}
 }
 
-// push adds tasks, all at once.
+// push adds tasks all at once, so that they can share a run. It skips one that repeats a waiting task.
 func (q *queue) push(tasks ...*task) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for _, t := range tasks {
-		q.add(t)
+		if !q.repeatsWaitingTask(t) {
+			q.add(t)
+		}
 	}
 }
 
-// offer adds a tick or an event, unless a waiting task says the same. It says
-// false if the binding has too many tasks, and then drops its waiting events.
-func (q *queue) offer(t *task) bool {
+// pushEvent adds an event. If that would pass a limit, it drops all events of the binding and returns false.
+func (q *queue) pushEvent(t *task) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	waiting := q.tasks[q.running:]
-	same := func(o *task) bool { return o.binding == t.binding && o.cause == t.cause }
-	switch {
-	case (t.cause == typeSchedule || t.binding.group != "") && slices.ContainsFunc(waiting, same):
-	case q.waiting[t.binding] < maxWaitingEvents:
-		q.add(t)
-	default:
-		kept := slices.DeleteFunc(waiting, same)
-		q.waiting[t.binding] -= len(waiting) - len(kept)
-		q.tasks = q.tasks[:q.running+len(kept)]
-		q.length.Set(float64(len(q.tasks)))
+	if t.binding.group != "" {
+		t.object = contextObject{} // a Group context does not show it
+		if q.repeatsWaitingTask(t) {
+			return true
+		}
+	}
+	own := q.byBinding[t.binding].plus(t)
+	if own.overLimit() || q.total.plus(t).bytes > maxQueueBytes && own.bytes > maxBindingBytesInFullQueue {
+		q.dropEvents(t.binding)
 		return false
 	}
+	q.add(t)
 	return true
+}
+
+func (q *queue) repeatsWaitingTask(t *task) bool {
+	return slices.ContainsFunc(q.tasks[q.running:], func(o *task) bool { return o.binding == t.binding && o.contextType == t.contextType })
 }
 
 func (q *queue) add(t *task) {
 	q.tasks = append(q.tasks, t)
-	q.waiting[t.binding]++
-	q.length.Set(float64(len(q.tasks)))
+	q.byBinding[t.binding], q.total = q.byBinding[t.binding].plus(t), q.total.plus(t)
+	q.reportLength(len(q.tasks))
 	select {
 	case q.wake <- struct{}{}:
 	default:
 	}
 }
 
-// next waits until the head's hook may run, and returns the tasks of that run; nil once ctx has ended.
+func (q *queue) dropEvents(b *binding) {
+	for _, t := range q.tasks {
+		if t.binding == b && t.contextType == typeEvent {
+			q.drop(t)
+		}
+	}
+	q.removeDropped()
+}
+
+func (q *queue) drop(t *task) {
+	if !t.dropped {
+		t.dropped = true
+		q.byBinding[t.binding], q.total = q.byBinding[t.binding].minus(t), q.total.minus(t)
+	}
+}
+
+// removeDropped leaves the tasks of the current run in place until it ends.
+func (q *queue) removeDropped() {
+	kept := slices.DeleteFunc(q.tasks[q.running:], func(t *task) bool { return t.dropped })
+	q.tasks = q.tasks[:q.running+len(kept)]
+	q.reportLength(len(q.tasks))
+}
+
+// next waits until the hook of the first task may run, and returns the tasks of that run; nil once ctx has ended.
 func (q *queue) next(ctx context.Context) []*task {
 	for ctx.Err() == nil {
 		h := q.headHook()
@@ -117,15 +156,24 @@ func (q *queue) take(h *hook) []*task {
 }
 
 // finish ends the current run. Its tasks stay at the head if they are to be tried again.
-func (q *queue) finish(again bool) {
+func (q *queue) finish(retry bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if !again {
+	if !retry {
 		for _, t := range q.tasks[:q.running] {
-			q.waiting[t.binding]--
+			q.drop(t)
 		}
-		q.tasks = slices.Delete(q.tasks, 0, q.running)
-		q.length.Set(float64(len(q.tasks)))
 	}
 	q.running = 0
+	q.removeDropped()
+}
+
+func (q *queue) status() QueueStatus {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	status := QueueStatus{Name: q.name, Length: len(q.tasks), Bytes: q.total.bytes, Running: q.running > 0, Tasks: []TaskStatus{}}
+	for _, t := range q.tasks[:min(len(q.tasks), maxTasksShown)] {
+		status.Tasks = append(status.Tasks, TaskStatus{Hook: t.hook.name, Binding: t.binding.name, Type: string(t.contextType), WatchEvent: string(t.event)})
+	}
+	return status
 }

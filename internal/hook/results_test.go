@@ -25,14 +25,13 @@ func TestPatchesComeAsYAMLOrAsJSON(t *testing.T) {
 		{"operation":"MergePatch","kind":"cm","name":"a","subresource":"status","ignoreHookError":true,"mergePatch":{"data":{"a":"b"}}}`))
 	equal(t, "error", err, nil)
 	equal(t, "patches", yaml, json)
-	equal(t, "parsed", []any{len(json), json[0].String(), json[1].despiteFailure}, []any{2, "CreateOrUpdate ConfigMap x1/a", true})
+	equal(t, "parsed", []any{len(json), json[0].String(), json[1].applyIfHookFails}, []any{2, "CreateOrUpdate ConfigMap x1/a", true})
 }
 
 func TestBrokenPatchRefusesTheWholeFile(t *testing.T) {
 	for text, want := range map[string]string{
 		`operation: Remove`:                                             `document 3: operation "Remove"`,
 		`{operation: Delete, kind: Pod}`:                                "needs kind and name",
-		`{operation: Delete, kind: Pod, name: a, namepace: b}`:          `unknown field "namepace"`,
 		`{operation: Create}`:                                           "object is missing",
 		`{operation: Create, object: {kind: Pod}}`:                      "needs apiVersion",
 		`{operation: JQPatch, kind: Pod, name: a}`:                      "needs jqFilter",
@@ -59,11 +58,11 @@ func FuzzPatches(f *testing.F) {
 }
 
 func write(m *hookMetrics, hook, text string) error {
-	samples, err := parseSamples([]byte(text))
+	operations, err := parseMetricOperations([]byte(text))
 	if err != nil {
 		return err
 	}
-	return m.record(hook, samples)
+	return m.record(hook, operations)
 }
 
 func scrape(m *hookMetrics) []string {
@@ -131,4 +130,27 @@ func TestPatchesMayUseEveryJSONEscape(t *testing.T) {
 		}
 		equal(t, "patch", string(patches[0].body), `{"data":{"a":"😀 / \\/ \\ud83d"}}`)
 	}
+}
+
+func TestPatchYAMLKeepsWordsDatesAndKeysAsText(t *testing.T) {
+	const body = `{labels: {copy: yes, on: off, n: y, 1: 2030-01-02}, real: true, count: 3}`
+	for _, value := range []string{body, strconv.Quote(body)} {
+		patches, err := parsePatches([]byte("operation: MergePatch\nkind: cm\nname: 2030\nignoreMissingObject: yes\nnote: x\nmergePatch: " + value))
+		if err != nil {
+			t.Fatal(err)
+		}
+		p := patches[0]
+		equal(t, "patch", string(p.body), `{"count":3,"labels":{"1":"2030-01-02","copy":"yes","n":"y","on":"off"},"real":true}`)
+		equal(t, "name and switch", []any{p.name, p.ignoreMissing}, []any{"2030", true})
+		wantError(t, p.unknownKey, `"note"`)
+	}
+}
+
+func TestMetricGroupsExpireAcrossHooks(t *testing.T) {
+	m := newHookMetrics()
+	equal(t, "error", write(m, "one", `{"group":"x","name":"a","set":1} {"group":"y","name":"b","set":1} {"name":"c","set":1}`), nil)
+	wantError(t, write(m, "two", `{"group":"x","action":"expire"} {"name":"c","add":1}`), "was written with set")
+	equal(t, "series after a failed run", len(scrape(m)), 3)
+	equal(t, "error", write(m, "two", `{"group":"x","name":"a","set":2} {"group":"y","action":"expire"}`), nil)
+	equal(t, "series", scrape(m), []string{`a{hook="two"} 2`, `c{hook="one"} 1`})
 }

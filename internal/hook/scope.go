@@ -13,7 +13,7 @@ import (
 
 const nameField = "metadata.name"
 
-// scope says which objects of a kind a binding is about. Equal scopes are spelt alike.
+// scope says which objects of a kind a binding is about. Its lists are sorted, so that equal scopes can share a watch.
 type scope struct {
 	labels string
 	// fields has one selector for each watch, since a selector can hold only one name.
@@ -24,7 +24,7 @@ type scope struct {
 	namespaceLabels string
 }
 
-type scopeText struct {
+type scopeSpec struct {
 	NameSelector  nameSelector          `json:"nameSelector"`
 	LabelSelector *metav1.LabelSelector `json:"labelSelector"`
 	FieldSelector struct {
@@ -58,7 +58,7 @@ func (s *nameSelector) UnmarshalJSON(data []byte) (err error) {
 	return err
 }
 
-func (t scopeText) scope() (s scope, err error) {
+func (t scopeSpec) scope() (s scope, err error) {
 	s.namespaces = t.Namespace.NameSelector.names
 	for _, name := range s.namespaces {
 		// An unset variable in a script must not widen the binding to all namespaces.

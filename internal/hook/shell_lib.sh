@@ -4,38 +4,38 @@
 
 set -Eeuo pipefail
 shopt -s failglob inherit_errexit
-trap 'hook::_blame "$?" "${BASH_SOURCE[0]:-$0}" "$LINENO"' ERR
+trap 'hook::_report_error "$?" "${BASH_SOURCE[0]:-$0}" "$LINENO"' ERR
 
-# hook::_blame STATUS FILE LINE says where a hook failed. The library's own lines would only hide that.
-hook::_blame() {
+# hook::_report_error STATUS FILE LINE says where a hook failed. It skips the library's own lines, which would hide that.
+hook::_report_error() {
   [[ $2 == "${BASH_SOURCE[0]}" ]] || echo "$2:$3: exit status $1" >&2
 }
 
-# hook::run prints the config, or calls one handler for each binding context.
+# hook::run prints the config and exits, or calls one handler for each binding context.
 hook::run() {
   if [[ ${1:-} == --config ]]; then
     __config__
-    return
+    exit 0
   fi
-  # One pass of jq gives four fields a context. Handlers run in subshells and see these locals, hence the odd names.
+  # One run of jq gives six fields for each context. Handlers can see these locals, so their names start with __.
   local -a __fields
   local __at __handler
-  mapfile -d '' -t __fields < <(context::global::jq -j '.[] | (.binding, .type, .watchEvent, .groupName) | (. // ""), "\u0000"')
+  mapfile -d '' -t __fields < <(context::global::jq -j '.[] | (.binding, .type, .watchEvent, .groupName, .fromVersion, .toVersion) | (. // ""), "\u0000"')
   if ((${#__fields[@]} == 0)); then
     echo "hook::run: BINDING_CONTEXT_PATH holds no binding context" >&2
     exit 1
   fi
-  for ((__at = 0; __at < ${#__fields[@]}; __at += 4)); do
-    export BINDING_CONTEXT_CURRENT_INDEX=$((__at / 4))
+  for ((__at = 0; __at < ${#__fields[@]}; __at += 6)); do
+    export BINDING_CONTEXT_CURRENT_INDEX=$((__at / 6))
     export BINDING_CONTEXT_CURRENT_BINDING=${__fields[__at]}
     export BINDING_CONTEXT_CURRENT_TYPE=${__fields[__at + 1]}
     export BINDING_CONTEXT_GROUP_NAME=${__fields[__at + 3]}
-    __handler=$(hook::_handler "${__fields[@]:__at:4}") || exit 1
+    __handler=$(hook::_handler "${__fields[@]:__at:6}") || exit 1
     ("$__handler")
   done
 }
 
-# hook::_handler BINDING TYPE EVENT GROUP prints the most specific handler that is defined.
+# hook::_handler BINDING TYPE EVENT GROUP FROM TO prints the most specific handler that is defined.
 hook::_handler() {
   local on="__on_kubernetes::$1" name
   local -a names=()
@@ -47,6 +47,9 @@ hook::_handler() {
     Event/Added) names=("$on::added" "$on::added_or_modified" "$on") ;;
     Event/Modified) names=("$on::modified" "$on::added_or_modified" "$on") ;;
     Event/Deleted) names=("$on::deleted" "$on") ;;
+    Validating/) names=("__on_validating::$1") ;;
+    Mutating/) names=("__on_mutating::$1") ;;
+    Conversion/) names=("__on_conversion::$1::${5/\//.}::${6/\//.}" "__on_conversion::$1") ;;
   esac
   names+=(__main__)
   for name in "${names[@]}"; do
@@ -69,13 +72,29 @@ context::jq() {
   context::global::jq -c ".[${BINDING_CONTEXT_CURRENT_INDEX:-0}]" | jq "$@"
 }
 
-# context::_at PATH PROGRAM [OPTIONS] runs PROGRAM on the current context, with $path as an array.
-# In PATH, dots separate keys, digits index an array, and a key that holds dots is quoted.
-context::_at() {
-  context::jq "${@:3}" --arg text "$1" --arg quote "'" '
-    [$text | scan("\"[^\"]*\"|\($quote)[^\($quote)]*\($quote)|[^.\\[\\]]+")
-      | if test("^[0-9]+$") then tonumber elif test("^[\"\($quote)]") then .[1:-1] else . end
-    ] as $path | '"$2"
+# context::_filter PATH prints PATH as a jq filter. In PATH, dots separate keys, digits index an array,
+# and a key that holds dots is quoted. Brackets, and all that follows a space, | or ?, are left to jq.
+context::_filter() {
+  local rest=${1#.} filter=.
+  local double='^"[^"]*"' single="^'([^']*)'" brackets='^\[[^]]*\]' word='^[^].[|? ]+'
+  while [[ -n $rest ]]; do
+    if [[ $rest =~ $double ]]; then
+      filter+="[${BASH_REMATCH[0]}]"
+    elif [[ $rest =~ $single ]]; then
+      filter+="[\"${BASH_REMATCH[1]}\"]"
+    elif [[ $rest =~ $brackets ]]; then
+      filter+=${BASH_REMATCH[0]//\'/\"}
+    elif ! [[ $rest =~ $word ]]; then
+      break
+    elif [[ ${BASH_REMATCH[0]} == *[^0-9]* ]]; then
+      filter+="[\"${BASH_REMATCH[0]}\"]"
+    else
+      filter+="[${BASH_REMATCH[0]}]"
+    fi
+    rest=${rest:${#BASH_REMATCH[0]}}
+    rest=${rest#.}
+  done
+  printf '%s' "$filter${rest//\'/\"}"
 }
 
 # context::get [--required] PATH prints a value: a string bare, anything else as JSON.
@@ -87,14 +106,14 @@ context::get() {
       return 1
     fi
   fi
-  context::_at "${1:-}" 'getpath($path)' -r
+  context::jq -r "$(context::_filter "${1:-}")"
 }
 
 # context::has PATH succeeds if the key exists, even with the value null.
 context::has() {
-  context::_at "${1:-}" 'try (getpath($path[:-1]) | has($path[-1])) catch false' -e >/dev/null
+  context::jq -e "try (path($(context::_filter "${1:-}")) as \$path | getpath(\$path[:-1]) | has(\$path[-1])) catch false" >/dev/null
 }
 
-context::is_true() { context::_at "${1:-}" 'getpath($path) == true' -e >/dev/null; }
-context::is_false() { context::_at "${1:-}" 'getpath($path) == false' -e >/dev/null; }
-context::is_null() { context::_at "${1:-}" 'getpath($path) == null' -e >/dev/null; }
+context::is_true() { context::jq -e "($(context::_filter "${1:-}")) == true" >/dev/null; }
+context::is_false() { context::jq -e "($(context::_filter "${1:-}")) == false" >/dev/null; }
+context::is_null() { context::jq -e "($(context::_filter "${1:-}")) == null" >/dev/null; }

@@ -1,6 +1,9 @@
 package hook
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"slices"
+)
 
 // bindingContext is one element of the array in BINDING_CONTEXT_PATH.
 type bindingContext struct {
@@ -8,13 +11,16 @@ type bindingContext struct {
 	Type       contextType `json:"type,omitempty"`
 	GroupName  string      `json:"groupName,omitempty"`
 	WatchEvent watchEvent  `json:"watchEvent,omitempty"`
-	item
-	Objects   []item            `json:"objects,omitzero"`
-	Snapshots map[string][]item `json:"snapshots,omitempty"`
+	contextObject
+	FromVersion string                     `json:"fromVersion,omitempty"`
+	ToVersion   string                     `json:"toVersion,omitempty"`
+	Review      json.RawMessage            `json:"review,omitempty"`
+	Objects     []contextObject            `json:"objects,omitzero"`
+	Snapshots   map[string][]contextObject `json:"snapshots,omitempty"`
 }
 
-// item is an object as a binding shows it.
-type item struct {
+// contextObject is an object as it appears in a context: whole, filtered, or both.
+type contextObject struct {
 	Object       json.RawMessage `json:"object,omitempty"`
 	FilterResult json.RawMessage `json:"filterResult,omitempty"`
 }
@@ -27,58 +33,74 @@ const (
 	typeSynchronization contextType = "Synchronization"
 	typeEvent           contextType = "Event"
 	typeGroup           contextType = "Group"
+	typeValidating      contextType = "Validating"
+	typeMutating        contextType = "Mutating"
+	typeConversion      contextType = "Conversion"
 )
 
 // task is one reason to run a hook.
 type task struct {
-	hook    *hook
-	binding *binding
-	cause   contextType
-	monitor *monitor // of a Synchronization or an Event
-	event   watchEvent
-	item    item
+	hook        *hook
+	binding     *binding
+	contextType contextType
+	monitor     *monitor // of a Synchronization or an Event
+	event       watchEvent
+	object      contextObject
+	// dropped marks an event of the current run that must not be retried, because its binding passed a limit.
+	dropped bool
 	// done, if set, is called when the task has succeeded or was allowed to fail.
 	done func()
 }
 
+// size is the number of bytes of JSON that the task keeps in memory.
+func (t *task) size() int { return len(t.object.Object) + len(t.object.FilterResult) }
+
 // runsAlone says that no later task may join a run that starts with t.
 func (t *task) runsAlone() bool {
-	return t.cause == typeStartup || t.cause == typeSynchronization && t.binding.group == ""
+	return t.contextType == typeStartup || t.contextType == typeSynchronization && t.binding.group == ""
 }
 
-// contextsOf describes a batch as of now. Of adjacent tasks of one group, the last stands for all.
+// contextsOf builds the contexts of one run, with current snapshots. Adjacent tasks of one group give one context.
 func contextsOf(batch []*task, monitors map[*watchBinding]*monitor) []bindingContext {
-	snapshots := map[*monitor][]item{}
+	snapshots := map[*monitor][]contextObject{}
 	for _, t := range batch {
-		if t.cause == typeSynchronization {
+		if t.contextType == typeSynchronization {
 			snapshots[t.monitor] = t.monitor.synchronize()
 		}
 	}
 	var contexts []bindingContext
 	for i, t := range batch {
-		c := bindingContext{Binding: t.binding.name, Type: t.cause, Snapshots: map[string][]item{}}
+		c := bindingContext{Binding: t.binding.name, Type: t.contextType}
 		switch group := t.binding.group; {
 		case group != "" && i+1 < len(batch) && batch[i+1].binding.group == group:
 			continue
 		case group != "":
 			c.Type, c.GroupName = typeGroup, group
-		case t.cause == typeSynchronization:
+		case t.contextType == typeSynchronization:
 			c.Objects = snapshots[t.monitor]
-		case t.cause == typeEvent:
-			c.WatchEvent, c.item = t.event, t.item
+		case t.contextType == typeEvent:
+			c.WatchEvent, c.contextObject = t.event, t.object
 		}
-		for _, b := range t.binding.snapshots {
-			m := monitors[b]
-			if snapshots[m] == nil {
-				snapshots[m] = m.snapshot()
-			}
-			if earlier := c.Snapshots[b.name]; earlier == nil {
-				c.Snapshots[b.name] = snapshots[m]
-			} else { // unnamed bindings of one group share their default name
-				c.Snapshots[b.name] = append(earlier[:len(earlier):len(earlier)], snapshots[m]...)
-			}
-		}
+		c.Snapshots = snapshotsFor(t.binding, monitors, snapshots)
 		contexts = append(contexts, c)
 	}
 	return contexts
+}
+
+// snapshotsFor returns the snapshots that b includes, by binding name. It takes each from taken,
+// or else from its monitor and adds it to taken, so that all contexts of a run agree.
+func snapshotsFor(b *binding, monitors map[*watchBinding]*monitor, taken map[*monitor][]contextObject) map[string][]contextObject {
+	snapshots := map[string][]contextObject{}
+	for _, included := range b.snapshots {
+		m := monitors[included]
+		if taken[m] == nil {
+			taken[m] = m.snapshot()
+		}
+		if earlier := snapshots[included.name]; earlier == nil {
+			snapshots[included.name] = taken[m]
+		} else { // unnamed bindings of one group share their default name
+			snapshots[included.name] = append(slices.Clip(earlier), taken[m]...)
+		}
+	}
+	return snapshots
 }

@@ -39,7 +39,7 @@ Without a command it runs the operator. A flag may also be given as a variable
 	})
 	root.AddCommand(
 		runCommand(), externalDNSCommand(), planCommand(), statusCommand(), explainCommand(), doctorCommand(),
-		approveCommand(), renewCommand(), convertCommand(), followCommand(), hooksCommand(), manifestsCommand(), versionCommand(),
+		approveCommand(), renewCommand(), convertCommand(), followCommand(), hooksCommand(), startCommand(), queueCommand(), manifestsCommand(), versionCommand(),
 	)
 	return root
 }
@@ -55,6 +55,8 @@ func Main(argv []string) int {
 	if strings.HasPrefix(filepath.Base(argv[0]), "kubectl-") {
 		// A plugin without arguments shows its help; it does not start an operator.
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl signpost"}
+	} else if invokedAsShellOperator(root, argv) {
+		args = append([]string{"start"}, args...)
 	} else {
 		args = withCommand(root, args)
 	}

@@ -3,7 +3,9 @@ package chart
 import (
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,6 +39,10 @@ func functions(chart *template.Template) template.FuncMap {
 		"nindent": func(n int, text string) string {
 			return strings.ReplaceAll("\n"+text, "\n", "\n"+strings.Repeat(" ", n))
 		},
+		"regexFindAll": func(pattern, text string, n int) []string {
+			return regexp.MustCompile(pattern).FindAllString(text, n)
+		},
+		"fail":      func(message string) (string, error) { return "", errors.New(message) },
 		"quote":     func(value any) string { return strconv.Quote(fmt.Sprint(value)) },
 		"toString":  func(value any) string { return fmt.Sprint(value) },
 		"contains":  func(part, text string) bool { return strings.Contains(text, part) },

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/signpost-dev/signpost/test/lab"
 )
@@ -19,7 +20,7 @@ var update = flag.Bool("update", false, "rewrite the golden files")
 const here = "namespace: {nameSelector: {matchNames: [$NS]}}"
 
 func TestContextsHaveTheDocumentedShapes(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.apply(configMap("b", "2") + configMap("a", "1"))
 	r.hook("startup", "onStartup: 1", "")
 	r.hook("schedule", `schedule: [{crontab: "* * * * * *"}]`, "")
@@ -64,7 +65,7 @@ func TestContextsHaveTheDocumentedShapes(t *testing.T) {
 }
 
 // compareGolden compares runs, one a line, with what differs between clusters taken out.
-func (r *rig) compareGolden(name string, runs []string) {
+func (r *fixture) compareGolden(name string, runs []string) {
 	var got strings.Builder
 	for _, run := range runs {
 		var contexts any
@@ -98,7 +99,7 @@ func dropVolatile(value any) {
 }
 
 func TestObjectsEnterAndLeaveSelectors(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	other := r.Namespace(t)
 	labelled := func(name, label string) string {
 		return fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, labels: {app: %s}}}\n---\n", name, label)
@@ -116,15 +117,36 @@ func TestObjectsEnterAndLeaveSelectors(t *testing.T) {
   fieldSelector: {matchExpressions: [{field: metadata.name, operator: NotEquals, value: excluded}]}
   namespace: {labelSelector: {matchLabels: {team: $NS}}}`, "")
 	r.start()
-	for i, change := range []string{labelled("out", "web"), labelled("in", "db"), namespace(other, r.ns), namespace(r.ns, "none")} {
+	for i, change := range []string{labelled("out", "web"), labelled("in", "db"), namespace(other, r.ns)} {
 		r.seen("watch", i+1)
 		r.apply(change)
 	}
-	wantLines(t, r.seen("watch", 5), "Synchronization in", "Event Added out", "Event Deleted in", "Event Added far", "Event Deleted out")
+	wantLines(t, r.seen("watch", 4), "Synchronization in", "Event Added out", "Event Deleted in", "Event Added far")
+
+	// A namespace that stops matching reports nothing. Its object is Added when it matches again, so it had left the snapshot.
+	r.apply(namespace(r.ns, "none"))
+	r.apply(namespace(r.ns, r.ns))
+	wantLines(t, r.seen("watch", 5)[4:], "Event Added out")
+
+	// A namespace that is deleted does report its objects, even if their own events never come.
+	r.Kubectl(t, "delete", "namespace", other, "--wait=false")
+	terminating, err := r.Clientset.CoreV1().Namespaces().Get(t.Context(), other, metav1.GetOptions{})
+	lab.Must(t, err)
+	terminating.Spec.Finalizers = nil
+	_, err = r.Clientset.CoreV1().Namespaces().Finalize(t.Context(), terminating, metav1.UpdateOptions{})
+	lab.Must(t, err)
+	wantLines(t, r.seen("watch", 6)[5:], "Event Deleted far")
+}
+
+func TestKindThatCannotBeWatchedIsListed(t *testing.T) {
+	r := newFixture(t)
+	r.hook("status", "kubernetes: [{kind: ComponentStatus, jqFilter: .kind, nameSelector: [etcd-0]}]", "")
+	r.start()
+	wantLines(t, r.seen("status", 1), "Synchronization ComponentStatus")
 }
 
 func TestHookGetsItsFolderKubectlAndNoneOfSignpostsSettings(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.apply(configMap("a", "$(touch $OUT/ran)"))
 	r.hook("sub/env", "kubernetes: [{kind: cm, "+here+"}]", `
 echo "$# $(basename "$PWD") $MINE $(env | grep -c -e hunter2 -e touch) $(kubectl -n "$NS" get cm -o name)" >> "$OUT/facts"
@@ -142,7 +164,7 @@ echo "$BINDING_CONTEXT_PATH" >> "$OUT/facts"; echo hello`)
 }
 
 func TestOnlyTheLeaderRunsHooksAndItsSuccessorStartsAfresh(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.hook("watch", "onStartup: 1\nkubernetes: [{kind: cm, jqFilter: .metadata.name, "+here+"}]", "")
 	env := []string{"POD_NAMESPACE=" + r.ns}
 	leader := r.startWith(env, "--leader-elect")

@@ -3,14 +3,18 @@ package hooks_test
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/signpost-dev/signpost/test/lab"
 )
 
 func TestBrokenConfigsStopTheStartAndNameTheirHooks(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.hook("good", "onStartup: 1", "")
 	r.hook("sub/typo", "shedule: []", "")
 	r.hook("webhook", "kubernetesValidating: [{name: a.example.com}]", "")
@@ -21,14 +25,14 @@ func TestBrokenConfigsStopTheStartAndNameTheirHooks(t *testing.T) {
 		t.Error("exit code 0")
 	}
 	awaitLine(t, o, "hook sub/typo", `unknown field "shedule"`)
-	awaitLine(t, o, "hook webhook", "kubernetesValidating is not supported")
+	awaitLine(t, o, "hook webhook", "rules is required")
 	awaitLine(t, o, "hook crash", "exit status 2: NAMESPACE is not set")
 	awaitLine(t, o, "hook flood", "printed more than")
 	wantLines(t, r.lines("good", 0))
 }
 
 func TestUnknownKindStopsTheStartAndNamesTheHook(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.hook("typo", "kubernetes: [{name: pods, kind: Podd}]", "")
 	o := r.start()
 	if code := o.Wait(t); code == 0 {
@@ -38,7 +42,7 @@ func TestUnknownKindStopsTheStartAndNamesTheHook(t *testing.T) {
 }
 
 func TestFailingHookIsNamedAndRetriedUntilItSucceeds(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.hook("flaky", "onStartup: 1", `[ -e "$OUT/tried" ] || { touch "$OUT/tried"; echo the firewall is down >&2; exit 7; }`)
 	o := r.start()
 	awaitLine(t, o, "level=ERROR", "hook=flaky", "exit status 7: the firewall is down")
@@ -53,7 +57,7 @@ func TestFailingHookIsNamedAndRetriedUntilItSucceeds(t *testing.T) {
 // stubborn leaves a child that ignores SIGTERM, and waits for it.
 const stubborn = `(trap '' TERM; exec sleep 600) >/dev/null 2>&1 & echo $! >> "$OUT/pid"; wait`
 
-func (r *rig) awaitChildGone() {
+func (r *fixture) awaitChildGone() {
 	r.t.Helper()
 	path := "/proc/" + r.lines("pid", 1)[0] + "/stat"
 	lab.Eventually(r.t, func() error {
@@ -65,7 +69,7 @@ func (r *rig) awaitChildGone() {
 }
 
 func TestHangingHookIsNamedAndKilledWithItsChildren(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.hook("hangs", "kubernetes: [{kind: cm, allowFailure: true, "+here+"}]", stubborn)
 	r.hook("next", "kubernetes: [{kind: cm, "+here+"}]", "")
 	awaitLine(t, r.start("--hook-timeout=3s"), "hook=hangs", "timed out after 3s")
@@ -74,13 +78,13 @@ func TestHangingHookIsNamedAndKilledWithItsChildren(t *testing.T) {
 }
 
 func TestHookThatHangsOnConfigIsNamed(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	lab.WriteFile(t, r.dir, "hangs", "#!/bin/sh\nsleep 600")
 	awaitLine(t, r.start("--hook-timeout=100ms"), "hook hangs: --config: timed out")
 }
 
 func TestStopEndsTheRunningHook(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.hook("hangs", "onStartup: 1", stubborn)
 	o := r.start()
 	r.lines("pid", 1)
@@ -90,8 +94,8 @@ func TestStopEndsTheRunningHook(t *testing.T) {
 	r.awaitChildGone()
 }
 
-// grant gives a new ServiceAccount's identity to the rig, and returns a function that sets its rules.
-func (r *rig) grant(kind string) func(rules string) {
+// grant gives a new ServiceAccount's identity to the fixture, and returns a function that sets its rules.
+func (r *fixture) grant(kind string) func(rules string) {
 	r.user = r.ServiceAccount(r.t, r.ns, "hooks")
 	return func(rules string) {
 		r.apply(fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: %[1]s, metadata: {name: %[2]s}, rules: %[3]s}
@@ -103,7 +107,7 @@ func (r *rig) grant(kind string) func(rules string) {
 }
 
 func TestHookWithoutRightsHoldsUpOnlyItselfAndStartsOnceItHasThem(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	allow := r.grant("Role")
 	allow(`[{apiGroups: [""], resources: [configmaps], verbs: [list, watch]}]`)
 	r.hook("a-pods", "kubernetes: [{kind: Pod, "+here+"}]", "")
@@ -118,4 +122,35 @@ func TestHookWithoutRightsHoldsUpOnlyItselfAndStartsOnceItHasThem(t *testing.T) 
 	allow(`[{apiGroups: [""], resources: [configmaps, pods], verbs: [list, watch]}]`)
 	r.lines("a-pods", 1)
 	o.AwaitReady(t)
+}
+
+func TestLargeEditsBehindAFailingHookStayUnder200MiBAndEndInOneSynchronization(t *testing.T) {
+	r := newFixture(t)
+	lab.WriteFile(t, r.dir, "stuck", `#!/bin/sh
+[ "$1" = --config ] && exec echo "{configVersion: v1, kubernetes: [{kind: cm, jqFilter: .data.edit, `+here+`}]}"
+[ -e "$OUT/broken" ] && exit 1
+jq -c 'map([.type, .objects[]?.filterResult] | join(" "))' "$BINDING_CONTEXT_PATH" >> "$OUT/runs"`)
+	o := r.start()
+	r.lines("runs", 1)
+	broken := lab.WriteFile(t, r.out, "broken", "")
+	large := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "large"}, Data: map[string]string{"text": strings.Repeat("x", 200_000)}}
+	configMaps := r.Clientset.CoreV1().ConfigMaps(r.ns)
+	_, err := configMaps.Create(t.Context(), large, metav1.CreateOptions{})
+	lab.Must(t, err)
+	for i := range 600 {
+		large.Data["edit"] = fmt.Sprint(i + 1)
+		_, err := configMaps.Update(t.Context(), large, metav1.UpdateOptions{})
+		lab.Must(t, err)
+	}
+	lab.Must(t, os.Remove(broken))
+	if run := r.lines("runs", 2)[1]; !regexp.MustCompile(`^\["Synchronization \d+"\]$`).MatchString(run) {
+		t.Errorf("the mended hook got %.100s, want one Synchronization", run)
+	}
+	_, peak, _ := strings.Cut(lab.ReadFile(t, fmt.Sprintf("/proc/%d/status", o.PID())), "VmHWM:")
+	var kiB int
+	_, err = fmt.Sscan(peak, &kiB)
+	lab.Must(t, err)
+	if t.Logf("the peak was %d MiB", kiB>>10); kiB>>10 >= 200 {
+		t.Errorf("the process took %d MiB", kiB>>10)
+	}
 }

@@ -12,24 +12,25 @@ import (
 	"github.com/signpost-dev/signpost/test/lab/cluster"
 )
 
-func TestMain(m *testing.M) { lab.Main(m) }
+// The package has a network of its own, since the API server calls webhooks on port 443.
+func TestMain(m *testing.M) { lab.Isolated(m) }
 
-// rig is a namespace, a folder of hooks, and a folder ($OUT) in which they leave traces.
-type rig struct {
+// fixture is a namespace, a folder of hooks, and a folder ($OUT) in which they record their runs.
+type fixture struct {
 	*cluster.Cluster
 	t            *testing.T
 	ns, dir, out string
 	user         cluster.User
 }
 
-func newRig(t *testing.T) *rig {
+func newFixture(t *testing.T) *fixture {
 	t.Parallel()
 	c := cluster.Shared(t)
-	return &rig{Cluster: c, t: t, ns: c.Namespace(t), dir: t.TempDir(), out: t.TempDir(), user: c.NewUser(t)}
+	return &fixture{Cluster: c, t: t, ns: c.Namespace(t), dir: t.TempDir(), out: t.TempDir(), user: c.NewUser(t)}
 }
 
 // hook writes a hook that keeps the contexts of each run as a line in $OUT/NAME, and then runs body. $NS works in both texts.
-func (r *rig) hook(name, config, body string) {
+func (r *fixture) hook(name, config, body string) {
 	lab.WriteFile(r.t, r.dir, name, fmt.Sprintf(`#!/usr/bin/env bash
 if [ "$1" = --config ]; then cat <<CONFIG
 configVersion: v1
@@ -41,24 +42,28 @@ cat "$BINDING_CONTEXT_PATH" >> "$OUT/%s"
 `, config, filepath.Base(name), body))
 }
 
-func (r *rig) start(args ...string) *lab.Operator { return r.startWith(nil, args...) }
+func (r *fixture) start(args ...string) *lab.Operator { return r.startWith(nil, args...) }
 
-func (r *rig) startWith(env []string, args ...string) *lab.Operator {
+func (r *fixture) startWith(env []string, args ...string) *lab.Operator {
 	r.t.Helper()
-	env = append(env, "NS="+r.ns, "OUT="+r.out, "TMPDIR="+r.t.TempDir(), "PATH="+filepath.Dir(lab.Tool(r.t, "kubectl"))+":"+os.Getenv("PATH"))
+	env = append(env, "NS="+r.ns, "OUT="+r.out, "TMPDIR="+r.t.TempDir(), pathWithKubectl(r.t))
 	o := lab.SignpostEnv(r.t, env, append([]string{"hooks", "--hooks-dir", r.dir, "--kubeconfig", r.user.Kubeconfig}, args...)...)
 	// A kill would leave a running hook to write into folders that are being removed.
 	r.t.Cleanup(func() { o.Stop(r.t) })
 	return o
 }
 
-func (r *rig) apply(manifests string) {
+func pathWithKubectl(t *testing.T) string {
+	return "PATH=" + filepath.Dir(lab.Tool(t, "kubectl")) + ":" + os.Getenv("PATH")
+}
+
+func (r *fixture) apply(manifests string) {
 	r.t.Helper()
 	r.ApplyIn(r.t, r.ns, manifests)
 }
 
 // lines returns the complete lines of a file in $OUT, once there are at least n.
-func (r *rig) lines(name string, n int) (lines []string) {
+func (r *fixture) lines(name string, n int) (lines []string) {
 	r.t.Helper()
 	lab.Eventually(r.t, func() error {
 		text, _ := os.ReadFile(filepath.Join(r.out, name)) // it is missing until the first run
@@ -72,7 +77,7 @@ func (r *rig) lines(name string, n int) (lines []string) {
 }
 
 // seen waits until a hook has had n contexts, and returns them as "TYPE EVENT RESULTS".
-func (r *rig) seen(name string, n int) (seen []string) {
+func (r *fixture) seen(name string, n int) (seen []string) {
 	r.t.Helper()
 	type item struct{ FilterResult string }
 	for runs := 1; len(seen) < n; runs++ {
@@ -93,7 +98,7 @@ func (r *rig) seen(name string, n int) (seen []string) {
 	return seen
 }
 
-func (r *rig) awaitValue(want string, get ...string) {
+func (r *fixture) awaitValue(want string, get ...string) {
 	r.t.Helper()
 	lab.Eventually(r.t, func() error {
 		if got := lab.Exec(r.t, r.Command("kubectl", append([]string{"-n", r.ns, "get"}, get...)...)); got.Stdout != want {

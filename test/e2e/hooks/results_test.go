@@ -19,7 +19,7 @@ func patches(text string) string {
 const service = "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: LoadBalancer, ports: [{port: 80}]}}\n---\n"
 
 func TestPatchesAndMetricsAreAppliedAfterARun(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	var manifests string
 	for _, name := range strings.Fields("kept replaced merged json jq background orphaning") {
 		manifests += configMap(name, "old")
@@ -50,8 +50,16 @@ func TestPatchesAndMetricsAreAppliedAfterARun(t *testing.T) {
 	}
 }
 
+func TestPatchKeepsYesAsTextAndOnlyWarnsOfAnUnknownKey(t *testing.T) {
+	r := newFixture(t)
+	r.apply(configMap("a", "old"))
+	r.hook("writer", "onStartup: 1", patches("{operation: MergePatch, kind: cm, namespace: $NS, name: a, note: x, mergePatch: {metadata: {labels: {copy: yes, on: off}}}}"))
+	awaitLine(t, r.start(), "level=WARN", "hook=writer", "note")
+	r.awaitValue(`{"copy":"yes","on":"off"}`, "cm", "a", "-o", "jsonpath={.metadata.labels}")
+}
+
 func TestDeleteWaitsUntilTheObjectIsGone(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.apply(configMap("first", "") + configMap("second", ""))
 	r.hook("writer", "onStartup: 1", patches("{operation: Delete, kind: cm, namespace: $NS, name: first}\n---\n{operation: DeleteInBackground, kind: cm, namespace: $NS, name: second}"))
 	o := r.start()
@@ -63,7 +71,7 @@ func TestDeleteWaitsUntilTheObjectIsGone(t *testing.T) {
 }
 
 func TestFailedOperationFailsTheRunButNotTheLaterOnes(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.apply(configMap("a", "old"))
 	r.hook("writer", "onStartup: 1", patches(`{operation: MergePatch, kind: cm, namespace: $NS, name: absent, mergePatch: {}}
 ---
@@ -73,7 +81,7 @@ func TestFailedOperationFailsTheRunButNotTheLaterOnes(t *testing.T) {
 }
 
 func TestFailedHookWritesOnlyTheStatusThatItInsistsOn(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.apply(configMap("a", "old") + service)
 	r.hook("writer", "onStartup: 1", patches(`{operation: MergePatch, kind: cm, namespace: $NS, name: a, mergePatch: {data: {v: new}}, ignoreHookError: true}
 ---
@@ -83,14 +91,14 @@ func TestFailedHookWritesOnlyTheStatusThatItInsistsOn(t *testing.T) {
 }
 
 // example installs one of the shipped hooks, and returns the variable that leads it to the library.
-func (r *rig) example(name string) string {
+func (r *fixture) example(name string) string {
 	lab.WriteFile(r.t, r.dir, name, lab.ReadFile(r.t, lab.Path(r.t, "examples", "hooks", name)))
 	library := lab.Output(r.t, lab.SignpostCommand(r.t, nil, "hooks", "--print-shell-lib"))
 	return "SHELL_LIB=" + lab.WriteFile(r.t, r.dir, "lib/shell_lib.sh", library)
 }
 
 func TestExampleRunsACommandWhenTheAddressChanges(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.InstallCRDs(t, lab.Path(t, "deploy", "crds", "signpost.dev_publicaddresses.yaml"))
 	r.grant("ClusterRole")(`[{apiGroups: [signpost.dev], resources: [publicaddresses], verbs: [list, watch]}]`)
 	address := func(status string) {
@@ -112,7 +120,7 @@ func TestExampleRunsACommandWhenTheAddressChanges(t *testing.T) {
 }
 
 func TestExampleKeepsADNSEndpointOnTheNodesOfReadyPods(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.InstallCRDs(t, lab.Path(t, "deploy", "crds", "externaldns.k8s.io_dnsendpoints.yaml"))
 	r.grant("Role")(`[{apiGroups: [""], resources: [pods], verbs: [list, watch]}, {apiGroups: [externaldns.k8s.io], resources: [dnsendpoints], verbs: [get, list, watch, update]}]`)
 	pod := func(name, app, hostIP, ready string) {

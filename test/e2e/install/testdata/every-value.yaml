@@ -30,6 +30,7 @@ certificates: {enabled: true, http01: true, caInjection: true}
 workloads: {enabled: true, replicas: 2, extraArgs: [--log-level=debug]}
 hooks:
   enabled: true
+  webhooks: {validating: true, mutating: true, crds: [crontabs.example.com], secretName: hooks-tls}
   scripts:
     start.sh: |
       #!/bin/sh

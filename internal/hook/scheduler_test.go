@@ -20,9 +20,9 @@ import (
 	"github.com/signpost-dev/signpost/internal/base/wait"
 )
 
-// bench runs real queues and monitors on a fake clock. The test plays the cluster and the hooks.
-type bench struct {
-	*term
+// harness runs real queues and monitors on a fake clock. The test plays the cluster and the hooks.
+type harness struct {
+	*scheduler
 	t       *testing.T
 	began   time.Time
 	version int
@@ -33,7 +33,7 @@ type bench struct {
 	takes    time.Duration // each run
 }
 
-func onBench(t *testing.T, configs []string, test func(*bench)) {
+func withHarness(t *testing.T, configs []string, test func(*harness)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		var hooks []*hook
@@ -41,17 +41,17 @@ func onBench(t *testing.T, configs []string, test func(*bench)) {
 			c := mustParse(t, "configVersion: v1\n"+text)
 			hooks = append(hooks, &hook{config: c, name: string(rune('a' + i)), limiter: rate.NewLimiter(c.rate, c.burst), log: slog.New(slog.DiscardHandler)})
 		}
-		b := &bench{t: t, began: time.Now()}
-		b.term = newTerm(hooks, nil, b.record, newStats(prometheus.NewRegistry(), hooks))
+		b := &harness{t: t, began: time.Now()}
+		b.scheduler = newScheduler(hooks, nil, b.record, newRunStats(prometheus.NewRegistry(), hooks))
 		for _, q := range b.queues {
-			go b.work(t.Context(), q)
+			go b.runQueue(t.Context(), q)
 		}
 		test(b)
 	})
 }
 
 // record notes a run as "TIME HOOK: CONTEXT, CONTEXT".
-func (b *bench) record(ctx context.Context, h *hook, contexts []bindingContext) (err error) {
+func (b *harness) record(ctx context.Context, h *hook, contexts []bindingContext) (err error) {
 	var texts []string
 	for _, c := range contexts {
 		text := fmt.Sprintf("%s %s %s %s", c.Binding, c.Type, c.WatchEvent, c.FilterResult)
@@ -74,7 +74,7 @@ func (b *bench) record(ctx context.Context, h *hook, contexts []bindingContext) 
 	return err
 }
 
-func results(items []item) string {
+func results(items []contextObject) string {
 	var texts []string
 	for _, i := range items[:min(len(items), 3)] {
 		texts = append(texts, string(i.FilterResult))
@@ -82,13 +82,13 @@ func results(items []item) string {
 	return fmt.Sprint(texts)
 }
 
-func (b *bench) behave(failures int, takes time.Duration) {
+func (b *harness) behave(failures int, takes time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.failures, b.takes = failures, takes
 }
 
-func (b *bench) begin() {
+func (b *harness) begin() {
 	b.runStartupHooks(b.t.Context())
 	for _, h := range b.hooks {
 		b.enable(b.t.Context(), h)
@@ -96,18 +96,18 @@ func (b *bench) begin() {
 	synctest.Wait()
 }
 
-func (b *bench) monitor() *monitor { return b.monitors[b.hooks[0].watches[0]] }
+func (b *harness) monitor() *monitor { return b.monitors[b.hooks[0].watches[0]] }
 
-func (b *bench) object(name, value string) object {
+func (b *harness) object(name, value string) object {
 	b.version++
 	return object{key: types.NamespacedName{Name: name}, version: strconv.Itoa(b.version), json: json.RawMessage(`{"v":` + value + `}`)}
 }
 
-func (b *bench) put(name, value string) {
-	b.monitor().put(b.t.Context(), part{}, b.object(name, value))
+func (b *harness) put(name, value string) {
+	b.monitor().put(b.t.Context(), watchRequest{}, b.object(name, value))
 }
 
-func (b *bench) after(d time.Duration, want ...string) {
+func (b *harness) after(d time.Duration, want ...string) {
 	b.t.Helper()
 	time.Sleep(d)
 	synctest.Wait()
@@ -120,14 +120,14 @@ func (b *bench) after(d time.Duration, want ...string) {
 const watching = "kubernetes: [{name: w, kind: K, jqFilter: .v}]"
 
 func TestStartupHooksRunByOrderThenNameAndBeforeSynchronization(t *testing.T) {
-	onBench(t, []string{"onStartup: 5\n" + watching, "onStartup: 1", "onStartup: 5"}, func(b *bench) {
+	withHarness(t, []string{"onStartup: 5\n" + watching, "onStartup: 1", "onStartup: 5"}, func(b *harness) {
 		b.begin()
 		b.after(0, "0s b: onStartup", "0s a: onStartup", "0s c: onStartup", "0s a: w Synchronization []")
 	})
 }
 
 func TestFailedRunIsRetriedMoreSlowlyAndBlocksOnlyItsQueue(t *testing.T) {
-	onBench(t, []string{watching, `schedule: [{name: s, crontab: "@every 40s"}]`}, func(b *bench) {
+	withHarness(t, []string{watching, `schedule: [{name: s, crontab: "@every 40s"}]`}, func(b *harness) {
 		b.behave(8, 0)
 		b.begin()
 		var want []string
@@ -136,7 +136,7 @@ func TestFailedRunIsRetriedMoreSlowlyAndBlocksOnlyItsQueue(t *testing.T) {
 		}
 		b.after(126*time.Second, append(want, "2m5s b: s Schedule")...)
 	})
-	onBench(t, []string{watching, `schedule: [{name: s, crontab: "@every 2s", queue: other}]`}, func(b *bench) {
+	withHarness(t, []string{watching, `schedule: [{name: s, crontab: "@every 2s", queue: other}]`}, func(b *harness) {
 		b.behave(1, 0)
 		b.begin()
 		b.after(5*time.Second, "0s a: w Synchronization []", "2s b: s Schedule", "4s b: s Schedule", "5s a: w Synchronization []")
@@ -144,7 +144,7 @@ func TestFailedRunIsRetriedMoreSlowlyAndBlocksOnlyItsQueue(t *testing.T) {
 }
 
 func TestAllowedFailureDropsTheRun(t *testing.T) {
-	onBench(t, []string{"kubernetes: [{name: w, kind: K, jqFilter: .v, allowFailure: true}]"}, func(b *bench) {
+	withHarness(t, []string{"kubernetes: [{name: w, kind: K, jqFilter: .v, allowFailure: true}]"}, func(b *harness) {
 		b.behave(2, 0)
 		b.begin()
 		b.put("x", "1")
@@ -153,7 +153,7 @@ func TestAllowedFailureDropsTheRun(t *testing.T) {
 }
 
 func TestEventsWaitForTheSynchronizationAndAreNotRepeatedAfterIt(t *testing.T) {
-	onBench(t, []string{"kubernetes: [{name: w, kind: K, jqFilter: .v, queue: other}]"}, func(b *bench) {
+	withHarness(t, []string{"kubernetes: [{name: w, kind: K, jqFilter: .v, queue: other}]"}, func(b *harness) {
 		b.behave(1, time.Second)
 		b.put("x", "1")
 		b.begin()
@@ -165,7 +165,7 @@ func TestEventsWaitForTheSynchronizationAndAreNotRepeatedAfterIt(t *testing.T) {
 }
 
 func TestRetryHasTheEventAsItWasAndSnapshotsAsTheyAre(t *testing.T) {
-	onBench(t, []string{"kubernetes: [{name: w, kind: K, jqFilter: .v, executeHookOnSynchronization: false, includeSnapshotsFrom: [w]}]"}, func(b *bench) {
+	withHarness(t, []string{"kubernetes: [{name: w, kind: K, jqFilter: .v, executeHookOnSynchronization: false, includeSnapshotsFrom: [w]}]"}, func(b *harness) {
 		b.begin()
 		b.behave(1, 0)
 		b.put("x", "1")
@@ -176,7 +176,7 @@ func TestRetryHasTheEventAsItWasAndSnapshotsAsTheyAre(t *testing.T) {
 }
 
 func TestFilterSuppressesOnlyUnchangedModifications(t *testing.T) {
-	onBench(t, []string{"kubernetes: [{name: w, kind: K, jqFilter: '.v[]?, (.v | strings | error)'}]"}, func(b *bench) {
+	withHarness(t, []string{"kubernetes: [{name: w, kind: K, jqFilter: '.v[]?, (.v | strings | error)'}]"}, func(b *harness) {
 		b.behave(0, time.Second)
 		b.begin()
 		for _, value := range []string{"[]", "[]", "[9007199254740993]", `"fails"`, "[1,2]"} {
@@ -189,24 +189,24 @@ func TestFilterSuppressesOnlyUnchangedModifications(t *testing.T) {
 }
 
 func TestNewListAfterABrokenWatchGivesOnlyTheDifference(t *testing.T) {
-	onBench(t, []string{watching}, func(b *bench) {
+	withHarness(t, []string{watching}, func(b *harness) {
 		b.behave(0, time.Second)
 		b.put("same", "1")
 		b.put("gone", "2")
 		b.put("replaced", "3")
-		b.monitor().put(b.t.Context(), part{namespace: "other"}, b.object("elsewhere", "4"))
+		b.monitor().put(b.t.Context(), watchRequest{namespace: "other"}, b.object("elsewhere", "4"))
 		b.begin()
 		b.put("same", "1")
 		replacement := b.object("replaced", "3")
 		replacement.uid = "new"
-		b.monitor().put(b.t.Context(), part{}, replacement)
-		b.monitor().keepOnly(part{}, map[types.NamespacedName]bool{{Name: "same"}: true, {Name: "replaced"}: true})
+		b.monitor().put(b.t.Context(), watchRequest{}, replacement)
+		b.monitor().removeMissing(watchRequest{}, map[types.NamespacedName]bool{{Name: "same"}: true, {Name: "replaced"}: true})
 		b.after(time.Minute, "0s a: w Synchronization [4 2 3]", "1s a: w Event Deleted 3, w Event Added 3, w Event Deleted 2")
 	})
 }
 
 func TestGroupCollapsesAndRateLimitGathersEvents(t *testing.T) {
-	onBench(t, []string{"kubernetes: [{name: w, kind: K, jqFilter: .v, group: g}, {name: other, kind: K, group: g}]\nsettings: {executionMinInterval: 10s}"}, func(b *bench) {
+	withHarness(t, []string{"kubernetes: [{name: w, kind: K, jqFilter: .v, group: g}, {name: other, kind: K, group: g}]\nsettings: {executionMinInterval: 10s}"}, func(b *harness) {
 		b.begin()
 		for i := range 3 {
 			time.Sleep(time.Second)
@@ -217,17 +217,67 @@ func TestGroupCollapsesAndRateLimitGathersEvents(t *testing.T) {
 }
 
 func TestFloodBehindAFailingHookBecomesOneSynchronization(t *testing.T) {
-	onBench(t, []string{watching}, func(b *bench) {
+	withHarness(t, []string{watching}, func(b *harness) {
 		b.begin()
 		b.behave(1, 0)
 		b.put("x", "0")
 		b.after(0, "0s a: w Synchronization []", "0s a: w Event Added 0")
-		for i := range maxWaitingEvents + 5 {
+		for i := range maxBindingEvents + 5 {
 			b.put("x", strconv.Itoa(i+1))
 		}
 		b.after(time.Minute, "5s a: w Synchronization [10005]")
 		b.put("x", "1")
 		b.after(0, "1m0s a: w Event Modified 1")
+	})
+}
+
+// putMegabytes makes n changes to an object of 1 MiB, whose filter result counts up from 1.
+func (b *harness) putMegabytes(m *monitor, n int) {
+	text := json.RawMessage(strings.Repeat(" ", 1<<20))
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for i := range n {
+		shown := contextObject{Object: text, FilterResult: json.RawMessage(strconv.Itoa(i + 1))}
+		m.objects[types.NamespacedName{Name: "big"}] = cachedObject{contextObject: shown}
+		m.emit(modified, shown)
+	}
+}
+
+func TestLargeEventsBehindAFailingHookBecomeOneSynchronization(t *testing.T) {
+	for _, options := range []string{"", ", queue: other, waitForSynchronization: false"} {
+		withHarness(t, []string{"kubernetes: [{name: w, kind: K, jqFilter: .v" + options + "}]", "schedule: [{name: s, crontab: '@every 1h'}]"}, func(b *harness) {
+			b.begin()
+			b.behave(1, time.Second)
+			b.queues[mainQueue].push(&task{hook: b.hooks[1], binding: &b.hooks[1].schedules[0].binding, contextType: typeSchedule})
+			b.after(0, "0s a: w Synchronization []", "0s b: s Schedule")
+			b.putMegabytes(b.monitor(), 3*32)
+			b.after(time.Minute, "6s b: s Schedule", "7s a: w Synchronization [96]")
+		})
+	}
+}
+
+func TestEventsHeldForASlowSynchronizationAreLimitedToo(t *testing.T) {
+	withHarness(t, []string{watching}, func(b *harness) {
+		b.behave(0, time.Second)
+		b.begin()
+		b.putMegabytes(b.monitor(), 100)
+		equal(t, "held", len(b.monitor().held), 0)
+		b.after(time.Minute, "0s a: w Synchronization []", "1s a: w Synchronization [100]")
+	})
+}
+
+func TestFullQueueDropsTheEventsOfLargeBindingsOnly(t *testing.T) {
+	withHarness(t, []string{watching, watching, watching, watching}, func(b *harness) {
+		b.begin()
+		b.behave(0, time.Hour)
+		b.put("x", "1")
+		synctest.Wait()
+		for _, h := range b.hooks[1:] {
+			b.putMegabytes(b.monitors[h.watches[0]], 30)
+		}
+		b.put("x", "2")
+		// Left are the two small events, two bindings' large ones, and a Synchronization for the third.
+		equal(t, "tasks", b.queues[mainQueue].status().Length, 2+60+1)
 	})
 }
 
