@@ -94,8 +94,8 @@ spec:
                       type: integer
                     recordType:
                       description: RecordType is A, AAAA, CNAME, TXT, MX, SRV, CAA,
-                        NS, PTR or HTTPS. Without it, the targets decide among the
-                        first three.
+                        NS, PTR, HTTPS, SVCB, TLSA, SSHFP, NAPTR or DS. Without it,
+                        the targets decide among the first three.
                       type: string
                     setIdentifier:
                       description: SetIdentifier tells apart the sets of a routing

@@ -46,7 +46,11 @@ func newNameServer(t T, zones []string) *NameServer {
 	s := &NameServer{Addr: FreeAddr(t), Zones: zones, dir: t.TempDir(),
 		Key: newKey("signpost", "hmac-sha256"), ChallengeKey: newKey("acme", "hmac-md5"), admin: newKey("admin", "hmac-sha256")}
 	for _, zone := range zones {
-		WriteFile(t, s.dir, zone+".zone", "$TTL 300\n@ SOA ns hostmaster 1 3600 600 86400 1\n@ NS ns\nns A 127.0.0.1\n")
+		text := "$TTL 300\n@ SOA ns hostmaster 1 3600 600 86400 1\n@ NS ns\nns A 127.0.0.1\n"
+		if strings.Contains(zone, "/") { // no host may be named inside a classless reverse zone
+			text = "$TTL 300\n@ SOA ns.example.net. hostmaster.example.net. 1 3600 600 86400 1\n@ NS ns.example.net.\n"
+		}
+		WriteFile(t, s.dir, zone+".zone", text)
 	}
 	return s
 }

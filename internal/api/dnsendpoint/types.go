@@ -51,7 +51,7 @@ type Endpoint struct {
 	// DNSName is the full name of the records.
 	// +optional
 	DNSName string `json:"dnsName,omitempty"`
-	// RecordType is A, AAAA, CNAME, TXT, MX, SRV, CAA, NS, PTR or HTTPS. Without it, the targets decide among the first three.
+	// RecordType is A, AAAA, CNAME, TXT, MX, SRV, CAA, NS, PTR, HTTPS, SVCB, TLSA, SSHFP, NAPTR or DS. Without it, the targets decide among the first three.
 	// +optional
 	RecordType string `json:"recordType,omitempty"`
 	// Targets are the values, as in a zone file. Text needs no quotes, and hosts no final dot.

@@ -69,7 +69,7 @@ func (e *Engine) namesUnknownProvider(c *claim.Claim) bool {
 }
 
 func delegates(c *claim.Claim) bool {
-	return slices.ContainsFunc(c.Target.Data, func(d record.Datum) bool { return d.Type == record.NS })
+	return slices.ContainsFunc(c.Target.Data, func(d record.Datum) bool { return d.Type.Delegates() })
 }
 
 // place brings an entry's results in line with the sites and writers that there

@@ -45,8 +45,8 @@ func admit(en *entry, a *account, data []record.Datum) claim.Verdict {
 	case a.ruleFor(namespace, en.Name):
 	case len(a.Allow) > 0:
 		return refusal(claim.ReasonNotAllowed, "no allow rule lets namespace %q claim this name; ask the administrator for one, or choose another name", namespace)
-	case slices.ContainsFunc(data, func(d record.Datum) bool { return d.Type == record.NS }):
-		return refusal(claim.ReasonNotAllowed, "NS records need an allow rule; %s", a.askForRule(namespace, en.Name))
+	case slices.ContainsFunc(data, func(d record.Datum) bool { return d.Type.Delegates() }):
+		return refusal(claim.ReasonNotAllowed, "NS and DS records need an allow rule; %s", a.askForRule(namespace, en.Name))
 	case strings.Contains("."+string(en.Name), "."+challengeLabel+"."):
 		return refusal(claim.ReasonNotAllowed, "%s names need an allow rule; %s", challengeLabel, a.askForRule(namespace, en.Name))
 	}

@@ -97,7 +97,7 @@ func (f ExternalDNS) subjects(place record.Name, t record.Type) []record.Name {
 }
 
 // spelledTypes are those that external-dns recognises in the name of a mark.
-var spelledTypes = []record.Type{record.A, record.AAAA, record.CNAME, record.NS, record.MX, record.PTR, record.SRV, record.TXT, "NAPTR", "DNAME"}
+var spelledTypes = []record.Type{record.A, record.AAAA, record.CNAME, record.NS, record.MX, record.PTR, record.SRV, record.TXT, record.NAPTR, "DNAME"}
 
 // typed reports whether a mark at place has a type in its name. The TXT at a-b
 // is the mark of b, and proves nothing about a host called a-b.
@@ -203,7 +203,7 @@ func (f ExternalDNS) olderMarks(set record.Set, sets []record.Set) (marks []Mark
 		marks = f.marksAt(sets, f.place(set.Name, record.CNAME), set.Key)
 	}
 	untyped := f.place(set.Name, "")
-	covered := set.Type != record.AAAA && set.Type != record.TXT && (set.Type != record.NS || set.Name != f.Zone)
+	covered := slices.Contains(spelledTypes, set.Type) && set.Type != record.AAAA && set.Type != record.TXT && (set.Type != record.NS || set.Name != f.Zone)
 	if covered && !f.typed(untyped) {
 		marks = append(marks, f.marksAt(sets, untyped, set.Key)...)
 	}

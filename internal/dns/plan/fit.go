@@ -29,8 +29,8 @@ func (p *planner) misfit(w *Want, wish record.Wish) claim.Verdict {
 		return failed(claim.ReasonUnsupported, "the provider cannot hold %s records; publish the name elsewhere with signpost.dev/provider", wish.Type)
 	case name.IsWildcard() && zone.NoWildcards:
 		return failed(claim.ReasonUnsupported, "the provider cannot hold wildcards; list the hosts one by one")
-	case wish.Type == record.NS && name == zone.Name:
-		return failed(claim.ReasonNotAllowed, "the NS records of the zone's apex are never changed; remove the claim")
+	case wish.Type.Delegates() && name == zone.Name:
+		return failed(claim.ReasonNotAllowed, "the %s records of the zone's apex are never changed; remove the claim", wish.Type)
 	case wish.Type == record.CNAME && name == zone.Name && !zone.ApexCNAME:
 		return failed(claim.ReasonUnsupported, "the apex of a zone cannot be a CNAME; give it addresses with signpost.dev/target")
 	case wish.Type == record.CNAME && wish.Values[0] == record.Value(name):

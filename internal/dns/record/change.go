@@ -59,7 +59,21 @@ func Diff(before, after []Set) []Change {
 		}
 		changes = append(changes, Change{Old: old, New: &set})
 	}
+	slices.SortStableFunc(changes, func(a, b Change) int { return a.stage() - b.stage() })
 	return changes
+}
+
+// stage puts deletions first. Providers take a DS set only beside its NS set, so it goes first and comes last.
+func (c Change) stage() int {
+	switch isDS := c.Subject().Type == DS; {
+	case c.New == nil && isDS:
+		return 0
+	case c.New == nil:
+		return 1
+	case !isDS:
+		return 2
+	}
+	return 3
 }
 
 // Apply returns sets as they are after the change, and leaves its argument alone.

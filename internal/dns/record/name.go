@@ -73,15 +73,17 @@ func (n Name) check() error {
 			return errors.New("it is an address")
 		}
 	}
+	// A classless reverse zone has a slash in its name, as in 0/25.2.0.192.in-addr.arpa (RFC 2317).
+	allowSlash := n.Below("in-addr.arpa")
 	for label := range strings.SplitSeq(strings.TrimPrefix(s, "*."), ".") {
-		if err := checkLabel(label); err != nil {
+		if err := checkLabel(label, allowSlash); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func checkLabel(label string) error {
+func checkLabel(label string, allowSlash bool) error {
 	switch {
 	case label == "":
 		return errors.New("it has an empty label (a leading or doubled dot)")
@@ -92,7 +94,7 @@ func checkLabel(label string) error {
 	}
 	for _, c := range label {
 		switch {
-		case c >= 'a' && c <= 'z', c >= '0' && c <= '9', c == '-', c == '_':
+		case c >= 'a' && c <= 'z', c >= '0' && c <= '9', c == '-', c == '_', c == '/' && allowSlash:
 		case c == '*':
 			return errors.New("an asterisk must be the whole first label")
 		default:

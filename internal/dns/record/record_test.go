@@ -35,6 +35,7 @@ func TestBadNamesAreRefusedWithTheCause(t *testing.T) {
 		"a*.example.com":                         "whole first label",
 		"a.*.example.com":                        "whole first label",
 		"-a.example.com":                         "hyphen",
+		"0/25.example.com":                       "'/'",
 		"a b.example.com":                        "' '",
 	} {
 		if _, err := ParseName(text); err == nil || !strings.Contains(err.Error(), cause) {
@@ -59,7 +60,13 @@ func TestValuesHaveOneSpelling(t *testing.T) {
 		{TXT, `v=spf1 -all`, `v=spf1 -all`},
 		{TXT, `"v=spf1" " -all"`, `v=spf1 -all`},
 		{TXT, `"say \"hi\" \195\188"`, `say "hi" ü`},
-		{TXT, `"half quoted`, `"half quoted`},
+		{SVCB, "1 DoT.example.net. port=853 alpn=dot", `1 dot.example.net alpn="dot" port="853"`},
+		{TLSA, "3 1 1 " + strings.Repeat("0C72AC70 ", 8), Value("3 1 1 " + strings.Repeat("0c72ac70", 8))},
+		{SSHFP, "4 1 " + strings.Repeat("Ab:", 19) + "Ab", Value("4 1 " + strings.Repeat("ab", 20))},
+		{DS, "02371 13 99 AB CD", "2371 13 99 abcd"},
+		{NAPTR, `100 10 S SIP+D2U "" _SIP._udp.example.com.`, `100 10 "S" "SIP+D2U" "" _sip._udp.example.com`},
+		{NAPTR, `1 2 "u" "E2U+sip" "!^(.*) ;$!sip:\\1@example.com!" .`, `1 2 "u" "E2U+sip" "!^(.*) ;$!sip:\\1@example.com!" .`},
+		{CNAME, "1.0/25.2.0.192.in-addr.arpa.", "1.0/25.2.0.192.in-addr.arpa"},
 		{A, "2001:db8::1", ""},
 		{A, "192.0.2.256", ""},
 		{CNAME, "*.example.com", ""},
@@ -70,6 +77,58 @@ func TestValuesHaveOneSpelling(t *testing.T) {
 	} {
 		if got, err := ParseValue(c.t, c.text); got != c.want || (err != nil) != (c.want == "") {
 			t.Errorf("%s %.50q gives %q, %v; want %q", c.t, c.text, got, err, c.want)
+		}
+	}
+}
+
+func TestPastedValuesGiveTheRecordThatWasMeant(t *testing.T) {
+	digest := strings.Repeat("ab", 32)
+	for _, c := range []struct {
+		t          Type
+		text, want string
+	}{
+		{TXT, "( \"v=DKIM1; k=rsa; \"\n\t  \"p=MIIB\" )  ; ----- DKIM key mail for example.com\n", "v=DKIM1; k=rsa; p=MIIB"},
+		{TXT, "\"v=spf1 \"\n\"-all\"\n", "v=spf1 -all"},
+		{TXT, "v=spf1 -all\n", "v=spf1 -all"},
+		{TXT, `v=DMARC1\; p=none`, "v=DMARC1; p=none"},
+		{TXT, `"(a) ; b"`, "(a) ; b"},
+		{TXT, `(a) ; it's "b"`, `(a) ; it's "b"`},
+		{CAA, `0 issue "ca.example; id=1" ; ours`, `0 issue "ca.example; id=1"`},
+		{CAA, `0 issue ca.example; id=1`, `0 issue "ca.example; id=1"`},
+		{MX, "10\u00a0mail.example.com. ; primary", "10 mail.example.com"},
+		{DS, "2371 13 2 (\n\t" + digest[:40] + "\n\t" + digest[40:] + " ) ; KSK", "2371 13 2 " + digest},
+	} {
+		if got, err := ParseValue(c.t, c.text); string(got) != c.want {
+			t.Errorf("%s %q gives %q, %v; want %q", c.t, c.text, got, err, c.want)
+		}
+	}
+}
+
+func TestBadPastesAreRefusedWithTheCause(t *testing.T) {
+	for _, c := range []struct {
+		t           Type
+		text, cause string
+	}{
+		{TXT, "example.com.\t300\tIN\tTXT\t\"v=spf1 -all\"", "whole record"},
+		{TXT, `mail._domainkey IN TXT ( "v=DKIM1" )`, "whole record"},
+		{TXT, `example.com descriptive text "v=spf1 -all"`, "whole record"},
+		{MX, "example.com mail is handled by 10 mail.example.com.", "whole record"},
+		{TXT, `"half quoted`, "do not pair up"},
+		{TXT, `"v=DKIM1"; k=rsa`, "outside them"},
+		{TXT, `v=DKIM1; p=AAAA" "BBBB`, "first quote is missing"},
+		{TXT, "v=DKIM1; p=AAAA\nBBBB", "spans lines"},
+		{TXT, "“v=spf1 -all”", "curly quotes"},
+		{CAA, "0 issue 'ca.example'", "single or curly"},
+		{CAA, `0 issue "ca.example`, "do not pair up"},
+		{MX, "10 mail", "in full"},
+		{CNAME, "192.0.2.300", "not an address"},
+		{TLSA, "3 1 1 " + strings.Repeat("ab", 28), "has 56 digits"},
+		{SSHFP, "4 2 SHA256:uNiVztksCsDhcc0u9e8B", "hexadecimal"},
+		{DS, "2371 ECDSAP256SHA256 2 ab", "not a number"},
+		{NAPTR, `100 10 "U" "E2U+sip" .`, "want the form"},
+	} {
+		if got, err := ParseValue(c.t, c.text); err == nil || !strings.Contains(err.Error(), c.cause) {
+			t.Errorf("%s %q gives %q, %v; want an error about %q", c.t, c.text, got, err, c.cause)
 		}
 	}
 }
@@ -114,7 +173,8 @@ func FuzzName(f *testing.F) {
 
 // What is written to a zone must read back the same, or it would be written for ever.
 func FuzzValue(f *testing.F) {
-	for i, seed := range []string{"192.0.2.1", "::1", "a.example.", `"a\"" "b"`, "10 a.b", "1 2 3 .", `0 issue "a; b"`, "a.b", "a.b", `1 . alpn="h2,h3"`} {
+	for i, seed := range []string{"192.0.2.1", "::1", "a.example.", `"a\"" "b"`, "10 a.b", "1 2 3 .", `0 issue "a; b"`, "a.b", "a.b", `1 . alpn="h2,h3"`,
+		"1 a.b port=1", "3 1 0 ab", "1 9 AB", `1 2 "a" "b" "c\\" .`, "1 2 9 ab"} {
 		f.Add(uint8(i), seed)
 	}
 	f.Fuzz(func(t *testing.T, n uint8, text string) {

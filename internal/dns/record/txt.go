@@ -40,9 +40,17 @@ func quote(s string) string {
 
 // unquoteTXT joins a run of zone-file strings. Anything else is literal text.
 func unquoteTXT(text string) string {
+	if joined, ok := joinStrings(text); ok {
+		return joined
+	}
+	return text
+}
+
+// joinStrings says false unless text is a run of zone-file strings.
+func joinStrings(text string) (string, bool) {
 	s := strings.TrimSpace(text)
 	if !strings.HasPrefix(s, `"`) {
-		return text
+		return "", false
 	}
 	var b strings.Builder
 	b.Grow(len(s))
@@ -53,7 +61,7 @@ func unquoteTXT(text string) string {
 			inside = !inside
 		case !inside && strings.IndexByte(" \t\r\n", c) >= 0:
 		case !inside:
-			return text
+			return "", false
 		case c == '\\' && i+1 < len(s):
 			if n, err := strconv.ParseUint(s[i+1:min(i+4, len(s))], 10, 8); err == nil && i+4 <= len(s) {
 				b.WriteByte(byte(n))
@@ -66,8 +74,5 @@ func unquoteTXT(text string) string {
 			b.WriteByte(c)
 		}
 	}
-	if inside {
-		return text
-	}
-	return b.String()
+	return b.String(), !inside
 }

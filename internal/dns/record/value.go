@@ -26,10 +26,17 @@ const (
 	NS    Type = "NS"
 	PTR   Type = "PTR"
 	HTTPS Type = "HTTPS"
+	SVCB  Type = "SVCB"
+	TLSA  Type = "TLSA"
+	SSHFP Type = "SSHFP"
+	NAPTR Type = "NAPTR"
+	DS    Type = "DS"
 )
 
 // Types lists the types that can be claimed.
-func Types() []Type { return []Type{A, AAAA, CNAME, TXT, MX, SRV, CAA, NS, PTR, HTTPS} }
+func Types() []Type {
+	return []Type{A, AAAA, CNAME, TXT, MX, SRV, CAA, NS, PTR, HTTPS, SVCB, TLSA, SSHFP, NAPTR, DS}
+}
 
 // ParseType reads a claimable type in any letter case.
 func ParseType(s string) (Type, error) {
@@ -44,13 +51,19 @@ func ParseType(s string) (Type, error) {
 // have one holder at a name.
 func (t Type) Directs() bool { return t == A || t == AAAA || t == CNAME || t == HTTPS }
 
+// Delegates reports whether records of type t belong to a delegation. They
+// stand in the parent zone, and decide who may answer for all names below them.
+func (t Type) Delegates() bool { return t == NS || t == DS }
+
 // Value is a record's data in canonical spelling:
 //
 //	A, AAAA         192.0.2.1, 2001:db8::1 (a host name in an alias set)
 //	CNAME, NS, PTR  host.example.com
 //	MX, SRV         10 host.example.com, 0 5 443 host.example.com ("." for no host)
 //	CAA             0 issue "letsencrypt.org"
-//	HTTPS           1 . alpn="h2"
+//	HTTPS, SVCB     1 . alpn="h2"
+//	TLSA, SSHFP, DS numbers, then the digest in lower case without spaces
+//	NAPTR           100 10 "S" "SIP+D2U" "" _sip._udp.example.com
 //	TXT             the text itself: joined, with no quotes or escapes
 type Value string
 
@@ -85,9 +98,16 @@ func ParseTarget(s string) (Datum, error) {
 	return Datum{CNAME, v}, err
 }
 
-// ParseValue reads a value as people or zone files write it.
+// ParseValue reads a value as people, zone files and DNS tools write it.
 func ParseValue(t Type, s string) (Value, error) {
-	v, err := parseValue(t, s)
+	text, err := cleanPasted(t, s)
+	var v string
+	if err == nil {
+		v, err = parseValue(t, text)
+	}
+	if err == nil {
+		err = checkHost(t, text)
+	}
 	if err == nil && len(v) > MaxValue {
 		err = fmt.Errorf("it has %d bytes, and the limit is %d", len(v), MaxValue)
 	}
@@ -95,6 +115,22 @@ func ParseValue(t Type, s string) (Value, error) {
 		return "", fmt.Errorf("%.80q is not a valid %s value: %w", s, t, err)
 	}
 	return Value(v), nil
+}
+
+// checkHost refuses a host that is valid in the DNS, but cannot be what a person meant.
+func checkHost(t Type, text string) error {
+	if t != CNAME && t != NS && t != MX && t != SRV {
+		return nil
+	}
+	fields := strings.Fields(text)
+	host := fields[len(fields)-1]
+	switch {
+	case host != "." && strings.Trim(host, "0123456789.") == "":
+		return errors.New("want a host name, not an address")
+	case t != CNAME && !strings.ContainsAny(host, ".。"):
+		return fmt.Errorf("write the host %q in full, with its domain", host)
+	}
+	return nil
 }
 
 // StoredValue is the canonical spelling of a value that a provider returned in
@@ -126,8 +162,12 @@ func parseValue(t Type, s string) (string, error) {
 		return parseNumbered(s, 3, "0 5 443 host.example.com")
 	case CAA:
 		return parseCAA(s)
-	case HTTPS:
-		return parseHTTPS(s)
+	case HTTPS, SVCB:
+		return parseServiceBinding(s)
+	case NAPTR:
+		return parseNAPTR(s)
+	case TLSA, SSHFP, DS:
+		return digestForms[t].parse(s)
 	}
 	return "", errors.New("the type is not supported")
 }
@@ -181,7 +221,7 @@ func parseCAA(s string) (string, error) {
 	return fmt.Sprintf("%d %s %s", flags, tag, quote(unquoteTXT(text))), nil
 }
 
-func parseHTTPS(s string) (string, error) {
+func parseServiceBinding(s string) (string, error) {
 	if strings.ContainsAny(s, "\r\n") {
 		return "", errors.New("it spans lines")
 	}
@@ -221,9 +261,9 @@ func (v Value) ZoneFile(t Type) string {
 			chunks[i] = quote(chunk)
 		}
 		return strings.Join(chunks, " ")
-	case CNAME, NS, PTR, MX, SRV:
+	case CNAME, NS, PTR, MX, SRV, NAPTR:
 		return dns.Fqdn(s)
-	case HTTPS:
+	case HTTPS, SVCB:
 		priority, rest := cutField(s)
 		target, params := cutField(rest)
 		return strings.TrimSpace(priority + " " + dns.Fqdn(target) + " " + params)

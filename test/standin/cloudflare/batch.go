@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 )
 
 type batch struct {
@@ -20,8 +19,11 @@ type body struct {
 	Proxied                      *bool
 	Tags                         *[]string
 	Data                         *struct {
-		Priority, Weight, Port, Flags *int
-		Target, Tag, Value            *string
+		Priority, Weight, Port *int
+		Target, Tag, Value     *string
+		// Flags is a number for CAA, and text for NAPTR.
+		Flags any
+		moreData
 	}
 }
 
@@ -44,7 +46,7 @@ func (b body) onto(r Record) (Record, *Failure) {
 	assign(&r.Priority, b.Priority)
 	assign(&r.Proxied, b.Proxied)
 	assign(&r.Tags, b.Tags)
-	structured := r.Type == "SRV" || r.Type == "CAA" || r.Type == "HTTPS"
+	structured := isStructured(r.Type)
 	switch d := b.Data; {
 	case r.Type == "MX" && b.ID == "" && b.Priority == nil:
 		return r, refuse(9100, "priority is a required field.")
@@ -52,8 +54,10 @@ func (b body) onto(r Record) (Record, *Failure) {
 	case d != nil && r.Type == "SRV" && d.Priority != nil && d.Weight != nil && d.Port != nil && d.Target != nil:
 		r.Priority, r.Content = *d.Priority, fmt.Sprintf("%d %d %s", *d.Weight, *d.Port, *d.Target)
 	case d != nil && r.Type == "CAA" && d.Flags != nil && d.Tag != nil && d.Value != nil:
-		r.Content = fmt.Sprintf(`%d %s "%s"`, *d.Flags, *d.Tag, strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(*d.Value))
-	case d != nil && r.Type == "HTTPS" && d.Priority != nil && d.Target != nil && d.Value != nil:
+		r.Content = fmt.Sprintf(`%#v %s "%s"`, d.Flags, *d.Tag, escapeText(*d.Value))
+	case d != nil && d.content(r.Type, d.Flags) != "":
+		r.Content = d.content(r.Type, d.Flags)
+	case d != nil && (r.Type == "HTTPS" || r.Type == "SVCB") && d.Priority != nil && d.Target != nil && d.Value != nil:
 		r.Content = fmt.Sprintf("%d %s %s", *d.Priority, *d.Target, *d.Value)
 	default:
 		return r, refuse(9101, "The data does not have the fields of a %s record.", r.Type)

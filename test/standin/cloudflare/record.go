@@ -159,6 +159,9 @@ func (r Record) proxiable() bool {
 }
 
 func (z *zone) conflict(r Record) *Failure {
+	if r.Type == "DS" && !slices.ContainsFunc(z.at(r.Name), func(o Record) bool { return o.Type == "NS" }) {
+		return refuse(1004, "DS record must have a corresponding NS record at %s.", r.Name)
+	}
 	size := len(r.Content)
 	for _, o := range z.at(r.Name) {
 		switch {
@@ -168,6 +171,7 @@ func (z *zone) conflict(r Record) *Failure {
 			return refuse(81053, "An A, AAAA, or CNAME record with that host already exists.")
 		case o.Type == "CNAME" && r.addresses():
 			return refuse(81054, "A CNAME record with that host already exists.")
+		case r.Type == "DS" && o.Type == "NS", r.Type == "NS" && o.Type == "DS":
 		case (o.Type == "NS") != (r.Type == "NS") && r.Name != z.name:
 			return refuse(81056, "NS records cannot share a host with other records.")
 		case o.Type == r.Type:

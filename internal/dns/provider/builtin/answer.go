@@ -53,6 +53,12 @@ var hideEscapedDots = strings.NewReplacer(`\\`, `\092`, `\.`, `\046`)
 func answer(zones []*zone, q dns.Question, reply *dns.Msg) (rcode int) {
 	name := record.StoredName(hideEscapedDots.Replace(q.Name))
 	z := closestZone(zones, name)
+	if z != nil && z.name == name && q.Qtype == dns.TypeDS {
+		// A zone's DS records stand in its parent.
+		if parent := closestZone(zones, name.Parent()); parent != nil {
+			z = parent
+		}
+	}
 	switch {
 	case z == nil, q.Qclass != dns.ClassINET && q.Qclass != dns.ClassANY, q.Qtype == dns.TypeAXFR, q.Qtype == dns.TypeIXFR:
 		return dns.RcodeRefused

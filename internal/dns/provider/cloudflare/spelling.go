@@ -28,7 +28,7 @@ type apiRecord struct {
 
 func (r apiRecord) id() string { return r.ID }
 
-// data is the structured form of SRV, CAA and HTTPS values.
+// data is the structured form of SRV, CAA, HTTPS and SVCB values.
 type data struct {
 	Priority *uint16 `json:"priority,omitempty"`
 	Weight   *uint16 `json:"weight,omitempty"`
@@ -37,6 +37,21 @@ type data struct {
 	Target   string  `json:"target,omitempty"`
 	Tag      string  `json:"tag,omitempty"`
 	Value    *string `json:"value,omitempty"`
+}
+
+// naptrData is apart from data because its flags are text.
+type naptrData struct {
+	Order       uint16 `json:"order"`
+	Preference  uint16 `json:"preference"`
+	Flags       string `json:"flags"`
+	Service     string `json:"service"`
+	Regex       string `json:"regex"`
+	Replacement string `json:"replacement"`
+}
+
+func (n naptrData) text() string {
+	quoted := func(s string) string { return record.Value(s).ZoneFile(record.TXT) }
+	return fmt.Sprintf("%d %d %s %s %s %s", n.Order, n.Preference, quoted(n.Flags), quoted(n.Service), quoted(n.Regex), cmp.Or(n.Replacement, "."))
 }
 
 func (r apiRecord) set() record.Set {
@@ -52,8 +67,11 @@ func (r apiRecord) set() record.Set {
 
 // text is the value in zone-file form.
 func (r apiRecord) text() string {
+	if n := (naptrData{}); r.Type == record.NAPTR && json.Unmarshal(r.Data, &n) == nil && n != (naptrData{}) {
+		return n.text()
+	}
 	var d data
-	if r.Type == record.SRV || r.Type == record.CAA || r.Type == record.HTTPS {
+	if r.Type == record.SRV || r.Type == record.CAA || r.Type == record.HTTPS || r.Type == record.SVCB {
 		_ = json.Unmarshal(r.Data, &d) // without data, the content says the same
 	}
 	switch {
@@ -61,7 +79,7 @@ func (r apiRecord) text() string {
 		return fmt.Sprintf("%d %d %d %s", orZero(d.Priority), orZero(d.Weight), orZero(d.Port), d.Target)
 	case r.Type == record.CAA && d.Tag != "":
 		return fmt.Sprintf("%d %s %s", orZero(d.Flags), d.Tag, record.Value(orZero(d.Value)).ZoneFile(record.TXT))
-	case r.Type == record.HTTPS && d.Target != "":
+	case (r.Type == record.HTTPS || r.Type == record.SVCB) && d.Target != "":
 		return fmt.Sprintf("%d %s %s", orZero(d.Priority), d.Target, orZero(d.Value))
 	case r.Type == record.MX || r.Type == record.SRV:
 		return fmt.Sprintf("%d %s", r.Priority, cmp.Or(r.Content, "."))
@@ -83,7 +101,7 @@ type fields struct {
 	Type     record.Type `json:"type,omitempty"`
 	Content  *string     `json:"content,omitempty"`
 	Priority *uint16     `json:"priority,omitempty"`
-	Data     *data       `json:"data,omitempty"`
+	Data     any         `json:"data,omitempty"`
 	TTL      uint32      `json:"ttl,omitempty"`
 	Proxied  *bool       `json:"proxied,omitempty"`
 	Comment  *string     `json:"comment,omitempty"`
@@ -109,9 +127,19 @@ func (f *fields) setValue(t record.Type, v record.Value) {
 	case record.SRV:
 		f.Data = &data{Priority: number(), Weight: number(), Port: number(), Target: word()}
 	case record.CAA:
-		f.Data = &data{Flags: number(), Tag: word()}
-		f.Data.Value = new(string(record.StoredValue(record.TXT, rest)))
-	case record.HTTPS:
+		caa := &data{Flags: number(), Tag: word()}
+		caa.Value = new(string(record.StoredValue(record.TXT, rest)))
+		f.Data = caa
+	case record.TLSA:
+		f.Data = map[string]any{"usage": number(), "selector": number(), "matching_type": number(), "certificate": word()}
+	case record.SSHFP:
+		f.Data = map[string]any{"algorithm": number(), "type": number(), "fingerprint": word()}
+	case record.DS:
+		f.Data = map[string]any{"key_tag": number(), "algorithm": number(), "digest_type": number(), "digest": word()}
+	case record.NAPTR:
+		text := v.Fields()
+		f.Data = naptrData{*number(), *number(), text[2], text[3], text[4], text[5]}
+	case record.HTTPS, record.SVCB:
 		f.Data = &data{Priority: number(), Target: word(), Value: &rest}
 	default:
 		f.Content = &rest

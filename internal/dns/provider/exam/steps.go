@@ -89,6 +89,19 @@ func valueSteps() []step {
 			want("mail", record.MX, "30 mx1.example.net"), want("_sip._tcp", record.SRV, "1 5 5060 sip.example.net"), want("ca", record.CAA, `0 issue "ca.example.net"`),
 			want("child", record.NS, "ns2.example.net", "ns3.example.net"), want("h2", record.HTTPS, `2 edge.example.net. alpn="h2"`),
 		}},
+		{"digests and service bindings", []wanted{
+			want("_443._tcp", record.TLSA, "3 1 1 "+strings.Repeat("0C72AC70 ", 8), "2 0 2 "+strings.Repeat("ab", 64)),
+			want("ssh", record.SSHFP, "4 2 "+strings.Repeat("Ef", 32), "1 1 "+strings.Repeat("01", 20)),
+			want("_dns", record.SVCB, "1 DoT.example.net. port=853 alpn=dot"),
+			want("enum", record.NAPTR, `100 10 "U" "E2U+sip" "!^(.*)$!sip:\\1@example.net!" .`, `200 10 "S" "SIP+D2U" "" _sip._udp.example.net.`),
+			want("signed", record.NS, "ns1.example.net"), want("signed", record.DS, "2371 13 2 "+strings.Repeat("1F98", 16)),
+			want("classless", record.CNAME, "1.0/25.2.0.192.in-addr.arpa"),
+		}},
+		{"those changed", []wanted{
+			want("_443._tcp", record.TLSA, "3 1 1 "+strings.Repeat("0c72ac70", 8)), want("ssh", record.SSHFP, "4 2 "+strings.Repeat("00", 32)),
+			want("_dns", record.SVCB, "0 other.example.net"), want("enum", record.NAPTR, `200 20 "S" "SIP+D2U" "" _sip._udp.example.net`),
+			want("signed", record.NS, "ns1.example.net"), want("signed", record.DS, "2372 13 4 "+strings.Repeat("1f98", 24)),
+		}},
 	}
 }
 

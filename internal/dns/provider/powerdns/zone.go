@@ -172,7 +172,7 @@ var bareParam = regexp.MustCompile(` (mandatory|alpn|port|ipv4hint|ipv6hint)="([
 // spell writes a value as the server prints it, since it refuses any other spelling.
 func spell(t record.Type, v record.Value) string {
 	text := v.ZoneFile(t)
-	if t == record.HTTPS {
+	if t == record.HTTPS || t == record.SVCB {
 		text = strings.Replace(bareParam.ReplaceAllString(text, " $1=$2"), ` no-default-alpn=""`, " no-default-alpn", 1)
 	}
 	return text

@@ -77,7 +77,7 @@ func (t *transfer) take(m *dns.Msg) (done bool, err error) {
 func serversOwn(code uint16) bool {
 	switch code {
 	case dns.TypeSOA, dns.TypeRRSIG, dns.TypeNSEC, dns.TypeNSEC3, dns.TypeNSEC3PARAM, dns.TypeDNSKEY,
-		dns.TypeDS, dns.TypeCDS, dns.TypeCDNSKEY, dns.TypeZONEMD, bindSigningState:
+		dns.TypeCDS, dns.TypeCDNSKEY, dns.TypeZONEMD, bindSigningState:
 		return true
 	}
 	return false

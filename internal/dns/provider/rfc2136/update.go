@@ -22,7 +22,7 @@ import (
 var knownTypes = [...]uint16{
 	dns.TypeA, dns.TypeAAAA, dns.TypeCNAME, dns.TypeHTTPS, dns.TypeTXT, dns.TypeMX, dns.TypeSRV, dns.TypeCAA,
 	dns.TypeNS, dns.TypePTR, dns.TypeSVCB, dns.TypeSSHFP, dns.TypeTLSA, dns.TypeDNAME, dns.TypeNAPTR, dns.TypeDHCID,
-	dns.TypeLOC, dns.TypeHINFO, dns.TypeURI, dns.TypeSPF, dns.TypeRP, dns.TypeCERT, dns.TypeOPENPGPKEY, dns.TypeSMIMEA,
+	dns.TypeLOC, dns.TypeHINFO, dns.TypeURI, dns.TypeSPF, dns.TypeRP, dns.TypeCERT, dns.TypeOPENPGPKEY, dns.TypeSMIMEA, dns.TypeDS,
 }
 
 // typeSet has one bit for each of knownTypes, and otherType for all the rest.

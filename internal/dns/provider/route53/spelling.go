@@ -43,9 +43,15 @@ func toDecimal(s string) string {
 	return rebase(s, 8, func(b *strings.Builder, c byte) { fmt.Fprintf(b, `\%03d`, c) })
 }
 
-// decodeName undoes the escape of a wildcard. No name that can be claimed has any other.
-func decodeName(s string) record.Name { return record.StoredName(strings.ReplaceAll(s, `\052`, "*")) }
-func encodeName(n record.Name) string { return strings.ReplaceAll(n.FQDN(), "*", `\052`) }
+// Route 53 escapes the asterisk of a wildcard and the slash of a classless
+// reverse zone. No name that can be claimed has any other escape.
+var (
+	unescapeName = strings.NewReplacer(`\052`, "*", `\057`, "/")
+	escapeName   = strings.NewReplacer("*", `\052`, "/", `\057`)
+)
+
+func decodeName(s string) record.Name { return record.StoredName(unescapeName.Replace(s)) }
+func encodeName(n record.Name) string { return escapeName.Replace(n.FQDN()) }
 
 func spell(t record.Type, v record.Value) string { return toOctal(v.ZoneFile(t)) }
 

@@ -81,9 +81,9 @@ func endpointOf(s *record.Set) endpoint {
 	return e
 }
 
-// spell writes a value as external-dns does: hosts without a final dot, except in SRV.
+// spell writes a value as external-dns does: hosts without a final dot, except in SRV and NAPTR.
 func spell(t record.Type, v record.Value) string {
-	if t == record.TXT || t == record.SRV || t == record.HTTPS {
+	if t == record.TXT || t == record.SRV || t == record.HTTPS || t == record.SVCB || t == record.NAPTR {
 		return v.ZoneFile(t)
 	}
 	return string(v)

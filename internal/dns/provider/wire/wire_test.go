@@ -17,6 +17,12 @@ func FuzzAValueSurvivesTheWire(f *testing.F) {
 	} {
 		f.Add(string(rrType), text)
 	}
+	f.Add("SVCB", "1 dot.example.net port=853 alpn=dot")
+	f.Add("TLSA", "3 0 0 "+strings.Repeat("Ab", 700))
+	f.Add("SSHFP", "4 1 "+strings.Repeat("Ab", 20))
+	f.Add("DS", "2371 13 2 "+strings.Repeat("Ab", 32))
+	f.Add("NAPTR", `1 2 "u" "E2U+sip" "!^(.*) \"ü;$!sip:\\1@example.com!" .`)
+	f.Add("CNAME", "1.0/25.2.0.192.in-addr.arpa")
 	f.Add("AAAA", "::ffff:192.0.2.1")
 	f.Add("CAA", `0 iodef "a\\b \"c\" ü"`)
 	f.Fuzz(func(t *testing.T, typeName, text string) {
