@@ -310,6 +310,11 @@ spec:
                                     - name
                                     type: object
                                   type: array
+                                podTemplate:
+                                  description: PodTemplate has no effect, since signpost
+                                    starts no pod.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 serviceType:
                                   description: ServiceType defaults to NodePort.
                                   enum:
@@ -348,6 +353,11 @@ spec:
                                 name:
                                   description: Name is an Ingress to edit in place.
                                   type: string
+                                podTemplate:
+                                  description: PodTemplate has no effect, since signpost
+                                    starts no pod.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 serviceType:
                                   description: ServiceType defaults to NodePort.
                                   enum:

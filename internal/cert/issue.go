@@ -16,6 +16,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/cert/order"
 	"github.com/signpost-dev/signpost/internal/cert/pki"
 	"github.com/signpost-dev/signpost/internal/cert/renewal"
+	"github.com/signpost-dev/signpost/internal/cert/shim"
 	"github.com/signpost-dev/signpost/internal/cert/signer"
 	"github.com/signpost-dev/signpost/internal/cert/tlssecret"
 )
@@ -31,6 +32,11 @@ const (
 func (p *pass) issue(ctx context.Context) error {
 	if err := p.spareIssuers(ctx); err != nil {
 		return err
+	}
+	if p.secret != nil {
+		if err := shim.CheckStillWanted(ctx, p.reader, p.cluster, p.certificate); err != nil {
+			return err
+		}
 	}
 	layout, err := p.layout(ctx)
 	if err != nil {

@@ -1,6 +1,7 @@
 package cert
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"sync"
@@ -11,11 +12,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/cert/dns01"
 	"github.com/signpost-dev/signpost/internal/cert/inject"
 	"github.com/signpost-dev/signpost/internal/cert/issuer"
 	"github.com/signpost-dev/signpost/internal/cert/order"
 	"github.com/signpost-dev/signpost/internal/cert/shim"
 	"github.com/signpost-dev/signpost/internal/cert/work"
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/engine"
+	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
 const (
@@ -49,9 +55,14 @@ func (m *Manager) work(ctx context.Context) {
 		Cluster: m.cluster, Cache: m.cache, Needs: t.needs, ClusterNamespace: m.options.ClusterNamespace, Resolver: m.resolver, Requests: m.requests,
 	})
 	t.solvers = &order.Solvers{Engine: m.engine, HTTP: m.router, Issuers: issuers, Patience: m.options.patience()}
+	unprovable := &shim.Unprovable{Needs: t.needs}
+	t.solvers.Unprovable = func(requester *order.Requester, name string, cause error) {
+		unprovable.Report(work.Key{Namespace: requester.Namespace, Name: cmp.Or(requester.Annotations[certmanager.AnnotationCertificateName], requester.Name)}, name, cause)
+	}
 
 	var wg sync.WaitGroup
 	defer wg.Wait()
+	wg.Go(m.router.KeepRoutes(ctx, t.needs))
 	wg.Go(t.queue.Wait)
 	wg.Go(issuers.Queue.Wait)
 	namespace := m.cluster.Env.Namespace
@@ -59,7 +70,11 @@ func (m *Manager) work(ctx context.Context) {
 	if namespace != "" && namespace != m.options.ClusterNamespace && m.cache.IsListed(&certmanager.ClusterIssuer{}) {
 		wg.Go(func() { m.cluster.FollowSecrets(ctx, t.needs, m.options.ClusterNamespace) })
 	}
-	wg.Go(func() { shim.Run(ctx, m.cluster, m.cache, t.needs, m.options.DefaultIssuer) })
+	wg.Go(func() {
+		shim.Run(ctx, shim.Config{
+			Cluster: m.cluster, Cache: m.cache, Needs: t.needs, DefaultIssuer: m.options.DefaultIssuer, MayHaveName: m.mayHaveName, Unprovable: unprovable,
+		})
+	})
 	if m.options.InjectCAs {
 		wg.Go(func() { inject.Run(ctx, m.cluster, m.cache, t.needs) })
 	}
@@ -79,6 +94,17 @@ func (m *Manager) work(ctx context.Context) {
 	}
 	m.cache.Observe(ctx, &certmanager.Certificate{}, t.certificateChanged)
 	m.cache.Observe(ctx, &corev1.Secret{}, t.ledgerChanged)
+}
+
+// mayHaveName fails if the allow rules of the name's DNS providers deny it to a namespace.
+func (m *Manager) mayHaveName(ctx context.Context, namespace string, name record.Name) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	err := m.engine.CanPresent(ctx, engine.Challenge{Name: dns01.NameFor(string(name)), Domain: name, Namespace: namespace})
+	if ctx.Err() != nil || fault.Of(err, "").Reason == string(claim.ReasonNotAllowed) {
+		return err
+	}
+	return nil
 }
 
 // replaced is true unless only metadata or status changed.

@@ -44,9 +44,8 @@ serviceAccountName: {{ include "signpost.name" . }}
 {{- /* A Service called signpost would set SIGNPOST_* variables, which are read as flags. */}}
 enableServiceLinks: false
 securityContext:
+  {{- /* The image names its user. OpenShift refuses a pod that names one itself. */}}
   runAsNonRoot: true
-  runAsUser: 65532
-  runAsGroup: 65532
   seccompProfile: {type: RuntimeDefault}
 topologySpreadConstraints:
   - maxSkew: 1

@@ -59,14 +59,14 @@
 - {apiGroups: [cert-manager.io], resources: [certificates/status, issuers/status], verbs: [patch]}
 - {apiGroups: [cert-manager.io], resources: [certificates/finalizers], verbs: [update]}
 - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get]}
-- {apiGroups: [gateway.networking.k8s.io], resources: [gateways], verbs: [get]}
+- {apiGroups: [gateway.networking.k8s.io], resources: [gateways, listenersets], verbs: [get]}
 - {apiGroups: [networking.k8s.io], resources: [ingresses/finalizers], verbs: [update]}
-- {apiGroups: [gateway.networking.k8s.io], resources: [gateways/finalizers], verbs: [update]}
+- {apiGroups: [gateway.networking.k8s.io], resources: [gateways/finalizers, listenersets/finalizers], verbs: [update]}
 {{- if .Values.certificates.http01 }}
-- {apiGroups: [""], resources: [services], verbs: [create, patch, delete]}
+- {apiGroups: [""], resources: [services, endpoints], verbs: [create, patch, delete]}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [create, patch, delete]}
 - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [create, patch, delete]}
-- {apiGroups: [gateway.networking.k8s.io], resources: [httproutes], verbs: [create, patch, delete]}
+- {apiGroups: [gateway.networking.k8s.io], resources: [httproutes], verbs: [get, create, patch, delete]}
 {{- end }}
 {{- end }}
 

@@ -95,6 +95,11 @@ spec:
             - {name: dns-udp, containerPort: {{ .Values.builtin.port }}, protocol: UDP}
             - {name: dns-tcp, containerPort: {{ .Values.builtin.port }}, protocol: TCP}
             {{- end }}
+          {{- if or $dns (and .Values.certificates.enabled .Values.certificates.http01) }}
+          {{- /* Requests keep coming for a moment after a pod is told to stop. */}}
+          lifecycle:
+            preStop: {sleep: {seconds: 5}}
+          {{- end }}
           {{- with .Values.credentialsSecret }}
           envFrom:
             - secretRef: {name: {{ quote . }}}

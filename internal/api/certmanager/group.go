@@ -44,6 +44,13 @@ const (
 	AnnotationParentName       = "acme.cert-manager.io/http01-parentrefname"
 )
 
+// Annotations on a CertificateRequest.
+const (
+	AnnotationCertificateName     = "cert-manager.io/certificate-name"
+	AnnotationCertificateRevision = "cert-manager.io/certificate-revision"
+	AnnotationPrivateKeySecret    = "cert-manager.io/private-key-secret-name"
+)
+
 // RetiredGroup is the API group that these kinds had before cert-manager v0.11.
 const RetiredGroup = "certmanager.k8s.io"
 

@@ -46,6 +46,8 @@ type HTTP01Ingress struct {
 	// +kubebuilder:validation:Enum=NodePort;ClusterIP
 	ServiceType     string           `json:"serviceType,omitempty"`
 	IngressTemplate *IngressTemplate `json:"ingressTemplate,omitempty"`
+	// PodTemplate has no effect, since signpost starts no pod.
+	PodTemplate *runtime.RawExtension `json:"podTemplate,omitempty"`
 }
 
 // IngressTemplate is put on the temporary Ingress.
@@ -63,6 +65,8 @@ type HTTP01Route struct {
 	// ServiceType defaults to NodePort.
 	// +kubebuilder:validation:Enum=NodePort;ClusterIP
 	ServiceType string `json:"serviceType,omitempty"`
+	// PodTemplate has no effect, since signpost starts no pod.
+	PodTemplate *runtime.RawExtension `json:"podTemplate,omitempty"`
 }
 
 // ParentRef names a Gateway, as in an HTTPRoute.

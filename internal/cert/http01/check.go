@@ -26,54 +26,80 @@ const (
 	fetchTimeout = 5 * time.Second
 	// One answer may come from the only replica of the ingress controller that has the route yet.
 	successes = 3
-	spacing   = 100 * time.Millisecond
+	spacing   = time.Second
+	// maxAddresses is how many of a name's addresses, or of a load balancer's, are tried.
+	maxAddresses = 4
+	// slowRoute multiplies the patience while the route is not in place. A cloud load balancer can take ten minutes.
+	slowRoute = 8
 )
 
-// Await returns nil once the answer can be fetched: at the name's own address
-// or, as without hairpin NAT, at that of the Ingress or Gateway. Otherwise it
-// says why not: after patience, or a quarter of it if nothing could be reached.
+// errUnreachable means that no connection could be made, which says nothing about the route.
+var errUnreachable = errors.New("from inside the cluster")
+
+// Await returns nil once the answer can be fetched: at the name's own addresses or, as without hairpin NAT, at
+// those of the Ingress or Gateway. Otherwise it says why not. If all those addresses exist and none can be reached,
+// the check cannot work, and it gives up after a quarter of patience. In all other cases it waits slowRoute times patience.
 func (r *Router) Await(ctx context.Context, c Challenge, patience time.Duration) (err error) {
 	began := time.Now()
-	wait.Poll(ctx, patience, func() bool {
+	wait.Poll(ctx, slowRoute*patience, func() bool {
 		public := r.Resolver.Addresses(ctx, c.Host)
+		if len(public) == 0 {
+			public = r.Resolver.AuthoritativeAddresses(ctx, c.Host)
+		}
 		if len(public) == 0 {
 			err = fmt.Errorf("%s has no address", c.Host)
 			return false
 		}
-		var reached bool
-		if reached, err = r.try(ctx, c, public[0]); err == nil {
+		if err = r.try(ctx, c, public); err == nil {
 			return true
 		}
-		for _, inside := range r.insideAddresses(ctx, c) {
-			if inside == public[0] {
-				continue
-			}
-			answered, failure := r.try(ctx, c, inside)
+		inside := r.insideAddresses(ctx, c)
+		cannotCheck := len(inside) > 0 && errors.Is(err, errUnreachable)
+		// A wrong answer from one of the load balancer's own addresses is not mended by another.
+		if shared := slices.ContainsFunc(inside, func(a netip.Addr) bool { return slices.Contains(public, a) }); len(inside) > 0 && (!shared || cannotCheck) {
+			failure := r.try(ctx, c, inside)
 			if failure == nil {
 				err = nil
 				return true
 			}
-			reached = reached || answered
+			cannotCheck = cannotCheck && errors.Is(failure, errUnreachable)
 		}
-		return !reached && time.Since(began) >= patience/4
+		return cannotCheck && time.Since(began) >= patience/4
 	})
 	return err
 }
 
-func (r *Router) try(ctx context.Context, c Challenge, at netip.Addr) (reached bool, err error) {
-	for i := range successes {
-		if i > 0 {
+// try fetches the answer from each address several times. An address that cannot be
+// reached, as an IPv6 one from a cluster without IPv6, counts only if none can.
+func (r *Router) try(ctx context.Context, c Challenge, addrs []netip.Addr) error {
+	if len(addrs) > maxAddresses { // IPv6 comes last, and the CA tries it first.
+		addrs = slices.Concat(addrs[:maxAddresses/2], addrs[len(addrs)-maxAddresses/2:])
+	}
+	for round := range successes {
+		if round > 0 {
 			wait.Sleep(ctx, spacing)
 		}
-		if reached, err = r.fetch(ctx, c, at); err != nil {
-			break
+		var answering []netip.Addr
+		var unreachable error
+		for _, at := range addrs {
+			switch err := r.fetch(ctx, c, at); {
+			case err == nil:
+				answering = append(answering, at)
+			case errors.Is(err, errUnreachable):
+				unreachable = cmp.Or(unreachable, err)
+			default:
+				return err
+			}
+		}
+		if addrs = answering; len(addrs) == 0 {
+			return unreachable
 		}
 	}
-	return reached, err
+	return nil
 }
 
 // fetch does as the CA does: it follows redirects and checks no certificate. It never quotes a reply.
-func (r *Router) fetch(ctx context.Context, c Challenge, at netip.Addr) (reached bool, err error) {
+func (r *Router) fetch(ctx context.Context, c Challenge, at netip.Addr) error {
 	client := &http.Client{Timeout: fetchTimeout, Transport: &http.Transport{
 		DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true},
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -94,25 +120,29 @@ func (r *Router) fetch(ctx context.Context, c Challenge, at netip.Addr) (reached
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+host+c.path(), nil)
 	if err != nil {
-		return false, err
+		return err
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		return false, fmt.Errorf("%s cannot be reached at %s from inside the cluster", c.Host, at)
+		return fmt.Errorf("%s cannot be reached at %s %w", c.Host, at, errUnreachable)
 	}
 	defer response.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<10))
 	if response.StatusCode != http.StatusOK || strings.TrimSpace(string(body)) != c.Answer {
-		return true, fmt.Errorf("%s at %s gives HTTP %d and not the challenge's answer; check the solver's ingress class or Gateway", c.Host, at, response.StatusCode)
+		return fmt.Errorf("%s at %s gives HTTP %d and not the challenge's answer; check the solver's ingress class or Gateway", c.Host, at, response.StatusCode)
 	}
-	return true, nil
+	return nil
 }
 
 // insideAddresses are those in the status of the challenge's Ingress or Gateways.
 func (r *Router) insideAddresses(ctx context.Context, c Challenge) (addrs []netip.Addr) {
 	var hosts []string
 	if route := c.Route(); route.Gateway {
-		for _, parent := range c.parents() {
+		parents, _ := r.parents(ctx, c) // Without them there is no address to try.
+		for _, parent := range parents {
+			if cmp.Or(parent.Kind, kindGateway) != kindGateway {
+				continue
+			}
 			var gateway gatewayv1.Gateway
 			_ = r.Cluster.Get(ctx, work.Key{Namespace: cmp.Or(parent.Namespace, c.Owner.Namespace), Name: parent.Name}, &gateway)
 			for _, address := range gateway.Status.Addresses {
@@ -126,7 +156,7 @@ func (r *Router) insideAddresses(ctx context.Context, c Challenge) (addrs []neti
 			hosts = append(hosts, cmp.Or(address.IP, address.Hostname))
 		}
 	}
-	for _, host := range hosts[:min(len(hosts), 3)] {
+	for _, host := range hosts[:min(len(hosts), maxAddresses)] {
 		found := r.Resolver.Addresses(ctx, host)
 		addrs = append(addrs, found[:min(len(found), 1)]...)
 	}

@@ -74,27 +74,41 @@ func (r *Router) towardsAPIServer(ctx context.Context) (addr netip.Addr) {
 	return local.Addr().Unmap()
 }
 
-// replicas are the addresses of this process and of the ready pods that share its controller.
-func (r *Router) replicas(ctx context.Context, own netip.Addr) []string {
-	addresses := []string{own.String()}
+// replica is a process that answers challenges. Its pod and node are empty if they are not known.
+type replica struct {
+	address netip.Addr
+	pod     corev1.ObjectReference
+	node    string
+}
+
+func replicaIn(pod *corev1.Pod, address netip.Addr) replica {
+	return replica{address, corev1.ObjectReference{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}, pod.Spec.NodeName}
+}
+
+// replicas are this process, and then the ready pods that share its controller.
+func (r *Router) replicas(ctx context.Context) ([]replica, error) {
+	own, err := r.Address(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var pods corev1.PodList
 	key := work.Key{Namespace: r.Cluster.Env.OwnNamespace, Name: os.Getenv("POD_NAME")}
 	if key.Name == "" || r.Cluster.List(ctx, &pods, client.InNamespace(key.Namespace), client.MatchingFields{"metadata.name": key.Name}) != nil || len(pods.Items) == 0 {
-		return addresses
+		return []replica{{address: own}}, nil
 	}
-	self := *pods.Items[0].DeepCopy()
-	owner := metav1.GetControllerOf(&self)
+	self := pods.Items[0].DeepCopy()
+	replicas, owner := []replica{replicaIn(self, own)}, metav1.GetControllerOf(self)
 	if owner == nil || r.Cluster.List(ctx, &pods, client.InNamespace(key.Namespace), client.MatchingLabels(self.Labels)) != nil {
-		return addresses
+		return replicas, nil
 	}
 	for _, pod := range pods.Items {
-		ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		ready := pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 		})
 		addr, err := netip.ParseAddr(pod.Status.PodIP)
-		if other := metav1.GetControllerOf(&pod); err == nil && addr != own && addr.Is4() == own.Is4() && ready && pod.DeletionTimestamp == nil && other != nil && other.UID == owner.UID {
-			addresses = append(addresses, addr.String())
+		if other := metav1.GetControllerOf(&pod); err == nil && addr != own && addr.Is4() == own.Is4() && ready && other != nil && other.UID == owner.UID {
+			replicas = append(replicas, replicaIn(&pod, addr))
 		}
 	}
-	return addresses
+	return replicas, nil
 }

@@ -10,7 +10,7 @@ import (
 
 const pathPrefix = "/.well-known/acme-challenge/"
 
-// Responder serves the answers of all open challenges, and nothing else.
+// Responder serves the answers of all open challenges and an empty health check, and nothing else.
 type Responder struct {
 	mu sync.RWMutex
 	// answers are by owner and then token.
@@ -41,6 +41,9 @@ func (r *Responder) answer(token string) string {
 }
 
 func (r *Responder) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	if request.URL.Path == "/" || request.URL.Path == "/healthz" {
+		return // A cloud load balancer sends nothing to a backend that fails its health check.
+	}
 	token, _ := strings.CutPrefix(request.URL.Path, pathPrefix)
 	answer := r.answer(token)
 	if answer == "" {

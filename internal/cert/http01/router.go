@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -32,11 +33,13 @@ type Router struct {
 	Cluster   *work.Cluster
 	Listening netip.AddrPort
 	Resolver  lookup.Resolver
+
+	keeper *keeper
 }
 
-// Route is the way of one challenge. It is stored, and is all that removing it takes.
+// Route names the objects of one challenge. It is stored, so that they can be removed after a restart.
 type Route struct {
-	// Name is that of the Service, the EndpointSlice and the temporary Ingress or HTTPRoute.
+	// Name is that of the Service, its endpoints and the temporary Ingress or HTTPRoute.
 	Name string `json:"name"`
 	// Ingress is the user's own, if that is edited in place.
 	Ingress string `json:"ingress,omitempty"`
@@ -92,22 +95,40 @@ func (c Challenge) metadata(extra certmanager.Metadata) metav1.ObjectMeta {
 	return m
 }
 
-// Present makes the route. It may be repeated, and then points the route at the replicas of the day.
+// Present makes the route, which is then kept in place until CleanUp. It may be repeated.
 func (r *Router) Present(ctx context.Context, c Challenge) error {
-	own, err := r.Address(ctx)
-	if err != nil {
+	replicas, err := r.replicas(ctx)
+	if err == nil {
+		err = r.writeRoute(ctx, c, replicas)
+	}
+	if err == nil {
+		r.keeper.add(c, replicas)
+	}
+	return err
+}
+
+func (r *Router) writeRoute(ctx context.Context, c Challenge, replicas []replica) error {
+	port := r.Listening.Port()
+	if err := errors.Join(r.apply(ctx, c.service(replicas[0].family())), r.apply(ctx, c.endpointSlice(replicas, port))); err != nil {
 		return err
 	}
-	if err := errors.Join(r.apply(ctx, c.service(own)), r.apply(ctx, c.endpoints(own, r.replicas(ctx, own), r.Listening.Port()))); err != nil {
+	// Most ingress controllers do without Endpoints, so a role need not allow them.
+	if err := r.apply(ctx, c.endpoints(replicas, port)); err != nil && !apierrors.IsForbidden(err) {
 		return err
 	}
-	switch route := c.Route(); {
-	case route.Gateway:
-		return r.apply(ctx, c.httpRoute())
-	case route.Ingress != "":
-		return r.addPath(ctx, c)
+	if c.Route().Gateway {
+		parents, err := r.parents(ctx, c)
+		if err != nil {
+			return err
+		}
+		return r.apply(ctx, c.httpRoute(parents))
 	}
-	return r.apply(ctx, c.ingress())
+	// Some controllers read any other type of path as a pattern, but some versions of ingress-nginx refuse a dot in this one.
+	err := r.writeIngress(ctx, c, networkingv1.PathTypeExact)
+	if apierrors.IsBadRequest(err) || apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
+		return r.writeIngress(ctx, c, networkingv1.PathTypeImplementationSpecific)
+	}
+	return err
 }
 
 func (r *Router) apply(ctx context.Context, object client.Object) error {
@@ -130,6 +151,7 @@ func (r *Router) apply(ctx context.Context, object client.Object) error {
 
 // CleanUp removes what is left of a route.
 func (r *Router) CleanUp(ctx context.Context, namespace string, route Route) (err error) {
+	r.keeper.remove(work.Key{Namespace: namespace, Name: route.Name})
 	m := metav1.ObjectMeta{Namespace: namespace, Name: route.Name}
 	objects := []client.Object{&discoveryv1.EndpointSlice{ObjectMeta: m}, &corev1.Service{ObjectMeta: m}}
 	switch {
@@ -143,6 +165,9 @@ func (r *Router) CleanUp(ctx context.Context, namespace string, route Route) (er
 	for _, object := range objects {
 		err = cmp.Or(err, r.remove(ctx, object))
 	}
+	if failure := r.remove(ctx, &endpoints{ObjectMeta: m}); !apierrors.IsForbidden(failure) {
+		err = cmp.Or(err, failure)
+	}
 	return err
 }
 
@@ -151,44 +176,4 @@ func (r *Router) remove(ctx context.Context, object client.Object) error {
 		return client.IgnoreNotFound(err)
 	}
 	return nil
-}
-
-const portName = "http"
-
-func familyOf(addr netip.Addr) corev1.IPFamily {
-	if addr.Is4() {
-		return corev1.IPv4Protocol
-	}
-	return corev1.IPv6Protocol
-}
-
-// service has no selector, because signpost's pods are in another namespace.
-func (c Challenge) service(own netip.Addr) *corev1.Service {
-	var kind string
-	if c.Solver.Ingress != nil {
-		kind = c.Solver.Ingress.ServiceType
-	} else {
-		kind = c.Solver.GatewayHTTPRoute.ServiceType
-	}
-	return &corev1.Service{ObjectMeta: c.metadata(certmanager.Metadata{}), Spec: corev1.ServiceSpec{
-		Type:       cmp.Or(corev1.ServiceType(kind), corev1.ServiceTypeNodePort),
-		IPFamilies: []corev1.IPFamily{familyOf(own)},
-		Ports:      []corev1.ServicePort{{Name: portName, Protocol: corev1.ProtocolTCP, Port: Port}},
-	}}
-}
-
-func (c Challenge) endpoints(own netip.Addr, replicas []string, port uint16) *discoveryv1.EndpointSlice {
-	slice := &discoveryv1.EndpointSlice{
-		ObjectMeta: c.metadata(certmanager.Metadata{Labels: map[string]string{
-			discoveryv1.LabelServiceName: c.Route().Name, discoveryv1.LabelManagedBy: "signpost.dev",
-		}}),
-		AddressType: discoveryv1.AddressType(familyOf(own)),
-		Ports:       []discoveryv1.EndpointPort{{Name: new(portName), Protocol: new(corev1.ProtocolTCP), Port: new(int32(port))}},
-	}
-	for _, address := range replicas {
-		slice.Endpoints = append(slice.Endpoints, discoveryv1.Endpoint{
-			Addresses: []string{address}, Conditions: discoveryv1.EndpointConditions{Ready: new(true), Serving: new(true)},
-		})
-	}
-	return slice
 }

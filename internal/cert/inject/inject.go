@@ -35,8 +35,6 @@ const (
 	fromCertificate = "inject-ca-from"
 	fromSecret      = "inject-ca-from-secret"
 	fromAPIServer   = "inject-apiserver-ca"
-	// maxBundle bounds the CAs that pile up when a long-lived one is issued again and again.
-	maxBundle = 20
 )
 
 // target is a kind that holds CA bundles.
@@ -79,6 +77,8 @@ type injector struct {
 	cache   client.Reader
 	needs   *work.Needs
 	queue   *work.Queue
+	// lastAdded has, by an object's name, the time at which this leader last added a CA to it.
+	lastAdded sync.Map
 }
 
 // Run works until ctx ends. The cache holds the Certificates.
@@ -153,19 +153,35 @@ func (in *injector) pass(ctx context.Context, key work.Key) (time.Time, error) {
 	} else if err != nil {
 		return time.Time{}, err
 	}
-	events.SetWarnings(kube.RefTo(in.gvk, object), "inject")
-	before, changed := object.DeepCopy(), false
+	var warnings []kube.Warning
+	if len(in.holders(object.Object)) == 0 && in.kind != "CustomResourceDefinition" { // Many CRDs have the annotation and no webhook.
+		warnings = append(warnings, kube.Warning{Reason: ReasonNoCA, Message: "this object has no webhook to put the CA into"})
+	}
+	for _, other := range []string{fromSecret, fromAPIServer} {
+		if value := annotation(object, other); other != from.how && value != "" && !strings.EqualFold(value, "false") {
+			warnings = append(warnings, kube.Warning{Reason: ReasonNoCA, Message: "cert-manager.io/" + other + " has no effect beside cert-manager.io/" + from.how + "; keep one"})
+		}
+	}
+	events.SetWarnings(kube.RefTo(in.gvk, object), "inject", warnings...)
+	before := object.DeepCopy()
+	var again time.Time
 	for _, holder := range in.holders(object.Object) {
 		text, _ := holder["caBundle"].(string)
 		old, _ := base64.StdEncoding.DecodeString(text)
-		if merged := merge(old, cas, time.Now()); !bytes.Equal(old, merged) {
-			holder["caBundle"], changed = base64.StdEncoding.EncodeToString(merged), true
+		if lacksAny(old, cas) {
+			in.lastAdded.Store(key.Name, time.Now())
+		}
+		stored, _ := in.lastAdded.Load(key.Name)
+		lastAdded, _ := stored.(time.Time)
+		merged, next := merge(old, cas, lastAdded, time.Now())
+		if again = fault.Earliest(again, next); !bytes.Equal(old, merged) {
+			holder["caBundle"] = base64.StdEncoding.EncodeToString(merged)
 		}
 	}
-	if !changed {
-		return time.Time{}, nil
+	if again.IsZero() {
+		in.lastAdded.Delete(key.Name)
 	}
-	return time.Time{}, in.cluster.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	return again, in.cluster.PatchUnowned(ctx, before, object)
 }
 
 func (in *injector) read(ctx context.Context, reader work.Reader, from source) ([]*x509.Certificate, error) {
@@ -216,14 +232,4 @@ func (in *injector) secret(ctx context.Context, reader work.Reader, from source)
 		return nil, fault.NeedsPerson(ReasonNoCA, `the Secret %s needs the annotation cert-manager.io/allow-direct-injection: "true"`, from.Key)
 	}
 	return secret, nil
-}
-
-// merge adds the CAs to a bundle. The old ones stay until they expire, so that a server that has not yet reloaded is still trusted.
-func merge(bundle []byte, cas []*x509.Certificate, now time.Time) []byte {
-	old, _ := pki.ParseChain(bundle)
-	if !slices.ContainsFunc(cas, func(ca *x509.Certificate) bool { return !slices.ContainsFunc(old, ca.Equal) }) {
-		return bundle
-	}
-	old = slices.DeleteFunc(old, func(ca *x509.Certificate) bool { return now.After(ca.NotAfter) || slices.ContainsFunc(cas, ca.Equal) })
-	return pki.EncodeChain(slices.Concat(old[max(0, len(old)-maxBundle):], cas))
 }

@@ -82,6 +82,9 @@ func (j *Job) checkNames(ctx context.Context) error {
 		if reason := fault.Of(err, "").Reason; !bound || reason != ReasonNoSolver && reason != string(claim.ReasonNoZone) {
 			errs[i] = err
 		}
+		if fault.Of(errs[i], "").Kind == fault.Person {
+			j.Unprovable(j.Requester, id.Value, errs[i])
+		}
 		return nil
 	})
 	// The first in order, so that the message is the same each time.
@@ -226,6 +229,9 @@ func (j *Job) present(ctx context.Context, _ int, p *proof) error {
 	ctx, cancel := context.WithTimeout(ctx, providerPatience)
 	defer cancel()
 	if !p.IsDNS() {
+		for _, message := range j.httpChallenge(p).UnusedSettings() {
+			j.Warn(http01.ReasonUnusedSetting, message)
+		}
 		return j.HTTP.Present(ctx, j.httpChallenge(p))
 	}
 	presented, err := j.presentRecord(ctx, j.Requester.Namespace, p.Challenge, p.solver.DNS)

@@ -63,6 +63,9 @@ func (j *Job) Run(ctx context.Context) (*pki.Pair, error) {
 	}
 	switch problem, refused := acmeca.Refused(err); {
 	case refused:
+		for _, sub := range problem.Subproblems {
+			j.Unprovable(j.Requester, sub.Identifier.Value, acmeca.Refusal{Problem: sub.Problem})
+		}
 		return nil, finalError{err, problem.Status == http.StatusNotFound}
 	case err != nil:
 		return nil, err
@@ -155,17 +158,18 @@ func (j *Job) whyInvalid(ctx context.Context, order acme.Order) error {
 	var causes []string
 	for _, address := range order.Authorizations {
 		authorization, err := j.Issuer.ACME.Authorization(ctx, address)
-		if err != nil || len(causes) == shown {
+		if err != nil {
 			break
 		}
 		for _, challenge := range authorization.Challenges {
 			if challenge.Error != nil {
+				j.Unprovable(j.Requester, authorization.IdentifierValue(), acmeca.Refusal{Problem: *challenge.Error})
 				causes = append(causes, fmt.Sprintf("for %s %v", authorization.IdentifierValue(), acmeca.Refusal{Problem: *challenge.Error}))
 				break
 			}
 		}
 	}
-	if len(causes) == 0 && order.Error != nil {
+	if causes = causes[:min(len(causes), shown)]; len(causes) == 0 && order.Error != nil {
 		causes = []string{acmeca.Refusal{Problem: *order.Error}.Error()}
 	}
 	if len(causes) == 0 {

@@ -34,6 +34,8 @@ type Solvers struct {
 	Issuers *issuer.Registry
 	// Patience bounds the wait for a challenge to be seen.
 	Patience time.Duration
+	// Unprovable hears of each name that keeps an order from succeeding.
+	Unprovable func(requester *Requester, name string, cause error)
 
 	// presented holds the presenter of each standing record, by its dns01.Record,
 	// so that it can be removed even after its issuer is.

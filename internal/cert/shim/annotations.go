@@ -25,9 +25,14 @@ const (
 	prefix     = certmanager.Group + "/"
 	acmePrefix = "acme." + prefix
 	tlsACME    = "kubernetes.io/tls-acme"
+
+	editInPlace      = acmePrefix + "http01-edit-in-place"
+	ingressClass     = acmePrefix + "http01-ingress-class"
+	ingressClassName = acmePrefix + "http01-ingress-ingressclassname"
+	ignoreListeners  = prefix + "ignore-tls-listeners"
 )
 
-// annotations are a parent's, under today's keys and without white space around their values.
+// annotations are a parent's, under today's keys and without white space around their values. An empty one is absent.
 type annotations map[string]string
 
 func readAnnotations(given map[string]string) annotations {
@@ -49,11 +54,20 @@ func (a annotations) asks() bool {
 	return a[prefix+"issuer"] != "" || a[prefix+"cluster-issuer"] != "" || a.is(tlsACME)
 }
 
+// optsOut reports whether the parent says that it wants no certificates, and does not merely fail to ask.
+func (a annotations) optsOut() bool { return strings.EqualFold(a[tlsACME], "false") && !a.asks() }
+
+func (a annotations) wantsRouteNames() bool {
+	return strings.EqualFold(a[AnnotationCertificateNames], "routes")
+}
+
 func (a annotations) issuer(fallback certmanager.IssuerRef) (certmanager.IssuerRef, error) {
 	name, global, kind, group := a[prefix+"issuer"], a[prefix+"cluster-issuer"], a[prefix+"issuer-kind"], a[prefix+"issuer-group"]
 	switch {
-	case global != "" && (name != "" || kind != "" && kind != certmanager.KindClusterIssuer || group != "" && group != certmanager.Group):
-		return fallback, errors.New("cert-manager.io/cluster-issuer cannot go with issuer, issuer-kind or issuer-group; keep one")
+	case global != "" && name != "":
+		return fallback, errors.New("cert-manager.io/cluster-issuer cannot go with cert-manager.io/issuer; keep one")
+	case global != "" && group != "" && group != certmanager.Group:
+		return fallback, errors.New("cert-manager.io/cluster-issuer cannot go with issuer-group; for an external issuer use issuer, issuer-kind and issuer-group")
 	case global != "":
 		return certmanager.IssuerRef{Name: global, Kind: certmanager.KindClusterIssuer}.Full(), nil
 	case name != "":
@@ -119,7 +133,7 @@ func number(set func(*certmanager.CertificateSpec, int32)) setter {
 	}
 }
 
-func made[T any](field **T) *T {
+func ensured[T any](field **T) *T {
 	if *field == nil {
 		*field = new(T)
 	}
@@ -142,22 +156,22 @@ var setters = map[string]setter{
 	"secret-template": func(s *spec, value string) error {
 		decoder := json.NewDecoder(strings.NewReader(value))
 		decoder.DisallowUnknownFields()
-		return decoder.Decode(made(&s.SecretTemplate))
+		return decoder.Decode(ensured(&s.SecretTemplate))
 	},
 	"renew-before-percentage":     number(func(s *spec, n int32) { s.RenewBeforePercentage = n }),
 	"revision-history-limit":      number(func(s *spec, n int32) { s.RevisionHistoryLimit = &n }),
-	"private-key-size":            number(func(s *spec, n int32) { made(&s.PrivateKey).Size = int(n) }),
-	"private-key-algorithm":       text(func(s *spec) *string { return &made(&s.PrivateKey).Algorithm }, pki.RSA, pki.ECDSA, pki.Ed25519),
-	"private-key-encoding":        text(func(s *spec) *string { return &made(&s.PrivateKey).Encoding }, "PKCS1", "PKCS8"),
-	"private-key-rotation-policy": text(func(s *spec) *string { return &made(&s.PrivateKey).RotationPolicy }, "Always", "Never"),
-	"subject-serialnumber":        text(func(s *spec) *string { return &made(&s.Subject).SerialNumber }),
-	"subject-organizations":       list(func(s *spec) *[]string { return &made(&s.Subject).Organizations }),
-	"subject-organizationalunits": list(func(s *spec) *[]string { return &made(&s.Subject).OrganizationalUnits }),
-	"subject-countries":           list(func(s *spec) *[]string { return &made(&s.Subject).Countries }),
-	"subject-provinces":           list(func(s *spec) *[]string { return &made(&s.Subject).Provinces }),
-	"subject-localities":          list(func(s *spec) *[]string { return &made(&s.Subject).Localities }),
-	"subject-streetaddresses":     list(func(s *spec) *[]string { return &made(&s.Subject).StreetAddresses }),
-	"subject-postalcodes":         list(func(s *spec) *[]string { return &made(&s.Subject).PostalCodes }),
+	"private-key-size":            number(func(s *spec, n int32) { ensured(&s.PrivateKey).Size = int(n) }),
+	"private-key-algorithm":       text(func(s *spec) *string { return &ensured(&s.PrivateKey).Algorithm }, pki.RSA, pki.ECDSA, pki.Ed25519),
+	"private-key-encoding":        text(func(s *spec) *string { return &ensured(&s.PrivateKey).Encoding }, "PKCS1", "PKCS8"),
+	"private-key-rotation-policy": text(func(s *spec) *string { return &ensured(&s.PrivateKey).RotationPolicy }, "Always", "Never"),
+	"subject-serialnumber":        text(func(s *spec) *string { return &ensured(&s.Subject).SerialNumber }),
+	"subject-organizations":       list(func(s *spec) *[]string { return &ensured(&s.Subject).Organizations }),
+	"subject-organizationalunits": list(func(s *spec) *[]string { return &ensured(&s.Subject).OrganizationalUnits }),
+	"subject-countries":           list(func(s *spec) *[]string { return &ensured(&s.Subject).Countries }),
+	"subject-provinces":           list(func(s *spec) *[]string { return &ensured(&s.Subject).Provinces }),
+	"subject-localities":          list(func(s *spec) *[]string { return &ensured(&s.Subject).Localities }),
+	"subject-streetaddresses":     list(func(s *spec) *[]string { return &ensured(&s.Subject).StreetAddresses }),
+	"subject-postalcodes":         list(func(s *spec) *[]string { return &ensured(&s.Subject).PostalCodes }),
 }
 
 // addHosts adds names and addresses. A bad one skips only itself.

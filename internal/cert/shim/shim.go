@@ -1,4 +1,4 @@
-// Package shim keeps a Certificate for each Secret that an annotated Ingress or Gateway names.
+// Package shim keeps a Certificate for each Secret that an annotated Ingress, Gateway or ListenerSet names.
 package shim
 
 import (
@@ -32,58 +32,96 @@ const (
 	ReasonCreated = "CreateCertificate"
 	// ReasonUpdated means that a Certificate was changed to follow its Ingress or Gateway.
 	ReasonUpdated = "UpdateCertificate"
-	// ReasonDeleted means that a Certificate was deleted because its Ingress or Gateway no longer names its Secret.
+	// ReasonDeleted means that a Certificate was deleted because its Ingress or Gateway no longer names its Secret, or has set kubernetes.io/tls-acme to false.
 	ReasonDeleted = "DeleteCertificate"
 )
 
-type shim struct {
-	kind
-	cluster  *work.Cluster
-	cache    client.Reader
-	needs    *work.Needs
-	queue    *work.Queue
-	fallback certmanager.IssuerRef
-	// tended has the key of each parent that asked at its last pass.
-	tended sync.Map
+// maxWarnings bounds the events of one reason on one parent.
+const maxWarnings = 10
+
+// Config is what Run works with.
+type Config struct {
+	Cluster *work.Cluster
+	// Cache holds the Certificates.
+	Cache client.Reader
+	// Needs hears of each change of an Ingress, Gateway or ListenerSet, under that kind.
+	Needs *work.Needs
+	// DefaultIssuer is the issuer for kubernetes.io/tls-acme.
+	DefaultIssuer certmanager.IssuerRef
+	// MayHaveName fails, with an error that needs a person, if the tenant rules deny a name to a namespace.
+	MayHaveName func(ctx context.Context, namespace string, name record.Name) error
+	Unprovable  *Unprovable
 }
 
-// Run works until ctx ends. The cache holds the Certificates; fallback is the issuer for kubernetes.io/tls-acme.
-func Run(ctx context.Context, cluster *work.Cluster, cache client.Reader, needs *work.Needs, fallback certmanager.IssuerRef) {
+// shim follows one kind of parent.
+type shim struct {
+	Config
+	kind
+	queue  *work.Queue
+	routes *routes
+	// active has the key of each parent that asked for certificates, or had a warning, at its last pass.
+	active sync.Map
+	// bursts has a burst by the key of each parent that asks for the names of its routes.
+	bursts sync.Map
+}
+
+// Run works until ctx ends.
+func Run(ctx context.Context, c Config) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
+	routes := newRoutes(ctx, c, &wg)
 	for _, k := range kinds {
-		s := &shim{kind: k, cluster: cluster, cache: cache, needs: needs, fallback: fallback}
-		s.queue = work.NewQueue(ctx, cluster.Log.With("kind", k.Kind), s.pass)
+		s := &shim{Config: c, kind: k, routes: routes}
+		s.queue = work.NewQueue(ctx, c.Cluster.Log.With("kind", k.Kind), s.pass)
 		wg.Go(s.queue.Wait)
-		api := listwatch.API{Groups: []string{k.Group}, Version: k.Version, Resource: k.resource, BuiltIn: k.Kind == "Ingress", Large: true}
-		wg.Go(func() { cluster.Follow(ctx, api, cluster.Env.Namespace, s.changed) })
+		api := listwatch.API{Groups: []string{k.Group}, Version: k.Version, Resource: k.resource, BuiltIn: k.Kind == kindIngress, Large: true}
+		wg.Go(func() { c.Cluster.Follow(ctx, api, c.Cluster.Env.Namespace, s.changed) })
 	}
 }
 
 func (s *shim) changed(o metav1.Object, _ bool) {
-	key := work.Key{Namespace: o.GetNamespace(), Name: o.GetName()}
-	if _, tended := s.tended.Load(key); tended || readAnnotations(o.GetAnnotations()).asks() {
-		s.tended.Store(key, nil)
+	key, a := work.Key{Namespace: o.GetNamespace(), Name: o.GetName()}, readAnnotations(o.GetAnnotations())
+	s.Needs.Changed(s.Kind, key)
+	if _, active := s.active.Load(key); active || a.asks() || a.optsOut() || len(a.unused(s.Kind)) > 0 {
+		s.active.Store(key, nil)
 		s.queue.Wake(key)
 	}
 }
 
-func (s *shim) pass(ctx context.Context, key work.Key) (_ time.Time, err error) {
-	reader, parent, events := s.needs.Begin(s.cluster, s.queue, key), s.empty(), s.cluster.Env.Events
-	if _, err := s.cluster.Find(ctx, key, parent); err != nil {
-		return time.Time{}, err
+func (s *shim) pass(ctx context.Context, key work.Key) (again time.Time, err error) {
+	reader, parent := s.Needs.Begin(s.Cluster, s.queue, key), s.empty()
+	if _, err := s.Cluster.Find(ctx, key, parent); err != nil {
+		return again, err
 	}
 	parent.SetNamespace(key.Namespace)
 	parent.SetName(key.Name)
 	ref, a := kube.RefTo(s.GroupVersionKind, parent), readAnnotations(parent.GetAnnotations())
-	// Certificates outlive the annotation, as with cert-manager, and go with their owner.
-	if !a.asks() || parent.GetDeletionTimestamp() != nil {
-		s.tended.Delete(key)
-		events.SetWarnings(ref, "certificates")
-		return time.Time{}, nil
+	if parent.GetDeletionTimestamp() != nil {
+		a = nil // Its Certificates go with it.
 	}
-	hosts, passOn := s.read(parent, a)
-	wanted, problems := s.wanted(parent, a, hosts, passOn)
+	problems := a.unused(s.Kind)
+	if !a.asks() {
+		if s.bursts.Delete(key); len(problems) == 0 {
+			s.active.Delete(key)
+		}
+		// Certificates outlive the annotation that asked for them, as with cert-manager, unless the parent opts out.
+		if s.warn(ref, problems, nil); a.optsOut() {
+			err = s.prune(ctx, ref, nil, true)
+		}
+		return again, err
+	}
+	asked, fromRoutes := s.read(parent, a), &routeNames{}
+	if a.wantsRouteNames() && len(asked.listeners) > 0 {
+		if fromRoutes, err = s.routeNames(ctx, reader, parentID{s.Kind, key}, asked); err != nil {
+			s.warn(ref, append(problems, fmt.Errorf("the certificates stay as they are, because the names of the routes are not known: %w", err)), nil)
+			return again, err
+		}
+		if end := s.burstEnd(key, fromRoutes); time.Now().Before(end) {
+			return end, nil
+		}
+	}
+	wanted, unusable := s.wanted(parent, a, asked, fromRoutes)
+	problems = slices.Concat(problems, asked.problems, unusable)
 	for _, want := range wanted {
 		reader.Need(certmanager.KindCertificate, client.ObjectKeyFromObject(want))
 		if failure := s.ensure(ctx, ref, want); apierrors.IsInvalid(failure) || errors.As(failure, new(skip)) {
@@ -92,39 +130,57 @@ func (s *shim) pass(ctx context.Context, key work.Key) (_ time.Time, err error) 
 			err = cmp.Or(err, failure)
 		}
 	}
-	var warnings []kube.Warning
-	for _, problem := range problems {
-		warnings = append(warnings, kube.Warning{Reason: ReasonBadConfig, Message: problem.Error()})
-	}
-	events.SetWarnings(ref, "certificates", warnings...)
-	return time.Time{}, cmp.Or(err, s.prune(ctx, ref, hosts))
+	s.warn(ref, problems, fromRoutes.notes)
+	return fromRoutes.again, cmp.Or(err, s.prune(ctx, ref, asked.hosts, false))
 }
 
-func (s *shim) wanted(parent client.Object, a annotations, hosts map[string][]string, passOn map[string]string) (wanted []*certmanager.Certificate, problems []error) {
-	issuer, err := a.issuer(s.fallback)
+func (s *shim) warn(parent kube.Ref, problems []error, leftOut []string) {
+	var warnings []kube.Warning
+	for _, problem := range problems[:min(len(problems), maxWarnings)] {
+		warnings = append(warnings, kube.Warning{Reason: ReasonBadConfig, Message: problem.Error()})
+	}
+	for i, message := range leftOut[:min(len(leftOut), maxWarnings)] {
+		if more := len(leftOut) - maxWarnings; more > 0 && i == maxWarnings-1 {
+			message += fmt.Sprintf(" (and %d more names are left out)", more)
+		}
+		warnings = append(warnings, kube.Warning{Reason: ReasonNameLeftOut, Message: message})
+	}
+	s.Cluster.Env.Events.SetWarnings(parent, "certificates", warnings...)
+}
+
+func (s *shim) wanted(parent client.Object, a annotations, asked request, fromRoutes *routeNames) (wanted []*certmanager.Certificate, problems []error) {
+	issuer, err := a.issuer(s.DefaultIssuer)
 	if err != nil {
 		return nil, []error{err}
 	}
-	if len(hosts) == 0 {
+	if len(asked.hosts) == 0 {
 		return nil, []error{fmt.Errorf("this %s asks for certificates, but names no TLS Secret of its namespace", s.Kind)}
 	}
-	maps.DeleteFunc(passOn, func(_, value string) bool { return value == "" })
+	if a.is(certmanager.AnnotationTemporary) {
+		asked.annotations[certmanager.AnnotationTemporary] = "true"
+	}
 	labels := maps.Clone(parent.GetLabels())
 	// With this label, kubectl apply --prune would take the Certificate for its own.
 	maps.DeleteFunc(labels, func(key, _ string) bool { return strings.HasPrefix(key, "applyset.kubernetes.io/") })
-	for _, name := range slices.Sorted(maps.Keys(hosts)) {
-		if name == "" || len(hosts[name]) == 0 {
-			problems = append(problems, fmt.Errorf("the TLS entry %q gets no certificate, because it needs both hosts and a Secret's name", name+strings.Join(hosts[name], ",")))
+	for _, name := range slices.Sorted(maps.Keys(asked.hosts)) {
+		hosts, annotations := slices.Concat(asked.hosts[name], fromRoutes.hosts[name]), maps.Clone(asked.annotations)
+		annotations[leftOutKey] = fromRoutes.annotations[name]
+		maps.DeleteFunc(annotations, func(_, value string) bool { return value == "" })
+		if len(hosts) == 0 && annotations[leftOutKey] != "" {
+			continue // No name is left, so the Certificate keeps the last ones, and goes on trying them.
+		}
+		if name == "" || len(hosts) == 0 {
+			problems = append(problems, fmt.Errorf("the TLS entry %q gets no certificate, because it needs both hosts and a Secret's name", name+strings.Join(hosts, ",")))
 			continue
 		}
-		spec, err := a.spec(issuer, name, hosts[name])
+		spec, err := a.spec(issuer, name, hosts)
 		if err != nil {
 			if problems = append(problems, fmt.Errorf("for the Secret %s: %w", name, err)); !errors.As(err, new(skip)) {
 				continue
 			}
 		}
 		wanted = append(wanted, &certmanager.Certificate{Spec: spec, ObjectMeta: metav1.ObjectMeta{
-			Namespace: parent.GetNamespace(), Name: name, Labels: maps.Clone(labels), Annotations: maps.Clone(passOn),
+			Namespace: parent.GetNamespace(), Name: name, Labels: maps.Clone(labels), Annotations: annotations,
 			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(parent, s.GroupVersionKind)},
 		}})
 	}
@@ -133,13 +189,13 @@ func (s *shim) wanted(parent client.Object, a annotations, hosts map[string][]st
 
 func (s *shim) ensure(ctx context.Context, parent kube.Ref, want *certmanager.Certificate) error {
 	var have certmanager.Certificate
-	found, err := s.cluster.Find(ctx, client.ObjectKeyFromObject(want), &have)
+	found, err := s.Cluster.Find(ctx, client.ObjectKeyFromObject(want), &have)
 	if err != nil {
 		return err
 	}
 	if !found {
-		if err = s.cluster.Create(ctx, want); err == nil {
-			s.cluster.Env.Events.Normal(parent, ReasonCreated, "Created the Certificate "+want.Name)
+		if err = s.Cluster.Create(ctx, want); err == nil {
+			s.Cluster.Env.Events.Normal(parent, ReasonCreated, "Created the Certificate "+want.Name)
 		}
 		return err
 	}
@@ -151,14 +207,17 @@ func (s *shim) ensure(ctx context.Context, parent kube.Ref, want *certmanager.Ce
 		if i := slices.IndexFunc(want.Spec.DNSNames, lacks); i >= 0 {
 			return skip{fmt.Errorf("the Certificate %s belongs to someone else and lacks %s; use another secretName", have.Name, want.Spec.DNSNames[i])}
 		}
+		if issuer := have.Spec.IssuerRef.Full(); issuer != want.Spec.IssuerRef {
+			return skip{fmt.Errorf("the Certificate %s belongs to someone else, so its issuer stays the %s %s; use another secretName", have.Name, issuer.Kind, issuer.Name)}
+		}
 		return nil
 	}
 	next := follow(&have, want)
 	if equality.Semantic.DeepEqual(&have, next) {
 		return nil
 	}
-	if err = s.cluster.Patch(ctx, next, client.MergeFrom(&have)); err == nil {
-		s.cluster.Env.Events.Normal(parent, ReasonUpdated, "Updated the Certificate "+want.Name)
+	if err = s.Cluster.Patch(ctx, next, client.MergeFrom(&have)); err == nil {
+		s.Cluster.Env.Events.Normal(parent, ReasonUpdated, "Updated the Certificate "+want.Name)
 	}
 	return err
 }
@@ -183,20 +242,25 @@ func follow(have, want *certmanager.Certificate) *certmanager.Certificate {
 	return next
 }
 
-// prune deletes the parent's Certificates whose Secret it no longer names. The Secrets stay.
-func (s *shim) prune(ctx context.Context, parent kube.Ref, hosts map[string][]string) error {
+// prune deletes the parent's Certificates whose Secret is not among hosts. With keepSecrets, even a Secret that its Certificate owns stays.
+func (s *shim) prune(ctx context.Context, parent kube.Ref, hosts map[string][]string, keepSecrets bool) error {
 	var list certmanager.CertificateList
-	if err := s.cache.List(ctx, &list, client.InNamespace(parent.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+	if err := s.Cache.List(ctx, &list, client.InNamespace(parent.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
 	for i := range list.Items {
 		c := &list.Items[i]
 		owner := metav1.GetControllerOfNoCopy(c)
-		if _, named := hosts[c.Name]; named || owner == nil || owner.UID != parent.UID {
+		if _, named := hosts[c.Name]; named || owner == nil || owner.Kind != parent.Kind || owner.Name != parent.Name {
 			continue
 		}
-		if err := s.cluster.Delete(ctx, c.DeepCopy(), client.Preconditions{UID: &c.UID}); err == nil {
-			s.cluster.Env.Events.Normal(parent, ReasonDeleted, "Deleted the Certificate "+c.Name)
+		if keepSecrets {
+			if err := s.releaseSecret(ctx, c); err != nil {
+				return err
+			}
+		}
+		if err := s.Cluster.Delete(ctx, c.DeepCopy(), client.Preconditions{UID: &c.UID}); err == nil {
+			s.Cluster.Env.Events.Normal(parent, ReasonDeleted, "Deleted the Certificate "+c.Name)
 		} else if !apierrors.IsNotFound(err) {
 			return err
 		}

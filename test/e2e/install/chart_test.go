@@ -74,6 +74,8 @@ func TestEachPartRunsAsItsServiceAccountWithNothingForbidden(t *testing.T) {
 	lab.AwaitDNS(t, public.DNS, "shop.example.com", dns.TypeA, "192.0.2.41")
 	lab.AwaitDNS(t, lan.Addr, "blog.example.org", dns.TypeA, "192.0.2.51")
 	r.AwaitEvent(t, "default", "stray", "NoZone")
+	r.await(t, "default", "condition=Ready", "publicaddress/default")
+	r.Apply(t, "{apiVersion: signpost.dev/v1alpha1, kind: PublicAddress, metadata: {name: default, annotations: {a: b}}}") // From now on its fields have owners.
 	echo.Set("203.0.113.8")
 	hooks.AwaitLog(t, "the address is 203.0.113.8")
 	lab.AwaitDNS(t, public.DNS, "home.example.com", dns.TypeA, "203.0.113.8")
@@ -86,9 +88,9 @@ func TestEachPartRunsAsItsServiceAccountWithNothingForbidden(t *testing.T) {
 
 	// The routes for HTTP-01 come and go. Nothing serves them here, so no certificate results.
 	r.Apply(t, ca.ClusterIssuer("http")+load(t, "http01.yaml"))
-	r.awaitCount(t, 6, "service,endpointslice,ingress,httproute", "acme.cert-manager.io/http01-solver")
+	r.awaitCount(t, 8, "service,endpoints,endpointslice,ingress,httproute", "acme.cert-manager.io/http01-solver")
 	r.Kubectl(t, "patch", "certificate/http", "--type=merge", `--patch={"spec":{"issuerRef":{"kind":"Issuer","name":"self"}}}`)
-	r.awaitCount(t, 0, "service,endpointslice,ingress,httproute", "acme.cert-manager.io/http01-solver")
+	r.awaitCount(t, 0, "service,endpoints,endpointslice,ingress,httproute", "acme.cert-manager.io/http01-solver")
 	r.await(t, "default", "condition=Ready", "certificate/http")
 
 	// Workloads, made, changed and removed.
@@ -98,6 +100,8 @@ func TestEachPartRunsAsItsServiceAccountWithNothingForbidden(t *testing.T) {
 	r.await(t, "default", "delete", "deployment/first")
 	r.Kubectl(t, "scale", "mykind/web", "--replicas=3")
 	r.await(t, "default", "jsonpath={.spec.replicas}=3", "deployment/second")
+	r.checkAnotherConditionStays(t, "dnsprovider/lan")
+	r.checkStatusWritesOwnOnlyTheStatus(t)
 	r.Kubectl(t, "delete", "podset/sleepers", "--timeout=80s")
 
 	checkMonitoredMetricsExist(t, operator, hooks)
