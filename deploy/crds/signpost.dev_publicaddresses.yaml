@@ -133,7 +133,7 @@ spec:
                     type: string
                   carrierNAT:
                     description: CarrierNAT is true if the router or interface has
-                      an address in 100.64.0.0/10.
+                      an address in 100.64.0.0/10 or 192.0.0.0/29.
                     type: boolean
                   changes:
                     description: Changes holds the last ten changes, newest first.
@@ -204,7 +204,7 @@ spec:
                     type: string
                   carrierNAT:
                     description: CarrierNAT is true if the router or interface has
-                      an address in 100.64.0.0/10.
+                      an address in 100.64.0.0/10 or 192.0.0.0/29.
                     type: boolean
                   changes:
                     description: Changes holds the last ten changes, newest first.

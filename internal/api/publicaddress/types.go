@@ -72,7 +72,7 @@ type Family struct {
 	// Stale is true if the last check did not confirm the address. Records keep it.
 	// +optional
 	Stale bool `json:"stale"`
-	// CarrierNAT is true if the router or interface has an address in 100.64.0.0/10.
+	// CarrierNAT is true if the router or interface has an address in 100.64.0.0/10 or 192.0.0.0/29.
 	CarrierNAT bool `json:"carrierNAT,omitempty"`
 	// Reason is the state in one word.
 	Reason string `json:"reason,omitempty"`

@@ -24,7 +24,7 @@ type NotifyConfig struct {
 
 // AddFlags adds the part's flags.
 func (c *NotifyConfig) AddFlags(fs *pflag.FlagSet) {
-	fs.Var(secretList{&c.URLs}, "notify-url", "where to send notifications: https://… for JSON, ntfy+https://… or slack+https://… (repeatable; a credential, so prefer SIGNPOST_NOTIFY_URL)")
+	fs.Var(secretList{&c.URLs}, "notify-url", "where to send notifications: https://… for JSON, ntfy+https://…, slack+https://… or discord+https://… (repeatable; a credential, so prefer SIGNPOST_NOTIFY_URL)")
 	fs.DurationVar(&c.After, "notify-after", 5*time.Minute, "how long something must fail before a notification is sent")
 	fs.Var(secretList{&c.Heartbeats}, "heartbeat-url", "URL to call while the address and all providers work (repeatable; a credential, so prefer SIGNPOST_HEARTBEAT_URL)")
 	fs.DurationVar(&c.Interval, "heartbeat-interval", time.Minute, "how often the heartbeat URL is called")

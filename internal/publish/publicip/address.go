@@ -1,6 +1,6 @@
 // Package publicip finds the address at which the internet reaches this
-// network. Sources give evidence, a pure rule decides what it proves, and a
-// tracker keeps the last address for as long as nothing better is known.
+// network. Several sources are asked, Agree decides what their answers
+// prove, and a tracker keeps the last address until another is proved.
 package publicip
 
 import (
@@ -48,6 +48,8 @@ func (f Family) network(protocol string) string {
 
 var (
 	carrierNAT = netip.MustParsePrefix("100.64.0.0/10")
+	// dsLite is the inner end of a tunnel to the carrier's NAT (RFC 6333, RFC 7335).
+	dsLite     = netip.MustParsePrefix("192.0.0.0/29")
 	globalIPv6 = netip.MustParsePrefix("2000::/3")
 	// The documentation ranges are missing on purpose: examples and tests use them.
 	reservedIPv4 = []netip.Prefix{
@@ -61,11 +63,13 @@ var (
 	errNotPublic  = errors.New("not a public address")
 )
 
+func isCarrierNAT(addr netip.Addr) bool { return carrierNAT.Contains(addr) || dsLite.Contains(addr) }
+
 // checkPublic says why the internet cannot reach addr, if it cannot.
 func checkPublic(addr netip.Addr) error {
 	holds := func(p netip.Prefix) bool { return p.Contains(addr) }
 	switch {
-	case holds(carrierNAT):
+	case isCarrierNAT(addr):
 		return fmt.Errorf("%s is %w", addr, errCarrierNAT)
 	case !addr.IsGlobalUnicast(), addr.IsPrivate(), addr.Is6() && !holds(globalIPv6), slices.ContainsFunc(reservedIPv4, holds):
 		return fmt.Errorf("%s is %w", addr, errNotPublic)
@@ -74,7 +78,7 @@ func checkPublic(addr netip.Addr) error {
 }
 
 // pick chooses the first public address of the family. Failing that it gives
-// the one whose refusal says the most, or nothing.
+// one that shows carrier NAT, or else the first, so that the caller can say why it is refused.
 func pick(addrs []netip.Addr, family Family) (best netip.Addr) {
 	for _, addr := range addrs {
 		if addr = addr.Unmap(); familyOf(addr) != family {
@@ -83,7 +87,7 @@ func pick(addrs []netip.Addr, family Family) (best netip.Addr) {
 		if checkPublic(addr) == nil {
 			return addr
 		}
-		if !best.IsValid() || carrierNAT.Contains(addr) {
+		if !best.IsValid() || isCarrierNAT(addr) {
 			best = addr
 		}
 	}

@@ -7,31 +7,59 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"strconv"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/signpost-dev/signpost/internal/base/secret"
 )
 
+// The least and most time for which an echo service is left alone after it refused a request as one too many.
+const (
+	minRest = time.Minute
+	maxRest = time.Hour
+)
+
 // echo is a web service that replies with the address of its caller.
-type echo struct{ url secret.Text }
+type echo struct {
+	url secret.Text
+	// restUntil is a time.Time for each Family in which the service has asked for a pause.
+	restUntil sync.Map
+}
 
 func newEcho(u *url.URL) (Source, error) {
 	if u.Hostname() == "" {
 		return Source{}, errors.New("the URL has no host")
 	}
-	return Source{Name: u.Scheme + "://" + u.Host, asker: echo{secret.New(u.String())}}, nil
+	return Source{Name: u.Scheme + "://" + u.Host, asker: &echo{url: secret.New(u.String())}}, nil
 }
 
-func (e echo) ask(ctx context.Context, family Family) (netip.Addr, error) {
+func (e *echo) ask(ctx context.Context, family Family) (netip.Addr, error) {
+	stored, _ := e.restUntil.Load(family)
+	if until, _ := stored.(time.Time); time.Now().Before(until) {
+		return netip.Addr{}, errRateLimited
+	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, e.url.Reveal(), nil)
 	if err != nil {
 		return netip.Addr{}, errors.New("the URL does not parse")
 	}
-	body, _, err := fetch(req, family)
+	// ifconfig.co sends a web page unless the header is exactly this.
+	req.Header.Set("Accept", "text/plain")
+	body, header, err := fetch(req, family)
+	if errors.Is(err, errRateLimited) {
+		e.restUntil.Store(family, time.Now().Add(restAfter(header)))
+	}
 	if err != nil {
 		return netip.Addr{}, err
 	}
 	return parseEcho(string(body))
+}
+
+// restAfter reads Retry-After only as seconds. A date would rest on the server's clock.
+func restAfter(header http.Header) time.Duration {
+	seconds, _ := strconv.ParseUint(header.Get("Retry-After"), 10, 32)
+	return min(max(time.Duration(seconds)*time.Second, minRest), maxRest)
 }
 
 var errNoAddress = errors.New("the reply is not an address, a JSON object with one, or key=value lines with one")

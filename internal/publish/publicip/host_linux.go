@@ -1,11 +1,14 @@
 package publicip
 
 import (
+	"cmp"
 	"encoding/binary"
 	"net"
 	"net/netip"
 	"slices"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // stableAddresses asks the kernel itself, because package net hides which
@@ -16,7 +19,7 @@ func stableAddresses(link *net.Interface) ([]netip.Addr, error) {
 	if err != nil {
 		return nil, err
 	}
-	var addrs []netip.Addr
+	var addrs []hostAddress
 	for _, m := range messages {
 		var head syscall.IfAddrmsg
 		if _, err := binary.Decode(m.Data, binary.NativeEndian, &head); err != nil || m.Header.Type != syscall.RTM_NEWADDR {
@@ -26,15 +29,48 @@ func stableAddresses(link *net.Interface) ([]netip.Addr, error) {
 			continue
 		}
 		// On a point-to-point link, IFA_ADDRESS is the far end.
-		if addr := attribute(&m, syscall.IFA_LOCAL); addr.IsValid() {
-			addrs = append(addrs, addr)
-		} else if addr := attribute(&m, syscall.IFA_ADDRESS); addr.IsValid() {
-			addrs = append(addrs, addr)
+		a := hostAddress{Addr: cmp.Or(attribute(&m, syscall.IFA_LOCAL), attribute(&m, syscall.IFA_ADDRESS))}
+		var times unix.IfaCacheinfo
+		if _, err := binary.Decode(rawAttribute(&m, syscall.IFA_CACHEINFO), binary.NativeEndian, &times); err == nil && head.Flags&syscall.IFA_F_PERMANENT == 0 {
+			a.leased, a.created, a.refreshed = true, times.Cstamp, times.Tstamp
+		}
+		if a.IsValid() {
+			addrs = append(addrs, a)
 		}
 	}
-	// The kernel's order changes as addresses are refreshed.
-	slices.SortFunc(addrs, netip.Addr.Compare)
-	return addrs, nil
+	return inOrderOfTrust(addrs), nil
+}
+
+// hostAddress is an address of an interface.
+type hostAddress struct {
+	netip.Addr
+	// leased says that the address expires unless a router refreshes it.
+	leased bool
+	// created and refreshed are hundredths of a second since boot, and wrap around.
+	created, refreshed uint32
+}
+
+// replacedBy says whether other is in a public IPv6 prefix that appeared after a was last refreshed.
+func (a hostAddress) replacedBy(other hostAddress) bool {
+	const sameAdvertisement = 10
+	later := int32(other.created-a.refreshed) > sameAdvertisement //nolint:gosec // The difference is meant to wrap.
+	return a.leased && other.leased && later && other.Is6() && checkPublic(other.Addr) == nil && !SameNetwork(a.Addr, other.Addr)
+}
+
+// inOrderOfTrust puts replaced addresses last: after a router restarts with a
+// new prefix, the dead one can stay preferred for a week (RFC 8978). The rest
+// are in numerical order, so two live prefixes do not take turns.
+func inOrderOfTrust(addrs []hostAddress) []netip.Addr {
+	slices.SortFunc(addrs, func(a, b hostAddress) int { return a.Compare(b.Addr) })
+	var live, replaced []netip.Addr
+	for _, a := range addrs {
+		if a.Is6() && slices.ContainsFunc(addrs, a.replacedBy) {
+			replaced = append(replaced, a.Addr)
+		} else {
+			live = append(live, a.Addr)
+		}
+	}
+	return append(live, replaced...)
 }
 
 // defaultGateway is the next hop of the first IPv4 default route.
@@ -63,12 +99,17 @@ func kernelTable(request int) ([]syscall.NetlinkMessage, error) {
 	return syscall.ParseNetlinkMessage(table)
 }
 
-func attribute(m *syscall.NetlinkMessage, kind uint16) (addr netip.Addr) {
+func rawAttribute(m *syscall.NetlinkMessage, kind uint16) []byte {
 	attributes, _ := syscall.ParseNetlinkRouteAttr(m)
 	for _, a := range attributes {
 		if a.Attr.Type == kind {
-			addr, _ = netip.AddrFromSlice(a.Value)
+			return a.Value
 		}
 	}
+	return nil
+}
+
+func attribute(m *syscall.NetlinkMessage, kind uint16) netip.Addr {
+	addr, _ := netip.AddrFromSlice(rawAttribute(m, kind))
 	return addr
 }

@@ -12,7 +12,7 @@ import (
 
 var (
 	errNoGateway = errors.New("no default gateway was found; name the router, as in natpmp://192.168.1.1")
-	errNoWAN     = errors.New("the router has no public address: its link is down, or it is behind another NAT")
+	errNoWAN     = errors.New("the router has no public address: its link is down, it is behind another NAT, or the line uses DS-Lite and shares its IPv4 address")
 )
 
 // natpmp asks the router as RFC 6886 says. Without a host it asks the default gateway.

@@ -39,6 +39,8 @@ func dial(ctx context.Context, protocol string, family Family, address string) (
 	return new(net.Dialer).DialContext(ctx, protocol, address)
 }
 
+var errRateLimited = errors.New("answered with HTTP status 429 (too many requests), and is left alone for a while")
+
 // fetch sends one request and returns the reply if it is 200 OK. It uses no
 // proxy, whose address an echo would report, and keeps no connection, which
 // would hang once the address has changed.
@@ -65,6 +67,9 @@ func fetch(req *http.Request, family Family) ([]byte, http.Header, error) {
 		return nil, nil, fault.WithoutURL(err)
 	}
 	defer func() { _ = resp.Body.Close() }()
+	if resp.StatusCode == http.StatusTooManyRequests {
+		return nil, resp.Header, errRateLimited
+	}
 	if resp.StatusCode != http.StatusOK {
 		return nil, nil, fmt.Errorf("answered with HTTP status %d", resp.StatusCode)
 	}
@@ -105,7 +110,7 @@ func exchange(ctx context.Context, family Family, address string, request []byte
 	}
 }
 
-// describe words a failure the same way each time that it happens. Go's own
+// describe phrases a failure the same way each time that it happens. Go's own
 // messages hold port numbers and clock times, and each new wording would cost
 // a status write.
 func describe(err error) string {

@@ -2,6 +2,7 @@ package publicip
 
 import (
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -10,7 +11,9 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/miekg/dns"
 )
@@ -195,10 +198,16 @@ const description = `<?xml version="1.0" encoding="ISO-8859-1"?><root><device><f
 
 func TestUPnPFindsTheConnectionInUseOnASloppyRouter(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, err := netip.ParseAddrPort(r.Host); err != nil {
+			http.NotFound(w, r) // as miniupnpd does
+			return
+		}
 		_, _ = io.WriteString(w, map[string]string{
-			"/root.xml": description,
-			"/unused":   "<r><NewExternalIPAddress>0.0.0.0</NewExternalIPAddress></r>",
-			"/ppp":      "<s:r><u:NewExternalIPAddress> 203.0.113.7 </u:NewExternalIPAddress></s:r>",
+			"/dslite.xml": strings.Replace(description, ">ppp<", ">dslite<", 1),
+			"/dslite":     "<r><NewExternalIPAddress>192.0.0.2</NewExternalIPAddress></r>",
+			"/root.xml":   description,
+			"/unused":     "<r><NewExternalIPAddress>0.0.0.0</NewExternalIPAddress></r>",
+			"/ppp":        "<s:r><u:NewExternalIPAddress> 203.0.113.7 </u:NewExternalIPAddress></s:r>",
 		}[r.URL.Path])
 	}))
 	defer server.Close()
@@ -209,6 +218,38 @@ func TestUPnPFindsTheConnectionInUseOnASloppyRouter(t *testing.T) {
 	expect(t, "upnp://"+ssdp, IPv4, "203.0.113.7")
 	expect(t, "upnp://"+server.Listener.Addr().String()+"/root.xml", IPv4, "203.0.113.7")
 	expect(t, "upnp://"+server.Listener.Addr().String()+"/ppp", IPv4, "not an internet gateway")
+	expect(t, strings.Replace(server.URL, "http://127.0.0.1", "upnp://localhost", 1)+"/root.xml", IPv4, "203.0.113.7")
+	expect(t, "upnp://"+server.Listener.Addr().String()+"/dslite.xml", IPv4, "carrier NAT")
+}
+
+func TestAnEchoIsAskedForTextAndLeftAloneAfterTooManyRequests(t *testing.T) {
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case requests.Add(1) > 1:
+			w.WriteHeader(http.StatusTooManyRequests)
+		case r.Header.Get("Accept") == "text/plain":
+			_, _ = io.WriteString(w, "203.0.113.7")
+		}
+	}))
+	defer server.Close()
+	source, _ := parseSource(server.URL, nil)
+	if addr, err := source.answer(t.Context(), IPv4); err != nil {
+		t.Fatalf("got %v, %v", addr, err)
+	}
+	for range 5 {
+		if _, err := source.answer(t.Context(), IPv4); !errors.Is(err, errRateLimited) {
+			t.Errorf("got %v", err)
+		}
+	}
+	if n := requests.Load(); n != 2 {
+		t.Errorf("the service got %d requests, want 2", n)
+	}
+	for header, want := range map[string]time.Duration{"": minRest, "300": 5 * time.Minute, "999999": maxRest, "Fri, 31 Dec 2100 23:59:59 GMT": minRest} {
+		if got := restAfter(http.Header{"Retry-After": {header}}); got != want {
+			t.Errorf("Retry-After %q gives %s, want %s", header, got, want)
+		}
+	}
 }
 
 func FuzzAddressReplies(f *testing.F) {

@@ -40,7 +40,7 @@ type State struct {
 	// Remembered says that Address is from an earlier run, or from before a
 	// pause, and that the sources have not had their chance since. A record may be newer.
 	Remembered bool `json:"remembered,omitempty"`
-	// CarrierNAT says that our own equipment has an address in 100.64.0.0/10.
+	// CarrierNAT says that our own equipment has an address in 100.64.0.0/10 or, with DS-Lite, 192.0.0.0/29.
 	CarrierNAT bool      `json:"carrierNAT,omitempty"`
 	Reason     string    `json:"reason"`
 	Message    string    `json:"message,omitempty"`
@@ -171,5 +171,5 @@ func (s *State) doubt(p Poll, evidence string) {
 	}
 }
 
-const carrierNATMessage = "IPv4 is behind carrier NAT, so connections from the internet do not arrive; " +
+const carrierNATMessage = "IPv4 is behind carrier NAT or DS-Lite, so connections from the internet do not arrive; " +
 	"ask your internet provider for a public address, or use IPv6 or a tunnel"

@@ -96,8 +96,13 @@ func (u *upnp) find(ctx context.Context) (*wanService, netip.Addr, error) {
 func (u *upnp) locate(ctx context.Context) (*url.URL, error) {
 	switch {
 	case strings.Trim(u.url.Path, "/") != "":
+		// miniupnpd answers only if the Host header is an address.
+		_, router, err := route(ctx, hostPort(u.url, "80"))
+		if err != nil {
+			return nil, err
+		}
 		location := *u.url
-		location.Scheme = "http"
+		location.Scheme, location.Host = "http", net.JoinHostPort(router.String(), cmp.Or(u.url.Port(), "80"))
 		return &location, nil
 	case u.url.Hostname() == "":
 		return search(ctx, ssdpGroup)

@@ -57,7 +57,7 @@ func natCheck(s publicip.State, bad view.Result) view.Check {
 		return carrierNAT.skip("only the router can show it: add upnp: or natpmp: to --public-ip-source")
 	}
 	if s.CarrierNAT {
-		return carrierNAT.check(bad, remedy, "the router or interface has an address in 100.64.0.0/10, so IPv4 connections from the internet do not arrive")
+		return carrierNAT.check(bad, remedy, "the router or interface has an address in 100.64.0.0/10 or, with DS-Lite, 192.0.0.0/29, so IPv4 connections from the internet do not arrive")
 	}
 	var doubts []string
 	for _, a := range inside {

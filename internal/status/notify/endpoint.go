@@ -31,7 +31,7 @@ type Endpoint struct {
 // ParseEndpoints reads URLs that are separated by white space. Its errors do not repeat them.
 func ParseEndpoints(urls secret.Text) ([]Endpoint, error) {
 	var endpoints []Endpoint
-	for i, text := range strings.Fields(strings.NewReplacer(",http", " http", ",ntfy+", " ntfy+", ",slack+", " slack+").Replace(urls.Reveal())) {
+	for i, text := range strings.Fields(strings.NewReplacer(",http", " http", ",ntfy+", " ntfy+", ",slack+", " slack+", ",discord+", " discord+").Replace(urls.Reveal())) {
 		if i == MaxEndpoints {
 			return nil, fmt.Errorf("more than %d URLs are named", MaxEndpoints)
 		}
@@ -51,14 +51,30 @@ func parseEndpoint(text string) (Endpoint, error) {
 	}
 	form, scheme, named := strings.Cut(u.Scheme, "+")
 	if !named {
-		form, scheme = map[string]string{"ntfy.sh": "ntfy", "hooks.slack.com": "slack"}[strings.ToLower(u.Hostname())], u.Scheme
+		form, scheme = formOf(u), u.Scheme
 	}
-	encode := map[string]func(Message) ([]byte, http.Header){"": asJSON, "ntfy": asNtfy, "slack": asSlack}[form]
+	encode := map[string]func(Message) ([]byte, http.Header){"": asJSON, "ntfy": asNtfy, "slack": asSlack, "discord": asDiscord}[form]
 	if encode == nil || scheme != "http" && scheme != "https" || u.Hostname() == "" {
-		return Endpoint{}, errors.New("must start with https://, ntfy+https:// or slack+https:// (or the same with http), and name a host")
+		return Endpoint{}, errors.New("must start with https://, ntfy+https://, slack+https:// or discord+https:// (or the same with http), and name a host")
 	}
 	u.Scheme = scheme
 	return Endpoint{host: u.Host, url: secret.New(u.String()), encode: encode}, nil
+}
+
+// formOf knows the services that refuse the generic JSON.
+func formOf(u *url.URL) string {
+	switch strings.ToLower(u.Hostname()) {
+	case "ntfy.sh":
+		return "ntfy"
+	case "hooks.slack.com":
+		return "slack"
+	case "discord.com", "ptb.discord.com", "canary.discord.com", "discordapp.com":
+		if strings.HasSuffix(strings.TrimSuffix(u.Path, "/"), "/slack") {
+			return "slack"
+		}
+		return "discord"
+	}
+	return ""
 }
 
 func jsonBody(v any) ([]byte, http.Header) {
@@ -81,7 +97,19 @@ func asNtfy(m Message) ([]byte, http.Header) {
 var chatText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@\u200b", "](", "]\u200b(")
 
 func asSlack(m Message) ([]byte, http.Header) {
-	return jsonBody(map[string]any{"text": chatText.Replace(shorten(heading(m) + "\n" + m.Text)), "mrkdwn": false})
+	return jsonBody(map[string]any{"text": shorten(chatText.Replace(heading(m) + "\n" + m.Text)), "mrkdwn": false})
+}
+
+// Discord reads Markdown, and shows HTML entities as they are.
+var discordText = strings.NewReplacer(`\`, `\\`, "*", `\*`, "_", `\_`, "~", `\~`, "`", "\\`", "|", `\|`, "[", `\[`, "<", `\<`)
+
+// asDiscord cuts the text after escaping it, since Discord refuses more than 2,000 characters.
+func asDiscord(m Message) ([]byte, http.Header) {
+	const suppressEmbeds = 4
+	return jsonBody(map[string]any{
+		"content": shorten(discordText.Replace(heading(m) + "\n" + m.Text)), "flags": suppressEmbeds,
+		"allowed_mentions": map[string]any{"parse": []string{}},
+	})
 }
 
 func heading(m Message) string { return m.Title + " (signpost " + m.Owner + ")" }

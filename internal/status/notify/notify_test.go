@@ -165,6 +165,21 @@ func TestEachFormKeepsUsersTextAsText(t *testing.T) {
 	}
 }
 
+func TestDiscordGetsContentWithinItsLimit(t *testing.T) {
+	m := about(Failing, []Problem{{Kind: "name", Name: "*.example.com", Message: "[x](http://y) " + strings.Repeat("<&*", 1000)}})
+	for url, field := range map[string]string{"https://discord.com/api/webhooks/1/a": "content", "https://discord.com/api/webhooks/1/a/slack": "text"} {
+		body, _ := endpoint(t, url).encode(m)
+		var sent map[string]any
+		_ = json.Unmarshal(body, &sent)
+		if text, _ := sent[field].(string); text == "" || len([]rune(text)) > 2000 || strings.Contains(text, " [x](") {
+			t.Errorf("%s gets %d characters in %s: %.200s", url, len([]rune(text)), field, body)
+		}
+		if field == "content" && !strings.Contains(string(body), `"allowed_mentions":{"parse":[]}`) {
+			t.Errorf("mentions are not turned off: %.200s", body)
+		}
+	}
+}
+
 func TestFailuresAreSortedAndNeverShowTheURL(t *testing.T) {
 	for status, want := range map[int]fault.Kind{302: fault.Person, 404: fault.Person, 429: fault.Wait, 503: fault.Retry} {
 		host, _ := receiver(t, status)

@@ -109,3 +109,14 @@ func TestBehindCarrierNATOnlyTheStableIPv6AddressIsPublished(t *testing.T) {
 	signpost.AwaitLog(t, "IPv4 is behind carrier NAT")
 	h.awaitDNS(t, signpost, "A", "")
 }
+
+func TestAnIPv6PrefixThatIsNoLongerRefreshedGivesWay(t *testing.T) {
+	t.Parallel()
+	const leased = "/64 dev eth0 nodad valid_lft 86400 preferred_lft 86400"
+	h := newHome(t)
+	h.node.IP(t, "addr add 2001:db8:1::10"+leased)
+	time.Sleep(200 * time.Millisecond) // Addresses that come closer together count as one advertisement.
+	h.node.IP(t, "addr add 2001:db8:2::10"+leased)
+	signpost := h.run(t, "--public-ip-source=interface:eth0", "--public-ip-family=ipv6")
+	h.awaitDNS(t, signpost, "AAAA", "2001:db8:2::10")
+}
