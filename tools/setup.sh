@@ -15,10 +15,11 @@ source_of() {
     controller-gen) echo go sigs.k8s.io/controller-tools/cmd/controller-gen ;;
     golangci-lint) echo go github.com/golangci/golangci-lint/v2/cmd/golangci-lint ;;
     pebble) echo go github.com/letsencrypt/pebble/v2/cmd/pebble ;;
+    step-ca) echo go github.com/smallstep/certificates/cmd/step-ca ;;
     kube-apiserver | kube-controller-manager) echo conda kubernetes-server=$kubernetes ;;
     kubectl) echo conda kubernetes-client=$kubernetes ;;
     helm) echo conda kubernetes-helm ;;
-    etcd | traefik) echo conda "$1" ;;
+    etcd | traefik | vault) echo conda "$1" ;;
     named) echo apt bind9 ;;
     dig) echo apt bind9-dnsutils ;;
     pdns_server) echo apt pdns-server pdns-backend-sqlite3 ;;
