@@ -69,6 +69,8 @@ certificates:
   http01: true
   # Write CA bundles into webhook configurations, CRDs and APIServices that ask for one.
   caInjection: false
+  # The API groups of the DNS-01 webhook solvers that issuers may call.
+  webhookSolverGroups: []
 
 workloads:
   # Serve PodSet and MyKind, in a Deployment of their own.

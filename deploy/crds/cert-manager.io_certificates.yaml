@@ -193,9 +193,16 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               literalSubject:
-                description: LiteralSubject is the whole subject as an LDAP name,
-                  such as "CN=app,O=Example".
+                description: |-
+                  LiteralSubject is the whole subject as an LDAP name, such as "CN=app,O=Example".
+                  Its parts are CN, SN, SERIALNUMBER, C, L, ST, STREET, O, OU, POSTALCODE, DC, UID and object identifiers.
+                maxLength: 4096
                 type: string
+                x-kubernetes-validations:
+                - message: each part must read NAME=value, where NAME is CN, SN, SERIALNUMBER,
+                    C, L, ST, STREET, O, OU, POSTALCODE, DC, UID or an object identifier
+                    such as 2.5.4.12
+                  rule: self.matches(r'(?s)^(\s*(?i:CN|SN|SERIALNUMBER|C|L|ST|STREET|O|OU|POSTALCODE|DC|UID|[0-2](\.[0-9]+)+)\s*=(\\.|[^,+\\])*([,+]|$))*$')
               nameConstraints:
                 description: NameConstraints limits the names that a CA certificate
                   may sign.
@@ -250,9 +257,15 @@ spec:
                     a text value.
                   properties:
                     oid:
+                      description: OID is an object identifier, such as 1.3.6.1.4.1.311.20.2.3.
+                      pattern: ^([01]\.[1-3]?[0-9]|2\.[0-9]+)(\.[0-9]+)*$
                       type: string
                     utf8Value:
+                      minLength: 1
                       type: string
+                  required:
+                  - oid
+                  - utf8Value
                   type: object
                 type: array
               privateKey:
@@ -340,6 +353,7 @@ spec:
                   the pair.
                 maxLength: 253
                 minLength: 1
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
               secretTemplate:
                 description: SecretTemplate is kept on the Secret. Changing it issues
@@ -450,6 +464,9 @@ spec:
             - message: duration must be at least 1h
               rule: '!has(self.duration) || !self.duration.matches(''^([0-9]+[hms])+$'')
                 || duration(self.duration) >= duration(''1h'')'
+            - message: signatureAlgorithm must suit privateKey.algorithm
+              rule: '!has(self.signatureAlgorithm) || self.signatureAlgorithm.contains(has(self.privateKey)
+                && has(self.privateKey.algorithm) ? self.privateKey.algorithm : ''RSA'')'
           status:
             description: CertificateStatus describes the Secret and the work under
               way.

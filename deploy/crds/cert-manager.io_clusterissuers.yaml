@@ -135,7 +135,26 @@ spec:
                             it uses signpost's DNS providers.
                           properties:
                             acmeDNS:
-                              description: AcmeDNS is not supported.
+                              description: AcmeDNS updates accounts at an acme-dns
+                                server, which the user's CNAMEs lead to.
+                              properties:
+                                accountSecretRef:
+                                  description: AccountSecretRef holds a JSON object
+                                    with the account of each domain.
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                host:
+                                  description: Host is the URL of the server's API.
+                                  type: string
+                              required:
+                              - accountSecretRef
+                              - host
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                             akamai:
@@ -268,14 +287,29 @@ spec:
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                             webhook:
-                              description: Webhook is not supported.
+                              description: Webhook calls one of cert-manager's webhook
+                                solvers through the API server.
+                              properties:
+                                config:
+                                  description: Config is passed to the solver as it
+                                    is.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                groupName:
+                                  type: string
+                                solverName:
+                                  type: string
+                              required:
+                              - groupName
+                              - solverName
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                           x-kubernetes-validations:
                           - message: give at most one provider
-                            rule: '[has(self.cloudflare), has(self.rfc2136), has(self.route53)].filter(given,
+                            rule: '[has(self.cloudflare), has(self.rfc2136), has(self.route53),
+                              has(self.acmeDNS), has(self.webhook)].filter(given,
                               given).size() <= 1'
                         http01:
                           description: HTTP01 routes the CA's request to signpost.
@@ -443,7 +477,162 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               vault:
-                description: Vault is not supported.
+                description: Vault signs through the PKI secrets engine of Vault or
+                  OpenBao.
+                properties:
+                  auth:
+                    description: VaultAuth says how to log in. The first that is set
+                      is used.
+                    properties:
+                      appRole:
+                        description: VaultAppRole logs in with a role's id and a secret
+                          id.
+                        properties:
+                          path:
+                            description: Path is where the method is mounted; approle
+                              by default.
+                            type: string
+                          roleId:
+                            type: string
+                          secretRef:
+                            description: SecretRef holds the secret id.
+                            properties:
+                              key:
+                                type: string
+                              name:
+                                type: string
+                            required:
+                            - name
+                            type: object
+                        required:
+                        - roleId
+                        - secretRef
+                        type: object
+                      aws:
+                        description: AWS is not supported.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      clientCertificate:
+                        description: VaultClientCertificate logs in with a TLS client
+                          certificate.
+                        properties:
+                          mountPath:
+                            description: MountPath defaults to /v1/auth/cert.
+                            type: string
+                          name:
+                            description: Name is the role to log in as; by default
+                              any that fits.
+                            type: string
+                          secretName:
+                            description: SecretName holds tls.crt and tls.key.
+                            type: string
+                        type: object
+                      kubernetes:
+                        description: VaultKubernetes logs in with a service account's
+                          token.
+                        properties:
+                          mountPath:
+                            description: MountPath defaults to /v1/auth/kubernetes.
+                            type: string
+                          role:
+                            type: string
+                          secretRef:
+                            description: SecretRef holds a token, under token by default.
+                            properties:
+                              key:
+                                type: string
+                              name:
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          serviceAccountRef:
+                            description: ServiceAccountRef names an account whose
+                              token signpost asks for at each login.
+                            properties:
+                              audiences:
+                                description: Audiences are added to vault://NAMESPACE/ISSUER
+                                  and the server's URL.
+                                items:
+                                  type: string
+                                type: array
+                              name:
+                                type: string
+                            required:
+                            - name
+                            type: object
+                        required:
+                        - role
+                        type: object
+                        x-kubernetes-validations:
+                        - message: give secretRef or serviceAccountRef
+                          rule: has(self.secretRef) || has(self.serviceAccountRef)
+                      tokenSecretRef:
+                        description: TokenSecretRef holds a token, under token by
+                          default.
+                        properties:
+                          key:
+                            type: string
+                          name:
+                            type: string
+                        required:
+                        - name
+                        type: object
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  caBundle:
+                    description: CABundle is the PEM roots that the server's own certificate
+                      is checked against.
+                    format: byte
+                    type: string
+                  caBundleSecretRef:
+                    description: CABundleSecretRef holds such roots, under ca.crt
+                      by default.
+                    properties:
+                      key:
+                        type: string
+                      name:
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  clientCertSecretRef:
+                    description: ClientCertSecretRef and ClientKeySecretRef hold a
+                      pair for a server that demands one.
+                    properties:
+                      key:
+                        type: string
+                      name:
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  clientKeySecretRef:
+                    description: SecretKey names one value in a Secret.
+                    properties:
+                      key:
+                        type: string
+                      name:
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  namespace:
+                    description: Namespace is one of Vault's, not of the cluster.
+                    type: string
+                  path:
+                    description: Path is the endpoint that signs, such as pki/sign/ROLE.
+                    type: string
+                  server:
+                    description: Server is a URL, such as https://vault.example.com:8200.
+                    type: string
+                  serverName:
+                    description: ServerName is checked against the server's certificate
+                      in place of the URL's host.
+                    type: string
+                required:
+                - path
+                - server
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               venafi:
@@ -453,7 +642,7 @@ spec:
             type: object
             x-kubernetes-preserve-unknown-fields: true
             x-kubernetes-validations:
-            - message: give exactly one of acme, ca and selfSigned
+            - message: give exactly one of acme, ca, selfSigned and vault
               rule: '[has(self.acme), has(self.ca), has(self.selfSigned), has(self.vault),
                 has(self.venafi)].exists_one(given, given)'
           status:

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/signpost-dev/signpost/internal/cert/order"
+	"github.com/signpost-dev/signpost/internal/cert/review"
 )
 
 // Let's Encrypt issues five certificates a week for one set of names.
@@ -33,10 +34,10 @@ func (p *pass) history() history {
 	return h
 }
 
-// repeated is what the brakes count. A renewal that is due counts only against
-// renewing that same certificate again, as when something keeps putting it back.
+// repeated is what the limits on repeats count. Scheduled renewals do not count, unless the
+// same certificate is renewed twice, as when something keeps putting an old one back.
 func (p *pass) repeated() string {
-	if p.motive != nil && p.motive.reason == ReasonRenewing {
+	if p.motive != nil && p.motive.Reason == review.ReasonRenewing {
 		return order.Digest(p.held.Leaf().Raw)
 	}
 	return p.request.Fingerprint()

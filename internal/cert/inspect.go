@@ -2,54 +2,33 @@ package cert
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/cert/acmeca"
-	"github.com/signpost-dev/signpost/internal/cert/pki"
-	"github.com/signpost-dev/signpost/internal/cert/renewal"
+	"github.com/signpost-dev/signpost/internal/cert/review"
 	"github.com/signpost-dev/signpost/internal/cert/signer"
-	"github.com/signpost-dev/signpost/internal/cert/tlssecret"
 	"github.com/signpost-dev/signpost/internal/cert/work"
 	"github.com/signpost-dev/signpost/internal/kube"
 )
 
-const (
-	// ReasonDoesNotExist means that the Secret does not exist, or holds only a temporary certificate.
-	ReasonDoesNotExist = "DoesNotExist"
-	// ReasonMissingData means that the Secret lacks its key or its certificate.
-	ReasonMissingData = "MissingData"
-	// ReasonInvalidKeyPair means that the Secret's key and certificate do not parse, or are no pair.
-	ReasonInvalidKeyPair = "InvalidKeyPair"
-	// ReasonIncorrectIssuer means that the Secret's certificate is from another issuer.
-	ReasonIncorrectIssuer = "IncorrectIssuer"
-	// ReasonSecretMismatch means that the Secret's key type or names are not those of the spec.
-	ReasonSecretMismatch = "SecretMismatch"
-	// ReasonRequestChanged means that the spec has changed since the certificate was issued.
-	ReasonRequestChanged = "RequestChanged"
-	// ReasonExpired means that the Secret's certificate has expired.
-	ReasonExpired = "Expired"
-	// ReasonRenewing means that the renewal time has come.
-	ReasonRenewing = "Renewing"
-	// ReasonAsked means that a person asked for a renewal.
-	ReasonAsked = "ManuallyTriggered"
-)
+// ReasonAsked means that a person asked for a renewal.
+const ReasonAsked = "ManuallyTriggered"
 
-// adviceTimeout bounds the wait for the CA's advice, which the status waits for.
-const adviceTimeout = 5 * time.Second
+// issuerTimeout bounds the wait for an issuer and its CA's advice, which the status waits for.
+const issuerTimeout = 5 * time.Second
 
-// notes are what is remembered of the certificate in a Secret. Losing them does no harm.
+// notes are what is remembered of a Certificate between passes. Losing them does no harm.
 type notes struct {
-	serial string
-	// request is the fingerprint under which a certificate from elsewhere was first found good.
-	request string
-	advice  acmeca.Advice
-	// advisor is the revision of the issuer that was asked.
-	advisor string
+	baseline review.Baseline
+	// keystores is the digest that the Secret's keystores had when they were first seen.
+	keystores string
+	advice    acmeca.Advice
+	// advisedOn is the certificate that the advice is for, and the revision of the issuer that gave it.
+	advisedOn, advisor string
 	// blocked is since when the signer's check has failed.
 	blocked time.Time
 }
@@ -64,93 +43,88 @@ func (t *term) notesOn(key work.Key) *notes {
 }
 
 func (t *term) forget(key work.Key) {
+	t.leaveHierarchy(t.ctx, key)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.notes, key)
 	t.cluster.Env.Events.Forget(kube.Ref{Kind: certmanager.KindCertificate, Namespace: key.Namespace, Name: key.Name})
 }
 
-// inspect reads the Secret, and says why it will not do.
-func (p *pass) inspect() *finding {
-	name := p.certificate.Spec.SecretName
-	flaw := func(reason, format string, args ...any) *finding {
-		return &finding{reason, "The Secret " + name + " " + fmt.Sprintf(format, args...)}
+// inspect judges the Secret, and brings one that is ready up to date.
+func (p *pass) inspect(ctx context.Context) error {
+	r := &review.Review{
+		Certificate: p.certificate, Request: p.request, Policy: p.policy, Secret: p.secret,
+		Issuer: p.traits(ctx), Trust: p.trust, Baseline: &p.notes.baseline,
 	}
-	if p.secret == nil {
-		return flaw(ReasonDoesNotExist, "does not exist")
+	r.Read(time.Now())
+	p.review, p.held = r, r.Held
+	p.recallLimits()
+	if p.markRead(ctx, p.key); r.InHierarchy() {
+		if err := p.awaitAllRead(ctx); err != nil {
+			return err
+		}
 	}
-	if len(p.secret.Data[corev1.TLSPrivateKeyKey]) == 0 || len(p.secret.Data[corev1.TLSCertKey]) == 0 {
-		return flaw(ReasonMissingData, "lacks its key or certificate")
+	if r.Judge(time.Now()); r.Flaw == nil {
+		written, err := p.refreshSecret(ctx)
+		if err != nil {
+			return err
+		}
+		r.Refreshed(written, time.Now())
 	}
-	held, err := tlssecret.Read(p.secret)
-	if err != nil {
-		return flaw(ReasonInvalidKeyPair, "cannot be used: %v", err)
+	if p.flaw, p.motive = r.Flaw, r.Flaw; r.Flaw == nil {
+		p.motive = p.renewalDue(ctx)
+		for _, warning := range r.Warnings() {
+			p.warn(warning.Reason, warning.Message)
+		}
 	}
-	p.held = held
-	if serial := held.Leaf().SerialNumber.String(); p.notes.serial != serial {
-		*p.notes = notes{serial: serial, request: held.Stamp.Request}
-	}
-	switch differs := p.request.Differs(held.Leaf()); {
-	case held.Stamp.Temporary:
-		return flaw(ReasonDoesNotExist, "holds only a temporary certificate")
-	case !p.sameIssuer():
-		return flaw(ReasonIncorrectIssuer, "is not from this issuer")
-	case pki.TypeOf(held.Key) != p.request.Key:
-		return flaw(ReasonSecretMismatch, "has a key of type %s, not %s", pki.TypeOf(held.Key), p.request.Key)
-	case p.notes.request != "" && p.notes.request != p.request.Fingerprint():
-		return flaw(ReasonRequestChanged, "was issued for an earlier spec")
-	case held.Stamp.Request == "" && differs != "":
-		// With a stamp the names are not compared: a CA that adds one must not cause a loop.
-		return flaw(ReasonSecretMismatch, "does not fit: %s", differs)
-	case time.Now().After(held.Leaf().NotAfter):
-		return flaw(ReasonExpired, "expired at %s", stamp(held.Leaf().NotAfter))
-	}
-	p.notes.request = p.request.Fingerprint()
-	p.lookAgain(held.Leaf().NotAfter.Add(time.Second))
+	p.lookAgain(r.Again)
 	return nil
 }
 
-// sameIssuer, like cert-manager, takes a Secret that names no issuer to be from an Issuer.
-func (p *pass) sameIssuer() bool {
-	have, want := p.held.Issuer, p.certificate.Spec.IssuerRef.Full()
-	return have == want || have.Name == "" && have.Kind == want.Kind
+// recallLimits tells the count of the CA's limits what this Certificate is known to have spent.
+func (p *pass) recallLimits() {
+	var issued time.Time
+	if p.held != nil {
+		issued = p.held.Stamp.At
+	} else if status := &p.certificate.Status; status.Revision > 0 {
+		issued = timeOf(status.NotBefore)
+	}
+	p.solvers.Limits.Recall(p.key.Namespace, &p.ledger.State, p.review.Issuer.Server, p.request, issued)
+	p.lookAgain(p.ledger.LimitsLapse())
 }
 
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // renewalDue works out the renewal time, and says if it has come.
 func (p *pass) renewalDue(ctx context.Context) *finding {
-	facts := renewal.Facts{Leaf: p.held.Leaf(), IssuedAt: p.held.Stamp.At, Early: p.held.Stamp.Early}
-	traits := p.traits(ctx)
-	facts.ACME = traits.RateLimited
-	advised := traits.Advises
+	var advice acmeca.Advice
+	advised := p.review.Issuer.Advises
 	if advised {
-		p.askAdvice(ctx)
-		facts.AdviceStart, facts.AdviceEnd = p.notes.advice.Start, p.notes.advice.End
+		advice = p.askAdvice(ctx)
 	}
-	p.renewAt = p.policy.Time(facts)
+	p.renewAt = p.review.RenewalTime(advice)
 	// Until the CA answers again, as after a restart, its last word stands in the status.
-	if status := &p.certificate.Status; advised && facts.AdviceStart.IsZero() && status.RenewalTime != nil && status.RenewalTime.Time.Before(p.renewAt) &&
-		status.NotAfter != nil && status.NotAfter.Time.Equal(facts.Leaf.NotAfter) && p.revision() == status.Revision &&
+	if status := &p.certificate.Status; advised && advice.Start.IsZero() && status.RenewalTime != nil && status.RenewalTime.Time.Before(p.renewAt) &&
+		status.NotAfter != nil && status.NotAfter.Time.Equal(p.held.Leaf().NotAfter) && p.revision() == status.Revision &&
 		status.Conditions.Get(certmanager.Ready).ObservedGeneration == p.certificate.Generation {
 		p.renewAt = status.RenewalTime.Time
 	}
-	if p.renewAt.IsZero() || time.Now().Before(p.renewAt) {
-		p.lookAgain(p.renewAt)
-		return nil
-	}
-	return &finding{ReasonRenewing, "The renewal time has come"}
+	return p.review.Due(p.renewAt, time.Now())
 }
 
-func (p *pass) askAdvice(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, adviceTimeout)
+func (p *pass) askAdvice(ctx context.Context) acmeca.Advice {
+	ctx, cancel := context.WithTimeout(ctx, issuerTimeout)
 	defer cancel()
+	known := &p.notes.advice
+	if serial := p.held.Leaf().SerialNumber.String(); p.notes.advisedOn != serial {
+		*known, p.notes.advisedOn = acmeca.Advice{}, serial
+	}
 	from, _ := p.signer(ctx)
 	advisor, ok := from.(signer.Advisor)
 	if !ok {
-		return
+		return *known
 	}
-	if known := &p.notes.advice; p.notes.advisor != from.Revision() || !time.Now().Before(known.Again) {
+	if p.notes.advisor != from.Revision() || !time.Now().Before(known.Again) {
 		advice, err := advisor.Advise(ctx, p.held.Leaf())
 		if err != nil {
 			p.cluster.Log.Debug("the CA gives no advice on renewal", "certificate", p.key.String(), "error", err)
@@ -158,7 +132,39 @@ func (p *pass) askAdvice(ctx context.Context) {
 		}
 		*known, p.notes.advisor = advice, from.Revision()
 	}
-	p.lookAgain(p.notes.advice.Again)
+	p.lookAgain(known.Again)
+	return *known
+}
+
+// cannotRenew returns what is already known to stand in the way of the next renewal.
+func (p *pass) cannotRenew(ctx context.Context) error {
+	if p.policy.Disabled() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, issuerTimeout)
+	defer cancel()
+	_, err := p.layout(ctx)
+	var from signer.Signer
+	if err == nil {
+		from, err = p.signer(ctx)
+	}
+	if previewer, ok := from.(signer.Previewer); ok && err == nil {
+		err = previewer.Preview(p.signingRequest(nil, nil))
+	}
+	if err == nil {
+		err = p.review.CAExpires()
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		// The issuer has no verdict yet. It brings another pass when it has, and the last one stands until then.
+		if last := p.certificate.Status.Conditions.Get(certmanager.Issuing); last.Type != "" && !last.True() {
+			return fault.NeedsPerson(last.Reason, "%s", last.Message)
+		}
+		return nil
+	}
+	if cause := fault.Of(err, ""); cause.Reason != "" {
+		return &fault.Error{Kind: cause.Kind, Reason: cause.Reason, Until: cause.Until, Err: errors.New("it will not be renewed: " + err.Error())}
+	}
+	return nil
 }
 
 // revision counts the certificates issued. The Secret is written before the status, so it may be ahead.
@@ -172,8 +178,8 @@ func (p *pass) revision() int {
 // asked reports whether someone has set the Issuing condition to force a renewal.
 func asked(c *certmanager.Certificate) bool {
 	automatic := []string{
-		ReasonDoesNotExist, ReasonMissingData, ReasonInvalidKeyPair, ReasonIncorrectIssuer, ReasonSecretMismatch,
-		ReasonRequestChanged, ReasonExpired, ReasonRenewing, "InvalidCertificate", "IncorrectCertificate",
+		review.ReasonDoesNotExist, review.ReasonMissingData, review.ReasonInvalidKeyPair, review.ReasonIncorrectIssuer, review.ReasonSecretMismatch,
+		review.ReasonRequestChanged, review.ReasonExpired, review.ReasonRenewing, review.ReasonInvalidChain, "InvalidCertificate", "IncorrectCertificate",
 	}
 	issuing := c.Status.Conditions.Get(certmanager.Issuing)
 	return issuing.True() && !slices.Contains(automatic, issuing.Reason)

@@ -1,6 +1,7 @@
 package cert
 
 import (
+	"bytes"
 	"context"
 	"crypto"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/cert/order"
 	"github.com/signpost-dev/signpost/internal/cert/pki"
 	"github.com/signpost-dev/signpost/internal/cert/renewal"
+	"github.com/signpost-dev/signpost/internal/cert/review"
 	"github.com/signpost-dev/signpost/internal/cert/shim"
 	"github.com/signpost-dev/signpost/internal/cert/signer"
 	"github.com/signpost-dev/signpost/internal/cert/tlssecret"
@@ -24,7 +26,7 @@ import (
 const (
 	// ReasonIssued means that a new certificate is in the Secret.
 	ReasonIssued = "Issued"
-	// ReasonKeepsKey means that rotationPolicy is Never, and the key in the Secret is not of the type asked for.
+	// ReasonKeepsKey means that rotationPolicy is Never, and the key in the Secret cannot be read or is not of the type asked for.
 	ReasonKeepsKey = "CannotRegenerateKey"
 )
 
@@ -55,6 +57,10 @@ func (p *pass) issue(ctx context.Context) error {
 	if p.held == nil && p.certificate.Annotations[certmanager.AnnotationTemporary] == "true" {
 		return p.storeTemporary(ctx, layout, key)
 	}
+	// Other Certificates may know what has been spent of the CA's limits.
+	if err := p.awaitAllRead(ctx); err != nil {
+		return err
+	}
 	steps := p.narrate(ctx)
 	defer steps.stop()
 	steps.prelude("waiting for the issuer")
@@ -63,9 +69,14 @@ func (p *pass) issue(ctx context.Context) error {
 		return err
 	}
 	attempt := p.request.Fingerprint() + from.Revision() + p.solverChoice()
-	if err := p.mayTry(ctx, attempt); err != nil {
+	if err := p.mayTry(attempt); err != nil {
 		return err
 	}
+	if peers := p.review.Unprepared(time.Now()); len(peers) > 0 {
+		return p.waitForPeers(peers)
+	}
+	past := p.history()
+	p.ledger.Orders, p.ledger.LastOrder = past.orders, past.lastOrder
 	request := p.signingRequest(key, steps.begin)
 	steps.prelude("finding where the challenges go")
 	if err := p.check(ctx, from, request); err != nil {
@@ -77,11 +88,11 @@ func (p *pass) issue(ctx context.Context) error {
 	pair, err := from.Sign(ctx, request)
 	release()
 	steps.stop()
-	if errors.As(err, new(signer.Pending)) {
-		return err
-	}
 	if err == nil {
 		err = p.store(ctx, layout, pair)
+	}
+	if errors.As(err, new(signer.Pending)) {
+		return err
 	}
 	return p.conclude(err, attempt, ctx.Err() != nil || errors.Is(err, signer.ErrIssuerChanged))
 }
@@ -102,11 +113,7 @@ func (p *pass) conclude(err error, attempt string, interrupted bool) error {
 	}
 	p.histories.Add(p.key, p.history())
 	if !interrupted && !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
-		var expiry time.Time
-		if p.held != nil {
-			expiry = p.held.Leaf().NotAfter
-		}
-		p.ledger.Fail(err, attempt, time.Now(), expiry)
+		p.ledger.Fail(err, attempt, time.Now(), p.review.Expiry())
 		p.cluster.Log.Warn("cannot issue", "certificate", p.key.String(), "error", err, "next", stamp(p.ledger.Failure.Next))
 	}
 	if err := p.ledger.Save(p.ctx); err != nil {
@@ -132,16 +139,16 @@ func (p *pass) backingOff() error {
 }
 
 // mayTry holds an attempt back after a failure, or after too many certificates.
-func (p *pass) mayTry(ctx context.Context, attempt string) error {
+func (p *pass) mayTry(attempt string) error {
 	now := time.Now()
 	if f := p.ledger.Failure; f != nil && f.For == attempt && now.Before(f.Next) && !p.freshlyAsked() {
 		return p.backingOff()
 	}
 	brake, hint := acmeBrake, "find what keeps changing or deleting the Secret or the spec"
 	switch {
-	case !p.traits(ctx).RateLimited:
+	case !p.review.Issuer.RateLimited:
 		brake = localBrake
-	case p.motive.reason == ReasonAsked:
+	case p.motive.Reason == ReasonAsked:
 		brake, hint = askedBrake, "find what keeps asking for renewals"
 	}
 	if next := brake.Next(p.history().issued, p.repeated()); now.Before(next) {
@@ -155,12 +162,19 @@ func (p *pass) signingRequest(key func() (crypto.Signer, error), step func(strin
 		Requester: order.RequesterFor(p.certificate), IssuerRef: p.certificate.Spec.IssuerRef, Spec: p.request, Key: key, Revision: p.revision() + 1,
 		Ledger: p.ledger, Reader: p.reader, Step: step, Warn: func(reason, message string) { p.cluster.Env.Events.Warn(p.ref(), reason, message) },
 	}
-	if p.held != nil && !p.held.Stamp.Temporary && p.sameIssuer() {
-		request.Replaces = p.held.Leaf()
-	}
-	past := p.history()
-	p.ledger.Orders, p.ledger.LastOrder = past.orders, past.lastOrder
+	request.Replaces, request.Urgency = p.review.Replaces(), p.urgency()
 	return request
+}
+
+func (p *pass) urgency() order.Urgency {
+	advice, now := p.notes.advice, time.Now()
+	switch {
+	case p.motive == nil || p.motive.Reason != review.ReasonRenewing && p.motive.Reason != ReasonAsked:
+		return order.Routine
+	case p.motive.Reason == review.ReasonRenewing && now.After(advice.Start) && now.Before(advice.End):
+		return order.Advised
+	}
+	return order.Urgent
 }
 
 // check returns what would keep the signer from succeeding.
@@ -184,7 +198,11 @@ func (p *pass) keptKey() (crypto.Signer, error) {
 	if spec := p.certificate.Spec.PrivateKey; spec == nil || spec.RotationPolicy != "Never" || p.secret == nil {
 		return nil, nil
 	}
-	key, _ := pki.ParseKey(p.secret.Data[corev1.TLSPrivateKeyKey])
+	stored := p.secret.Data[corev1.TLSPrivateKeyKey]
+	key, err := pki.ParseKey(stored)
+	if err != nil && len(bytes.TrimSpace(stored)) > 0 {
+		return nil, fault.NeedsPerson(ReasonKeepsKey, "rotationPolicy is Never, and the key in the Secret cannot be used: %v; store it unencrypted, or set rotationPolicy to Always", err)
+	}
 	if key != nil && pki.TypeOf(key) != p.request.Key {
 		return nil, fault.NeedsPerson(ReasonKeepsKey, "the key in the Secret is %s, not %s, and rotationPolicy is Never; set it to Always or delete the Secret", pki.TypeOf(key), p.request.Key)
 	}
@@ -219,6 +237,9 @@ func (p *pass) storeTemporary(ctx context.Context, layout tlssecret.Layout, make
 	pair.CA = nil
 	secret, err := layout.Store(p.secret, pair, tlssecret.Stamp{Temporary: true, At: time.Now().UTC().Truncate(time.Second)})
 	if err == nil {
+		err = p.keepForeignKey(ctx, pair)
+	}
+	if err == nil {
 		err = p.writeSecret(ctx, secret)
 	}
 	if err != nil {
@@ -229,10 +250,20 @@ func (p *pass) storeTemporary(ctx context.Context, layout tlssecret.Layout, make
 
 func (p *pass) store(ctx context.Context, layout tlssecret.Layout, pair *pki.Pair) error {
 	now := time.Now().UTC()
+	peers, err := p.review.Accept(pair, now)
+	if err != nil {
+		return err
+	} else if len(peers) > 0 {
+		return p.waitForPeers(peers)
+	}
+	layout.Rotation = p.review.Rotation
 	secret, err := layout.Store(p.secret, pair, tlssecret.Stamp{
-		Request: p.request.Fingerprint(), Revision: p.revision() + 1, At: now.Truncate(time.Second),
-		Early: p.motive.reason == ReasonRenewing && renewal.Young(p.held.Leaf(), now),
+		Request: p.request.Fingerprint(), Revision: p.revision() + 1, At: now.Truncate(time.Second), Server: p.review.Issuer.Server,
+		Early: p.motive.Reason == review.ReasonRenewing && renewal.Young(p.held.Leaf(), now),
 	})
+	if err == nil {
+		err = p.keepForeignKey(ctx, pair)
+	}
 	if err == nil {
 		err = p.writeSecret(ctx, secret)
 	}
@@ -241,8 +272,12 @@ func (p *pass) store(ctx context.Context, layout tlssecret.Layout, pair *pki.Pai
 	}
 	p.noteSuccess(now)
 	expiry := stamp(pair.Leaf().NotAfter)
-	p.cluster.Log.Info("issued", "certificate", p.key.String(), "because", p.motive.reason, "notAfter", expiry)
-	p.cluster.Env.Events.Normal(p.ref(), ReasonIssued, fmt.Sprintf("Revision %d is in the Secret %s, valid until %s", p.revision()+1, secret.Name, expiry))
+	p.cluster.Log.Info("issued", "certificate", p.key.String(), "because", p.motive.Reason, "notAfter", expiry)
+	message := fmt.Sprintf("Revision %d is in the Secret %s, valid until %s", p.revision()+1, secret.Name, expiry)
+	if p.review.Issuer.CA != nil && p.request.LifetimeDiffers(pair.Leaf()) {
+		message += ", when its CA expires"
+	}
+	p.cluster.Env.Events.Normal(p.ref(), ReasonIssued, message)
 	// If this is lost, the next pass finds the Secret good and settles the ledger then.
 	p.ledger.Settle()
 	p.keepHistory()

@@ -8,11 +8,15 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/base/flagtype"
 	"github.com/signpost-dev/signpost/internal/cert/http01"
 	"github.com/signpost-dev/signpost/internal/dns/lookup"
 )
 
-const defaultPatience = 2 * time.Minute
+const (
+	defaultPatience      = 2 * time.Minute
+	defaultRotationDelay = time.Hour
+)
 
 // Options are the settings for certificates. Flags that cert-manager has keep its names.
 type Options struct {
@@ -20,19 +24,30 @@ type Options struct {
 	Nameservers      []string
 	NameserversOnly  bool
 	Patience         time.Duration
-	HTTP01Address    string
-	DefaultIssuer    certmanager.IssuerRef
-	OwnSecrets       bool
-	InjectCAs        bool
+	// Pause is nil where each provider's own is used.
+	Pause         *time.Duration
+	RotationDelay time.Duration
+	HTTP01Address string
+	DefaultIssuer certmanager.IssuerRef
+	OwnSecrets    bool
+	InjectCAs     bool
 }
 
 // AddFlags adds the flags.
 func (o *Options) AddFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&o.ClusterNamespace, "cluster-resource-namespace", "",
 		"namespace of the Secrets that ClusterIssuers name (default: cert-manager if that exists, else signpost's own)")
-	fs.StringSliceVar(&o.Nameservers, "dns01-recursive-nameservers", nil, "resolvers (HOST:PORT) that challenges are checked through (default: the system's)")
+	fs.StringSliceVar(&o.Nameservers, "dns01-recursive-nameservers", nil, "resolvers (HOST:PORT, or the URL of DNS over HTTPS) that challenges are checked through (default: the system's)")
 	fs.BoolVar(&o.NameserversOnly, "dns01-recursive-nameservers-only", false, "check DNS-01 challenges at those resolvers, and not at the authoritative servers")
 	fs.DurationVar(&o.Patience, "challenge-check-timeout", defaultPatience, "how long to wait to see a challenge before asking the CA to validate it anyway")
+	fs.Func("dns01-propagation-pause", "a `duration` to wait after a DNS-01 record is seen, for the provider's other servers (default: by provider, such as 10s for Cloudflare)",
+		func(text string) error {
+			pause, err := flagtype.Duration(text)
+			o.Pause = &pause
+			return err
+		})
+	fs.DurationVar(&o.RotationDelay, "ca-rotation-delay", defaultRotationDelay,
+		"how long pods get to read a changed Secret, before each further step in replacing a private CA's root")
 	fs.StringVar(&o.HTTP01Address, "http01-address", http01.Auto,
 		"where to answer HTTP-01 challenges: HOST:PORT, empty for nowhere, or auto for port 8089 (any if that is taken) on the host of --http-address")
 	fs.StringVar(&o.DefaultIssuer.Name, "default-issuer-name", "", "issuer for an Ingress that has kubernetes.io/tls-acme and names none")

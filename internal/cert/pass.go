@@ -12,9 +12,11 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/cert/issuer"
 	"github.com/signpost-dev/signpost/internal/cert/order"
 	"github.com/signpost-dev/signpost/internal/cert/pki"
 	"github.com/signpost-dev/signpost/internal/cert/renewal"
+	"github.com/signpost-dev/signpost/internal/cert/review"
 	"github.com/signpost-dev/signpost/internal/cert/signer"
 	"github.com/signpost-dev/signpost/internal/cert/tlssecret"
 	"github.com/signpost-dev/signpost/internal/cert/work"
@@ -43,6 +45,7 @@ type pass struct {
 	// secret is nil if there is none, and held if that has no usable pair.
 	secret *corev1.Secret
 	held   *tlssecret.Held
+	review *review.Review
 
 	// flaw is why the Secret is not ready, and motive why a certificate is to be issued.
 	flaw, motive *finding
@@ -52,18 +55,18 @@ type pass struct {
 }
 
 // finding is a condition's reason and message.
-type finding struct{ reason, message string }
+type finding = review.Finding
 
 // errActed ends a pass that changed something.
 var errActed = errors.New("acted")
 
 func (t *term) pass(ctx context.Context, key work.Key) (time.Time, error) {
 	p := &pass{term: t, key: key, reader: t.needs.Begin(t.cluster, t.queue, key), certificate: &certmanager.Certificate{}}
-	found, err := t.cluster.Find(ctx, key, p.certificate)
-	if err != nil {
+	var err error
+	if p.warnings, err = issuer.GetNotingIgnored(ctx, t.cluster, certmanager.KindCertificate, key, p.certificate); client.IgnoreNotFound(err) != nil {
 		return time.Time{}, err
 	}
-	if !found || p.certificate.DeletionTimestamp != nil {
+	if err != nil || p.certificate.DeletionTimestamp != nil {
 		t.forget(key)
 		return time.Time{}, p.sweepStrays(ctx, "")
 	}
@@ -107,28 +110,29 @@ func (p *pass) lookAgain(at time.Time) { p.again = fault.Earliest(p.again, at) }
 // tend does what the Certificate needs, or returns what stands in the way.
 func (p *pass) tend(ctx context.Context) (err error) {
 	if err := p.readSpec(); err != nil {
+		p.leaveHierarchy(ctx, p.key)
 		p.ledger.Settle()
 		return err
 	}
 	if p.secret, err = p.reader.Secret(ctx, p.key.Namespace, p.certificate.Spec.SecretName); err != nil {
+		p.markRead(ctx, p.key)
 		return err
 	}
 	if err := p.claimSecret(ctx); err != nil {
+		p.leaveHierarchy(ctx, p.key)
 		p.ledger.Settle()
 		return err
 	}
-	p.flaw = p.inspect()
-	if p.motive = p.flaw; p.flaw == nil {
-		p.refreshSecret(ctx)
-		p.motive = p.renewalDue(ctx)
+	if err := p.inspect(ctx); err != nil {
+		return err
 	}
 	if p.wanted() {
-		p.motive = &finding{ReasonAsked, "A renewal was asked for"}
+		p.motive = &finding{Reason: ReasonAsked, Message: "A renewal was asked for"}
 	}
 	p.keepHistory()
 	if p.motive == nil {
 		p.ledger.Settle()
-		return nil
+		return p.cannotRenew(ctx)
 	}
 	return p.issue(ctx)
 }
@@ -179,7 +183,7 @@ func (p *pass) sweepStrays(ctx context.Context, except string) (err error) {
 		l, failure := order.LoadSecret(ctx, p.cluster, work.Key{Namespace: p.key.Namespace, Name: name})
 		if failure == nil {
 			l.Settle()
-			l.Issued = nil
+			l.Issued, l.Limits = nil, nil
 			failure = p.sweep(ctx, l)
 		}
 		if failure != nil {

@@ -1,6 +1,7 @@
 package cert
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -12,15 +13,21 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/cert/pki"
 	"github.com/signpost-dev/signpost/internal/cert/tlssecret"
 	"github.com/signpost-dev/signpost/internal/cert/work"
 )
 
-// ReasonSecretUnwritable means that the certificate's Secret cannot be written.
-const ReasonSecretUnwritable = "SecretUnwritable"
+const (
+	// ReasonSecretUnwritable means that the certificate's Secret cannot be written.
+	ReasonSecretUnwritable = "SecretUnwritable"
+	// ReasonKeyKept means that a key from elsewhere was replaced, and that the old pair is in the Secret which the event names.
+	ReasonKeyKept = "OldKeyKept"
+)
 
 // layout gathers what writing the Secret takes, so that nothing is ordered which could not be stored.
 func (p *pass) layout(ctx context.Context) (layout tlssecret.Layout, err error) {
@@ -49,22 +56,48 @@ func (p *pass) layout(ctx context.Context) (layout tlssecret.Layout, err error) 
 	return layout, err
 }
 
-// refreshSecret brings the labels, annotations and further formats of a good Secret up to date.
-func (p *pass) refreshSecret(ctx context.Context) {
+// refreshSecret brings the ca.crt, metadata and further formats of a good Secret up to date.
+// It fails only if the Secret has changed meanwhile; other causes become a warning.
+func (p *pass) refreshSecret(ctx context.Context) (written bool, _ error) {
 	layout, err := p.layout(ctx)
+	if err != nil {
+		return false, nil //nolint:nilerr // It is reported as what will stop the renewal.
+	}
+	p.notes.keystores = cmp.Or(p.notes.keystores, layout.KeystoreDigest(p.secret.Data))
+	layout.AssumedDigest, layout.Rotation = p.notes.keystores, p.review.Rotation
+	secret, err := layout.Refresh(p.secret, &pki.Pair{Key: p.held.Key, Chain: p.held.Chain, CA: p.review.Roots})
 	if err == nil {
-		var secret *corev1.Secret
-		if secret, err = layout.Refresh(p.secret, p.held.Pair); err == nil {
-			err = p.writeSecret(ctx, secret)
-		}
+		err = p.writeSecret(ctx, secret)
 	}
 	if err == nil || apierrors.IsConflict(err) {
-		return // After a conflict the change that caused it brings another pass.
+		return err == nil, err
 	}
 	cause := fault.Of(err, ReasonSecretUnwritable)
 	if p.warn(cause.Reason, err.Error()); cause.Kind == fault.Retry {
 		p.lookAgain(time.Now().Add(time.Minute))
 	}
+	return false, nil
+}
+
+// keepForeignKey copies the Secret's pair to a Secret beside it, if its key is someone else's and is about to be replaced.
+func (p *pass) keepForeignKey(ctx context.Context, next *pki.Pair) error {
+	if !tlssecret.HasForeignKey(p.secret) || tlssecret.HasKey(p.secret, next.Key) {
+		return nil
+	}
+	backup := tlssecret.Backup(p.secret)
+	err := p.cluster.Create(ctx, backup.DeepCopy())
+	if apierrors.IsAlreadyExists(err) {
+		var existing corev1.Secret
+		if err = p.cluster.Get(ctx, client.ObjectKeyFromObject(backup), &existing); err == nil && !bytes.Equal(existing.Data[corev1.TLSPrivateKeyKey], backup.Data[corev1.TLSPrivateKeyKey]) {
+			return fault.NeedsPerson(ReasonSecretUnwritable, "the old key is to be kept in the Secret %s, which holds something else; delete that", backup.Name)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("keeping the old key in the Secret %s: %w", backup.Name, err)
+	}
+	p.cluster.Env.Events.Warn(p.ref(), ReasonKeyKept, fmt.Sprintf(
+		"The Secret %s held a key that neither signpost nor cert-manager made. The old pair is kept in the Secret %s; delete that once you do not need it", p.secret.Name, backup.Name))
+	return nil
 }
 
 func (p *pass) writeSecret(ctx context.Context, secret *corev1.Secret) (err error) {

@@ -17,6 +17,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/cert/issuer"
 	"github.com/signpost-dev/signpost/internal/cert/order"
 	"github.com/signpost-dev/signpost/internal/cert/signer"
+	"github.com/signpost-dev/signpost/internal/cert/work"
 )
 
 // ReasonReady means that the Secret holds a valid certificate that fits the spec.
@@ -41,7 +42,10 @@ func (p *pass) report(ctx context.Context, obstacle error) error {
 		return p.writeStatus(ctx, p.status(p.stepCondition(pending.Step)), true)
 	}
 	cause := fault.Of(obstacle, order.ReasonFailed)
-	inspected := p.held != nil || p.flaw != nil
+	inspected := p.review != nil
+	if !inspected && cause.Reason == work.ReasonSecretUnavailable {
+		return p.reportUnreadable(ctx, obstacle)
+	}
 	if cause.Kind == fault.Retry && (!inspected || apierrors.IsConflict(obstacle) || apierrors.IsAlreadyExists(obstacle)) {
 		return obstacle // Nothing is known that the status could say.
 	}
@@ -65,6 +69,18 @@ func (p *pass) report(ctx context.Context, obstacle error) error {
 	return p.writeStatus(ctx, p.status(new(p.condition(certmanager.Issuing, false, cause.Reason, message))), true)
 }
 
+// reportUnreadable is for a Secret that signpost may not read. The last verdict on it stands until its certificate expires.
+func (p *pass) reportUnreadable(ctx context.Context, cause error) error {
+	message := "it will not be renewed: " + cause.Error()
+	p.warn(work.ReasonSecretUnavailable, message)
+	status := *p.certificate.Status.DeepCopy()
+	status.Conditions = status.Conditions.With(p.condition(certmanager.Issuing, false, work.ReasonSecretUnavailable, message))
+	if ready := status.Conditions.Get(certmanager.Ready); !ready.True() || time.Now().After(timeOf(status.NotAfter)) {
+		status.Conditions = status.Conditions.With(p.condition(certmanager.Ready, false, work.ReasonSecretUnavailable, cause.Error()))
+	}
+	return p.writeStatus(ctx, status, true)
+}
+
 func (p *pass) condition(kind string, holds bool, reason, message string) certmanager.Condition {
 	c := certmanager.Condition{Type: kind, Status: metav1.ConditionFalse, Reason: reason, Message: message, ObservedGeneration: p.certificate.Generation}
 	if holds {
@@ -74,7 +90,7 @@ func (p *pass) condition(kind string, holds bool, reason, message string) certma
 }
 
 func (p *pass) stepCondition(step string) *certmanager.Condition {
-	return new(p.condition(certmanager.Issuing, true, p.motive.reason, strings.ToUpper(step[:1])+step[1:]))
+	return new(p.condition(certmanager.Issuing, true, p.motive.Reason, strings.ToUpper(step[:1])+step[1:]))
 }
 
 // status describes the Secret and the work on it. Argo CD takes a Ready
@@ -92,11 +108,11 @@ func (p *pass) status(issuing *certmanager.Condition) certmanager.CertificateSta
 	case p.flaw == nil:
 		ready = p.condition(certmanager.Ready, true, ReasonReady, "The certificate is valid until "+stamp(p.held.Leaf().NotAfter))
 	case issuing.True():
-		ready = p.condition(certmanager.Ready, false, p.flaw.reason, p.flaw.message+". Issuing a certificate")
+		ready = p.condition(certmanager.Ready, false, p.flaw.Reason, p.flaw.Message+". Issuing a certificate")
 	case issuing.Reason == issuer.ReasonNotFound || issuing.Reason == issuer.ReasonNotReady:
-		ready = p.condition(certmanager.Ready, false, p.flaw.reason, p.flaw.message+". Issuing waits, because "+issuing.Message)
+		ready = p.condition(certmanager.Ready, false, p.flaw.Reason, p.flaw.Message+". Issuing waits, because "+issuing.Message)
 	default:
-		ready = p.condition(certmanager.Ready, false, p.flaw.reason, p.flaw.message+", and "+issuing.Message)
+		ready = p.condition(certmanager.Ready, false, p.flaw.Reason, p.flaw.Message+", and "+issuing.Message)
 	}
 	if status.Conditions = status.Conditions.With(ready); issuing == nil {
 		status.Conditions = status.Conditions.Without(certmanager.Issuing)

@@ -18,6 +18,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/cert/issuer"
 	"github.com/signpost-dev/signpost/internal/cert/order"
 	"github.com/signpost-dev/signpost/internal/cert/shim"
+	"github.com/signpost-dev/signpost/internal/cert/trust"
 	"github.com/signpost-dev/signpost/internal/cert/work"
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/engine"
@@ -41,6 +42,9 @@ type term struct {
 	solvers *order.Solvers
 	// histories holds a history by key.
 	histories *lru.Cache
+	// trust knows the private CAs' hierarchies, once firstReads is done.
+	trust      *trust.Index
+	firstReads firstReads
 
 	mu    sync.Mutex
 	notes map[work.Key]*notes
@@ -50,11 +54,12 @@ type term struct {
 // work runs all controllers until ctx ends.
 func (m *Manager) work(ctx context.Context) {
 	t := &term{Manager: m, ctx: ctx, needs: work.NewNeeds(), histories: lru.New(maxHistories), notes: map[work.Key]*notes{}, slots: map[string]chan struct{}{}}
+	t.trust = trust.NewIndex(cmp.Or(m.options.RotationDelay, defaultRotationDelay), time.Now())
 	t.queue = work.NewQueue(ctx, m.cluster.Log.With("kind", certmanager.KindCertificate), t.passIfDecodable)
 	issuers := issuer.NewRegistry(ctx, issuer.Config{
 		Cluster: m.cluster, Cache: m.cache, Needs: t.needs, ClusterNamespace: m.options.ClusterNamespace, Resolver: m.resolver, Requests: m.requests,
 	})
-	t.solvers = &order.Solvers{Engine: m.engine, HTTP: m.router, Issuers: issuers, Patience: m.options.patience()}
+	t.solvers = &order.Solvers{Engine: m.engine, HTTP: m.router, Issuers: issuers, Patience: m.options.patience(), Pause: m.options.Pause}
 	unprovable := &shim.Unprovable{Needs: t.needs}
 	t.solvers.Unprovable = func(requester *order.Requester, name string, cause error) {
 		unprovable.Report(work.Key{Namespace: requester.Namespace, Name: cmp.Or(requester.Annotations[certmanager.AnnotationCertificateName], requester.Name)}, name, cause)

@@ -81,6 +81,9 @@
 - {apiGroups: [cert-manager.io], resources: [clusterissuers/status], verbs: [patch]}
 - {apiGroups: [""], resources: [namespaces], resourceNames: [cert-manager], verbs: [get]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [cert-manager-controller], verbs: [get]}
+{{- range .Values.certificates.webhookSolverGroups }}
+- {apiGroups: [{{ . }}], resources: ["*"], verbs: [create]}
+{{- end }}
 {{- if .Values.certificates.caInjection }}
 - apiGroups: [admissionregistration.k8s.io]
   resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]

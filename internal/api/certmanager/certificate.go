@@ -46,10 +46,12 @@ type CertificateList struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.renewBefore) || !has(self.renewBeforePercentage)",message="give renewBefore or renewBeforePercentage, not both"
 // +kubebuilder:validation:XValidation:rule="!has(self.literalSubject) || !(has(self.subject) || has(self.commonName))",message="literalSubject excludes subject and commonName"
 // +kubebuilder:validation:XValidation:rule="!has(self.duration) || !self.duration.matches('^([0-9]+[hms])+$') || duration(self.duration) >= duration('1h')",message="duration must be at least 1h"
+// +kubebuilder:validation:XValidation:rule="!has(self.signatureAlgorithm) || self.signatureAlgorithm.contains(has(self.privateKey) && has(self.privateKey.algorithm) ? self.privateKey.algorithm : 'RSA')",message="signatureAlgorithm must suit privateKey.algorithm"
 type CertificateSpec struct {
 	// SecretName is the Secret, in this namespace, that receives the pair.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
 	SecretName string    `json:"secretName"`
 	IssuerRef  IssuerRef `json:"issuerRef"`
 
@@ -63,6 +65,9 @@ type CertificateSpec struct {
 	OtherNames     []OtherName `json:"otherNames,omitempty"`
 	Subject        *Subject    `json:"subject,omitempty"`
 	// LiteralSubject is the whole subject as an LDAP name, such as "CN=app,O=Example".
+	// Its parts are CN, SN, SERIALNUMBER, C, L, ST, STREET, O, OU, POSTALCODE, DC, UID and object identifiers.
+	// +kubebuilder:validation:MaxLength=4096
+	// +kubebuilder:validation:XValidation:rule=`self.matches(r'(?s)^(\s*(?i:CN|SN|SERIALNUMBER|C|L|ST|STREET|O|OU|POSTALCODE|DC|UID|[0-2](\.[0-9]+)+)\s*=(\\.|[^,+\\])*([,+]|$))*$')`,message="each part must read NAME=value, where NAME is CN, SN, SERIALNUMBER, C, L, ST, STREET, O, OU, POSTALCODE, DC, UID or an object identifier such as 2.5.4.12"
 	LiteralSubject string `json:"literalSubject,omitempty"`
 
 	// Duration is the lifetime to ask for, such as 2160h (the default) or 90d.
@@ -115,7 +120,12 @@ func (r IssuerRef) Full() IssuerRef {
 
 // OtherName is an alternative name of any type, with a text value.
 type OtherName struct {
-	OID       string `json:"oid,omitempty"`
+	// OID is an object identifier, such as 1.3.6.1.4.1.311.20.2.3.
+	// +required
+	// +kubebuilder:validation:Pattern=`^([01]\.[1-3]?[0-9]|2\.[0-9]+)(\.[0-9]+)*$`
+	OID string `json:"oid,omitempty"`
+	// +required
+	// +kubebuilder:validation:MinLength=1
 	UTF8Value string `json:"utf8Value,omitempty"`
 }
 

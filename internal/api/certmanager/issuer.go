@@ -62,13 +62,12 @@ type ClusterIssuerList struct {
 // IssuerSpec holds exactly one kind of issuer.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
-// +kubebuilder:validation:XValidation:rule="[has(self.acme), has(self.ca), has(self.selfSigned), has(self.vault), has(self.venafi)].exists_one(given, given)",message="give exactly one of acme, ca and selfSigned"
+// +kubebuilder:validation:XValidation:rule="[has(self.acme), has(self.ca), has(self.selfSigned), has(self.vault), has(self.venafi)].exists_one(given, given)",message="give exactly one of acme, ca, selfSigned and vault"
 type IssuerSpec struct {
 	ACME       *ACME       `json:"acme,omitempty"`
 	CA         *CA         `json:"ca,omitempty"`
 	SelfSigned *SelfSigned `json:"selfSigned,omitempty"`
-	// Vault is not supported.
-	Vault *runtime.RawExtension `json:"vault,omitempty"`
+	Vault      *Vault      `json:"vault,omitempty"`
 	// Venafi is not supported.
 	Venafi *runtime.RawExtension `json:"venafi,omitempty"`
 }

@@ -82,7 +82,7 @@ type ParentRef struct {
 // DNS01 writes a TXT record. With no provider, it uses signpost's DNS providers.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
-// +kubebuilder:validation:XValidation:rule="[has(self.cloudflare), has(self.rfc2136), has(self.route53)].filter(given, given).size() <= 1",message="give at most one provider"
+// +kubebuilder:validation:XValidation:rule="[has(self.cloudflare), has(self.rfc2136), has(self.route53), has(self.acmeDNS), has(self.webhook)].filter(given, given).size() <= 1",message="give at most one provider"
 type DNS01 struct {
 	// CNAMEStrategy says whether a CNAME at the challenge's name is followed.
 	// By default it is, unless it comes from a wildcard.
@@ -95,8 +95,9 @@ type DNS01 struct {
 	RFC2136    *RFC2136    `json:"rfc2136,omitempty"`
 	Route53    *Route53    `json:"route53,omitempty"`
 
-	// AcmeDNS is not supported.
-	AcmeDNS *runtime.RawExtension `json:"acmeDNS,omitempty"`
+	AcmeDNS *AcmeDNS `json:"acmeDNS,omitempty"`
+	Webhook *Webhook `json:"webhook,omitempty"`
+
 	// Akamai is not supported.
 	Akamai *runtime.RawExtension `json:"akamai,omitempty"`
 	// AzureDNS is not supported.
@@ -105,8 +106,6 @@ type DNS01 struct {
 	CloudDNS *runtime.RawExtension `json:"cloudDNS,omitempty"`
 	// DigitalOcean is not supported.
 	DigitalOcean *runtime.RawExtension `json:"digitalocean,omitempty"`
-	// Webhook is not supported.
-	Webhook *runtime.RawExtension `json:"webhook,omitempty"`
 }
 
 // Cloudflare holds a token, or a key with its e-mail address.
@@ -144,4 +143,24 @@ type Route53 struct {
 	SecretAccessKeySecretRef *SecretKey `json:"secretAccessKeySecretRef,omitempty"`
 	// Auth is not supported.
 	Auth *runtime.RawExtension `json:"auth,omitempty"`
+}
+
+// AcmeDNS updates accounts at an acme-dns server, which the user's CNAMEs lead to.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+type AcmeDNS struct {
+	// Host is the URL of the server's API.
+	Host string `json:"host"`
+	// AccountSecretRef holds a JSON object with the account of each domain.
+	AccountSecretRef SecretKey `json:"accountSecretRef"`
+}
+
+// Webhook calls one of cert-manager's webhook solvers through the API server.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+type Webhook struct {
+	GroupName  string `json:"groupName"`
+	SolverName string `json:"solverName"`
+	// Config is passed to the solver as it is.
+	Config *runtime.RawExtension `json:"config,omitempty"`
 }

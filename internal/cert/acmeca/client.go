@@ -21,8 +21,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/base/egress"
 	"github.com/signpost-dev/signpost/internal/base/secret"
-	"github.com/signpost-dev/signpost/internal/cert/work"
 )
 
 const callTimeout = 30 * time.Second
@@ -33,12 +33,14 @@ type Client struct {
 	library   *acme.Client
 	account   acme.Account
 	directory atomic.Pointer[acme.Directory]
+	// calls bounds the calls under way. Each reply brings the nonce for the next call, so few must be fetched.
+	calls chan struct{}
 	// Disowned is called when the CA no longer knows the account.
 	Disowned func()
 }
 
 // New checks the spec. It does no I/O. The account's URL may be empty until Register.
-func New(spec *certmanager.ACME, key crypto.Signer, accountURL string, requests *prometheus.CounterVec) (*Client, error) {
+func New(spec *certmanager.ACME, key crypto.Signer, accountURL string, requests *prometheus.CounterVec, rule egress.Rule) (*Client, error) {
 	server := strings.TrimSpace(spec.Server)
 	if u, err := url.Parse(server); err != nil || u.Host == "" || u.User != nil || u.Scheme != "https" && u.Scheme != "http" {
 		return nil, errors.New("acme.server must be the URL of a directory, such as https://acme-v02.api.letsencrypt.org/directory")
@@ -49,14 +51,14 @@ func New(spec *certmanager.ACME, key crypto.Signer, accountURL string, requests 
 			return nil, errors.New("acme.caBundle holds no PEM certificate")
 		}
 	}
-	base := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, IdleConnTimeout: 30 * time.Second, MaxIdleConnsPerHost: maxRequests}
-	return &Client{
-		spec: spec, account: acme.Account{PrivateKey: key, Location: accountURL}, Disowned: func() {},
-		library: &acme.Client{
-			Directory: server, UserAgent: "signpost", PollTimeout: time.Nanosecond,
-			HTTPClient: &http.Client{Timeout: callTimeout, Transport: transport{work.Limit(base, maxRequests), requests}},
-		},
-	}, nil
+	c := &Client{spec: spec, account: acme.Account{PrivateKey: key, Location: accountURL}, calls: make(chan struct{}, maxRequests), Disowned: func() {}}
+	base := rule.Transport(config)
+	base.MaxConnsPerHost = 2 * maxRequests
+	c.library = &acme.Client{
+		Directory: server, UserAgent: "signpost", PollTimeout: time.Nanosecond,
+		HTTPClient: &http.Client{Timeout: callTimeout, Transport: transport{base, c.wait, requests}},
+	}
+	return c, nil
 }
 
 // AccountURL identifies the account.
@@ -111,7 +113,13 @@ func call[T any](ctx context.Context, c *Client, do func(context.Context) (T, er
 	if _, err := c.readDirectory(ctx); err != nil {
 		return result, t, err
 	}
-	result, err = do(ctx)
+	select {
+	case c.calls <- struct{}{}:
+		result, err = do(ctx)
+		<-c.calls
+	case <-ctx.Done():
+		return result, t, ctx.Err()
+	}
 	err = t.explain(err)
 	if problem, _ := Refused(err); problem.Type == acme.ProblemTypeAccountDoesNotExist && c.account.Location != "" {
 		c.Disowned()
@@ -195,4 +203,15 @@ func (c *Client) Advise(ctx context.Context, leaf *x509.Certificate) (Advice, er
 		advice.Start, advice.End = w.Start, w.End
 	}
 	return advice, nil
+}
+
+// ServerOf is one spelling of the URL of an issuer's directory.
+func ServerOf(spec *certmanager.ACME) string {
+	server := strings.TrimSuffix(strings.TrimSpace(spec.Server), "/")
+	u, err := url.Parse(server)
+	if err != nil {
+		return server
+	}
+	u.Host, u.User = strings.TrimSuffix(strings.ToLower(u.Host), ":443"), nil
+	return u.String()
 }

@@ -82,7 +82,7 @@ func (c *Client) Recover(ctx context.Context, r *pki.Request) (found acme.Order,
 		}
 		for _, address := range list.Orders[:min(len(list.Orders), maxOrders)] {
 			seen++
-			order, err := c.Order(ctx, address)
+			order, _, err := c.Order(ctx, address)
 			same := len(order.Identifiers) == len(want) && !slices.ContainsFunc(want, func(id acme.Identifier) bool { return !slices.Contains(order.Identifiers, id) })
 			if err == nil && same && (order.Status == acme.StatusPending || order.Status == acme.StatusReady) {
 				return order, true
@@ -102,13 +102,14 @@ func (c *Client) order(ctx context.Context, address string) (acme.Order, *tap, e
 	})
 }
 
-// Order reads an order. Its address may come from a Secret that a tenant can write, so it must be at the CA.
-func (c *Client) Order(ctx context.Context, address string) (acme.Order, error) {
+// Order reads an order, and says how long the CA wants to be left alone before the next reading.
+// The address may come from a Secret that a tenant can write, so it must be at the CA.
+func (c *Client) Order(ctx context.Context, address string) (_ acme.Order, pause time.Duration, _ error) {
 	if !SameHost(address, c.account.Location) && !SameHost(address, c.library.Directory) {
-		return acme.Order{}, Refusal{acme.Problem{Detail: "with an order on another host"}}
+		return acme.Order{}, 0, Refusal{acme.Problem{Detail: "with an order on another host"}}
 	}
-	order, _, err := c.order(ctx, address)
-	return order, err
+	order, t, err := c.order(ctx, address)
+	return order, min(t.retryAfter(0), maxPollPause), err
 }
 
 // SameHost reports whether two URLs are at one server.
@@ -126,25 +127,30 @@ func (c *Client) Authorization(ctx context.Context, address string) (acme.Author
 	return authorization, err
 }
 
-// Accept tells the CA to validate a challenge.
-func (c *Client) Accept(ctx context.Context, challenge acme.Challenge) error {
-	_, _, err := call(ctx, c, func(ctx context.Context) (acme.Challenge, error) {
+// Accept tells the CA to validate a challenge, and returns the challenge as it then stands.
+func (c *Client) Accept(ctx context.Context, challenge acme.Challenge) (acme.Challenge, error) {
+	challenge.Error = nil
+	reply, _, err := call(ctx, c, func(ctx context.Context) (acme.Challenge, error) {
 		return c.library.InitiateChallenge(ctx, c.account, challenge)
 	})
-	return err
+	// After a restart, or when another order shares it, it is being validated or has been. The order will tell how that ends.
+	if problem, refused := Refused(err); refused && (problem.Type == acme.ProblemTypeMalformed || problem.Type == acme.ProblemTypeNamespace+"conflict") {
+		return challenge, nil
+	}
+	return reply, err
 }
 
 // Finalize sends the signing request. Read the order afterwards: a CA that
 // calls it not ready may have had the request before, and that is no error here.
-func (c *Client) Finalize(ctx context.Context, order acme.Order, csr []byte) error {
+func (c *Client) Finalize(ctx context.Context, order acme.Order, csr []byte) (pause time.Duration, _ error) {
 	_, t, err := call(ctx, c, func(ctx context.Context) (acme.Order, error) {
 		return c.library.FinalizeOrder(ctx, c.account, order, csr)
 	})
 	var problem acme.Problem
 	if t.err == nil && t.status/100 == 2 || json.Unmarshal(t.body, &problem) == nil && problem.Type == acme.ProblemTypeOrderNotReady {
-		return nil
+		return min(t.retryAfter(0), maxPollPause), nil
 	}
-	return err
+	return 0, err
 }
 
 // Download fetches the preferred chain of a valid order.

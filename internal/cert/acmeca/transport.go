@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,6 +22,9 @@ const (
 	maxReply    = 1 << 20
 	maxRequests = 16
 	maxDetail   = 600
+	maxLink     = 8 << 10
+	// maxPollPause is the longest wait between readings of an order. One CA has asked for a day.
+	maxPollPause = time.Minute
 	// maxPause is the longest Retry-After that is believed: the longest of Let's Encrypt's limits.
 	maxPause = 7 * 24 * time.Hour
 )
@@ -59,7 +63,12 @@ func (t *tap) retryAfter(fallback time.Duration) time.Duration {
 		return min(time.Duration(seconds)*time.Second, maxPause)
 	}
 	if at, err := http.ParseTime(text); err == nil {
-		return min(time.Until(at), maxPause)
+		// The date is by the CA's clock, so it is compared with the CA's own date.
+		now, err := http.ParseTime(t.header.Get("Date"))
+		if err != nil {
+			now = time.Now()
+		}
+		return min(at.Sub(now), maxPause)
 	}
 	return fallback
 }
@@ -101,7 +110,26 @@ func (r Refusal) Error() string {
 	for _, sub := range r.Problem.Subproblems {
 		text += "; " + sub.Detail
 	}
-	return fmt.Sprintf("the CA answered %.*s", maxDetail, strings.Join(strings.Fields(text), " "))
+	return "the CA answered " + shorten(text)
+}
+
+// shorten cuts a text between words, and keeps its last link whole. Let's Encrypt ends with a long one that lifts a pause.
+func shorten(text string) string {
+	words := strings.Fields(text)
+	kept, length := 0, 0
+	for ; kept < len(words) && length+len(words[kept]) <= maxDetail; kept++ {
+		length += len(words[kept]) + 1
+	}
+	short := strings.Join(words[:kept], " ")
+	if kept == len(words) {
+		return short
+	}
+	for _, word := range slices.Backward(words[kept:]) {
+		if strings.HasPrefix(word, "https://") && len(word) <= maxLink {
+			return short + " … " + word
+		}
+	}
+	return short + " …"
 }
 
 // Refused returns the problem behind an error that asking again will not mend.
@@ -112,7 +140,9 @@ func Refused(err error) (acme.Problem, bool) {
 }
 
 type transport struct {
-	next     http.RoundTripper
+	next http.RoundTripper
+	// wait paces the requests.
+	wait     func(*http.Request) (done func(), err error)
 	requests *prometheus.CounterVec
 }
 
@@ -136,6 +166,11 @@ func (tr transport) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func (tr transport) fetch(r *http.Request, t *tap) error {
 	t.status = 0
+	done, err := tr.wait(r)
+	defer done()
+	if err != nil {
+		return err
+	}
 	response, err := tr.next.RoundTrip(r)
 	if err != nil {
 		tr.requests.WithLabelValues(r.URL.Host, r.Method, "999").Inc()

@@ -1,4 +1,5 @@
-// Package dns01 turns an issuer's DNS-01 solver into challenges for the engine's zone writers.
+// Package dns01 writes and removes the TXT records of an issuer's DNS-01 solver: through
+// the engine's zone writers, through a webhook solver, or at an acme-dns server.
 package dns01
 
 import (
@@ -7,17 +8,20 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
+	"net"
 	"path"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/api/descriptor"
+	"github.com/signpost-dev/signpost/internal/base/egress"
+	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/base/secret"
 	"github.com/signpost-dev/signpost/internal/dns/engine"
 	"github.com/signpost-dev/signpost/internal/dns/lookup"
+	"github.com/signpost-dev/signpost/internal/dns/provider"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
@@ -31,13 +35,21 @@ type Solver struct {
 	key string
 	// account is nil where signpost's own providers are used.
 	account descriptor.SolverAccount
+	// service is set for a solver that does not write through the engine.
+	service service
 }
 
 // Scope is what a solver may use.
 type Scope struct {
 	// Tenant says that the issuer is namespaced.
-	Tenant   bool
-	Resolver lookup.Resolver
+	Tenant bool
+	// Namespace holds the issuer's Secrets.
+	Namespace string
+	Resolver  lookup.Resolver
+	// Egress limits where the solver may direct requests.
+	Egress egress.Rule
+	// API is the cluster's, which webhook solvers are a part of.
+	API rest.Interface
 	// Read fetches a value from a Secret in the issuer's namespace.
 	Read func(certmanager.SecretKey) ([]byte, error)
 }
@@ -45,8 +57,8 @@ type Scope struct {
 // Unsupported names the provider of a solver that signpost lacks, or is "".
 func Unsupported(spec *certmanager.DNS01) string {
 	for name, given := range map[string]*runtime.RawExtension{
-		"acmeDNS": spec.AcmeDNS, "akamai": spec.Akamai, "azureDNS": spec.AzureDNS,
-		"cloudDNS": spec.CloudDNS, "digitalocean": spec.DigitalOcean, "webhook": spec.Webhook,
+		"akamai": spec.Akamai, "azureDNS": spec.AzureDNS,
+		"cloudDNS": spec.CloudDNS, "digitalocean": spec.DigitalOcean,
 	} {
 		if given != nil {
 			return name
@@ -60,7 +72,7 @@ func Unsupported(spec *certmanager.DNS01) string {
 
 // UsesProviders reports whether a solver names no provider, and so uses signpost's own.
 func UsesProviders(spec *certmanager.DNS01) bool {
-	return !descriptor.HasSolver(spec) && Unsupported(spec) == ""
+	return !descriptor.HasSolver(spec) && spec.Webhook == nil && spec.AcmeDNS == nil && Unsupported(spec) == ""
 }
 
 // New reads a solver and its credentials.
@@ -70,9 +82,7 @@ func New(spec *certmanager.DNS01, scope Scope) (*Solver, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(servers) > 0 {
-		s.Resolver.Servers = servers
-	}
+	s.Resolver = s.Resolver.For(servers, scope.Egress)
 	digest := sha256.New()
 	_ = json.NewEncoder(digest).Encode([]any{spec, scope.Tenant})
 	var unread error
@@ -85,35 +95,33 @@ func New(spec *certmanager.DNS01, scope Scope) (*Solver, error) {
 		_ = json.NewEncoder(digest).Encode(value)
 		return secret.New(string(value))
 	}
-	s.account, err = descriptor.NewSolver(spec, descriptor.SolverInput{Tenant: scope.Tenant, Secret: read})
+	switch {
+	case spec.Webhook != nil:
+		s.service, err = newWebhook(spec.Webhook, scope)
+	case spec.AcmeDNS != nil:
+		// The user's CNAME is the only way to an acme-dns account.
+		s.cnames = ""
+		s.service, err = newAcmeDNS(spec.AcmeDNS, read(&spec.AcmeDNS.AccountSecretRef), scope)
+	default:
+		s.account, err = descriptor.NewSolver(spec, descriptor.SolverInput{Tenant: scope.Tenant, Secret: read})
+	}
+	if spec.RFC2136 != nil && s.account != nil {
+		s.account = checkingServer(s.account, spec.RFC2136.Nameserver, scope.Egress)
+	}
 	s.key = hex.EncodeToString(digest.Sum(nil)[:8])
 	return s, cmp.Or(unread, err)
 }
 
-// NameFor is where a domain's TXT record stands unless a CNAME leads elsewhere.
-func NameFor(domain string) record.Name {
-	return record.Name(strings.TrimPrefix(domain, "*.")).Child("_acme-challenge")
-}
-
-// Locate is the name at which the CA will look for a domain's TXT record.
-func (s *Solver) Locate(ctx context.Context, domain string) (record.Name, error) {
-	name := NameFor(domain)
-	if len(name) > record.MaxName {
-		return "", fmt.Errorf("%s is too long for DNS-01", domain)
+// checkingServer applies a rule to the name server of an account before each use.
+func checkingServer(account descriptor.SolverAccount, server string, rule egress.Rule) descriptor.SolverAccount {
+	address, _ := record.ParseServer(server, "53") // The account has accepted it.
+	host, _, _ := net.SplitHostPort(address)
+	return func(ctx context.Context, name record.Name) (provider.Provider, string, error) {
+		if err := rule.CheckHost(ctx, host); err != nil {
+			return nil, "", fault.NeedsPerson(provider.ReasonAccessDenied, "rfc2136.nameserver: %w", err)
+		}
+		return account(ctx, name)
 	}
-	if s.cnames == "None" {
-		return name, nil
-	}
-	return s.Resolver.Follow(ctx, name, s.cnames == "Follow")
-}
-
-// Proves reports whether name is a place for a domain's TXT record.
-func (s *Solver) Proves(ctx context.Context, name record.Name, domain string) bool {
-	if name == NameFor(domain) {
-		return true
-	}
-	located, _ := s.Locate(ctx, domain)
-	return name == located
 }
 
 // Record is one challenge's TXT value, and whose it is.
@@ -134,6 +142,7 @@ func (s *Solver) Challenge(ctx context.Context, r Record) (engine.Challenge, err
 	if err != nil {
 		return c, err
 	}
-	c.Solver = &engine.Solver{Key: path.Join(s.key, scope), Provider: p}
+	key := path.Join(s.key, scope)
+	c.Solver = &engine.Solver{Key: key, Provider: listingFor(key, p)}
 	return c, nil
 }

@@ -10,18 +10,24 @@ import (
 	"github.com/signpost-dev/signpost/internal/cert/acmeca"
 	"github.com/signpost-dev/signpost/internal/cert/dns01"
 	"github.com/signpost-dev/signpost/internal/cert/pki"
+	"github.com/signpost-dev/signpost/internal/cert/vault"
 	"github.com/signpost-dev/signpost/internal/cert/work"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
-// Issuer is one that can sign: through Authority or through ACME.
+// Issuer is one that can sign: through Authority, ACME or Vault.
 type Issuer struct {
 	Spec       certmanager.IssuerSpec
 	Generation int64
 	// Revision changes with the spec and with every Secret that it names.
 	Revision  string
 	Authority *pki.Authority
-	ACME      *acmeca.Client
+	// CA is what the Authority of a ca issuer passes on.
+	CA    *pki.CA
+	ACME  *acmeca.Client
+	Vault *vault.Client
+	// Recheck has the issuer set up again, after a failure that may be its own.
+	Recheck func()
 	// Solvers are in the order of SolversOf.
 	Solvers []Solver
 	// Current ends when the issuer is changed or deleted.
@@ -31,12 +37,15 @@ type Issuer struct {
 	account *certmanager.ACMEStatus
 }
 
-// expiry is the first moment at which the issuer's CA can no longer sign; zero if it has none.
-func (i *Issuer) expiry() time.Time {
-	if i.Authority == nil || i.Authority.Signer == nil {
-		return time.Time{}
+// nextCheck is when the issuer may have stopped working with no change in the cluster; zero for never.
+func (i *Issuer) nextCheck() time.Time {
+	switch {
+	case i.CA != nil:
+		return i.CA.Until.Add(time.Second)
+	case i.Vault != nil:
+		return time.Now().Add(vaultInterval)
 	}
-	return i.Authority.Signer.Leaf().NotAfter.Add(time.Second)
+	return time.Time{}
 }
 
 // Solver is a solver with its values parsed and its credentials read.
@@ -46,6 +55,8 @@ type Solver struct {
 	Wait time.Duration
 	// DNS is nil for HTTP-01.
 	DNS *dns01.Solver
+	// Err is why it cannot be used. That stops only the names which it selects.
+	Err error
 }
 
 // KeyOf is the key of the issuer that an object in namespace refers to.

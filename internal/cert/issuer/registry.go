@@ -13,10 +13,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/cert/vault"
 	"github.com/signpost-dev/signpost/internal/cert/work"
 	"github.com/signpost-dev/signpost/internal/dns/lookup"
 	"github.com/signpost-dev/signpost/internal/kube"
@@ -45,6 +48,8 @@ type Config struct {
 type Registry struct {
 	Config
 	Queue *work.Queue
+	// api calls paths that have no Go type.
+	api rest.Interface
 
 	mu       sync.Mutex
 	results  map[work.Key]result
@@ -63,6 +68,7 @@ type result struct {
 // NewRegistry makes a Registry that works until ctx ends.
 func NewRegistry(ctx context.Context, c Config) *Registry {
 	r := &Registry{Config: c, results: map[work.Key]result{}, disowned: map[work.Key]bool{}, news: make(chan struct{})}
+	r.api = discovery.NewDiscoveryClientForConfigOrDie(c.Cluster.Env.Config).RESTClient()
 	r.Queue = work.NewQueue(ctx, c.Cluster.Log.With("kind", certmanager.KindIssuer), r.pass)
 	return r
 }
@@ -78,12 +84,17 @@ type object struct {
 func (o object) key() work.Key { return client.ObjectKeyFromObject(o) }
 
 func get(ctx context.Context, from client.Reader, key work.Key) (object, error) {
+	o := objectFor(key)
+	return o, from.Get(ctx, key, o.Object)
+}
+
+func objectFor(key work.Key) object {
 	namespaced, global := &certmanager.Issuer{}, &certmanager.ClusterIssuer{}
 	o := object{namespaced, certmanager.KindIssuer, &namespaced.Spec, &namespaced.Status}
 	if key.Namespace == "" {
 		o = object{global, certmanager.KindClusterIssuer, &global.Spec, &global.Status}
 	}
-	return o, from.Get(ctx, key, o.Object)
+	return o
 }
 
 // SpecOf reads an issuer's spec.
@@ -145,7 +156,8 @@ func (r *Registry) notFound(ctx context.Context, kind string, key work.Key) erro
 
 func (r *Registry) pass(ctx context.Context, key work.Key) (time.Time, error) {
 	reader := r.Needs.Begin(r.Cluster, r.Queue, key)
-	o, err := get(ctx, r.Cluster, key)
+	o := objectFor(key)
+	warnings, err := GetNotingIgnored(ctx, r.Cluster, o.kind, key, o.Object)
 	if apierrors.IsNotFound(err) {
 		r.publish(key, result{})
 		r.Cluster.Env.Events.Forget(kube.Ref{Kind: o.kind, Namespace: key.Namespace, Name: key.Name})
@@ -162,14 +174,19 @@ func (r *Registry) pass(ctx context.Context, key work.Key) (time.Time, error) {
 	}
 	outcome := result{uid: o.GetUID(), generation: o.GetGeneration(), issuer: issuer, err: failure}
 	r.publish(key, outcome)
-	if err := r.report(ctx, o, outcome); err != nil {
+	if err := r.report(ctx, o, outcome, warnings); err != nil {
 		return time.Time{}, err
 	}
-	if fault.Of(failure, "").Kind == fault.Person && reason != ReasonRegisterFailed {
+	if fault.Of(failure, "").Kind == fault.Person && reason != ReasonRegisterFailed && reason != vault.ReasonError {
 		// Only a change of the spec or of a Secret can mend it, and that wakes the issuer.
 		failure = nil
 	}
-	return issuer.expiry(), failure
+	for _, solver := range issuer.Solvers {
+		if solver.Err != nil && fault.Of(solver.Err, "").Kind != fault.Person {
+			failure = cmp.Or(failure, solver.Err)
+		}
+	}
+	return issuer.nextCheck(), failure
 }
 
 // publish keeps the issuer that is in use if the new one is made of the same.
@@ -192,6 +209,7 @@ func (r *Registry) publish(key work.Key, next result) {
 	}
 	if issuer := next.issuer; issuer != nil {
 		issuer.Current, issuer.retire = context.WithCancel(context.Background())
+		issuer.Recheck = func() { r.Queue.Wake(key) }
 		if delete(r.disowned, key); issuer.ACME != nil {
 			issuer.ACME.Disowned = sync.OnceFunc(func() { r.disown(key) })
 		}
@@ -204,6 +222,13 @@ func (r *Registry) publish(key work.Key, next result) {
 	r.news = make(chan struct{})
 	r.mu.Unlock()
 	r.Needs.Changed(certmanager.KindIssuer, key)
+}
+
+// current is the issuer that is in use, or nil.
+func (r *Registry) current(key work.Key) *Issuer {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.results[key].issuer
 }
 
 func (r *Registry) disown(key work.Key) {
@@ -219,17 +244,24 @@ func (r *Registry) isDisowned(key work.Key) bool {
 	return r.disowned[key]
 }
 
-func (r *Registry) report(ctx context.Context, o object, outcome result) error {
+func (r *Registry) report(ctx context.Context, o object, outcome result, warnings []kube.Warning) error {
 	ready := certmanager.Condition{Type: certmanager.Ready, Status: metav1.ConditionTrue, ObservedGeneration: o.GetGeneration()}
 	before, _ := o.DeepCopyObject().(client.Object)
 	old := *o.status.DeepCopy()
-	var warnings []kube.Warning
 	switch {
 	case outcome.err != nil:
 		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, fault.Of(outcome.err, "").Reason, outcome.err.Error()
-		warnings = []kube.Warning{{Reason: ready.Reason, Message: ready.Message}}
+		warnings = append(warnings, kube.Warning{Reason: ready.Reason, Message: ready.Message})
 	case o.spec.ACME != nil:
 		ready.Reason, ready.Message, o.status.ACME = ReasonRegistered, "The account is registered", outcome.issuer.account
+		for _, solver := range outcome.issuer.Solvers {
+			if solver.Err != nil {
+				ready.Message = "The account is registered, but names wait that need " + solver.Err.Error()
+				warnings = append(warnings, kube.Warning{Reason: fault.Of(solver.Err, "").Reason, Message: solver.Err.Error()})
+			}
+		}
+	case o.spec.Vault != nil:
+		ready.Reason, ready.Message = ReasonVaultVerified, "Vault is unsealed and accepts the login"
 	case o.spec.CA != nil:
 		ready.Reason, ready.Message = ReasonKeyPairVerified, "The CA can sign"
 	default:

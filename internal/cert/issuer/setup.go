@@ -11,12 +11,14 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/base/egress"
 	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/base/flagtype"
 	"github.com/signpost-dev/signpost/internal/base/secret"
@@ -67,42 +69,52 @@ func (s *setup) build(ctx context.Context) (issuer *Issuer, err error) {
 	case spec.ACME != nil:
 		err = s.buildACME(ctx, issuer)
 	case spec.CA != nil:
-		issuer.Authority, err = s.authority(ctx, spec.CA)
+		err = s.buildCA(ctx, issuer)
 	case spec.SelfSigned != nil:
 		issuer.Authority = &pki.Authority{CRLDistributionPoints: spec.SelfSigned.CRLDistributionPoints}
 	case spec.Vault != nil:
-		err = fault.NeedsPerson(ReasonUnsupported, "signpost has no Vault issuer; use acme (which Vault can serve), ca or selfSigned")
+		err = s.buildVault(ctx, issuer)
 	case spec.Venafi != nil:
-		err = fault.NeedsPerson(ReasonUnsupported, "signpost has no Venafi issuer; use acme, ca or selfSigned")
+		err = fault.NeedsPerson(ReasonUnsupported, "signpost has no Venafi issuer; use acme, ca, selfSigned or vault")
 	default:
-		err = fault.NeedsPerson(ReasonInvalidConfig, "give one of acme, ca and selfSigned")
+		err = fault.NeedsPerson(ReasonInvalidConfig, "give one of acme, ca, selfSigned and vault")
 	}
-	issuer.Revision = hex.EncodeToString(s.inputs.Sum(nil)[:8])
+	issuer.Revision = s.revision()
 	return issuer, err
 }
 
-func (s *setup) authority(ctx context.Context, spec *certmanager.CA) (*pki.Authority, error) {
+func (s *setup) revision() string { return hex.EncodeToString(s.inputs.Sum(nil)[:8]) }
+
+// egress limits where a namespaced Issuer, which is a tenant's, may direct requests.
+func (s *setup) egress() egress.Rule {
+	if s.object.GetNamespace() == "" {
+		return nil
+	}
+	return egress.NoMetadata
+}
+
+func (s *setup) buildCA(ctx context.Context, issuer *Issuer) error {
+	spec := issuer.Spec.CA
 	stored, err := s.reader.Secret(ctx, s.namespace, spec.SecretName)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	name := s.namespace + "/" + spec.SecretName
 	if stored == nil {
-		return nil, fault.NeedsPerson(ReasonNoKeyPair, "the Secret %s does not exist", name)
+		return fault.NeedsPerson(ReasonNoKeyPair, "the Secret %s does not exist", name)
 	}
 	held, err := tlssecret.Read(stored)
-	switch {
-	case err != nil:
-		return nil, fault.NeedsPerson(ReasonInvalidKeyPair, "in the Secret %s, %w", name, err)
-	case !held.Leaf().IsCA:
-		return nil, fault.NeedsPerson(ReasonInvalidKeyPair, "the certificate in the Secret %s is not a CA; set isCA: true on its Certificate", name)
-	case time.Now().After(held.Leaf().NotAfter):
-		return nil, fault.NeedsPerson(ReasonInvalidKeyPair, "the CA in the Secret %s has expired", name)
+	if err == nil {
+		issuer.CA, err = held.AsCA(time.Now())
+	}
+	if err != nil {
+		return fault.NeedsPerson(ReasonInvalidKeyPair, "in the Secret %s, %w", name, err)
 	}
 	s.inputs.Write(pki.EncodeChain(append(held.Chain, held.CA...)))
-	return &pki.Authority{
+	issuer.Authority = &pki.Authority{
 		Signer: held.Pair, CRLDistributionPoints: spec.CRLDistributionPoints, OCSPServers: spec.OCSPServers, IssuingCertificateURLs: spec.IssuingCertificateURLs,
-	}, nil
+	}
+	return nil
 }
 
 func (s *setup) buildACME(ctx context.Context, issuer *Issuer) error {
@@ -110,9 +122,16 @@ func (s *setup) buildACME(ctx context.Context, issuer *Issuer) error {
 	for i, given := range SolversOf(spec) {
 		solver, err := s.solver(ctx, given)
 		if err != nil {
-			return fmt.Errorf("solver %d: %w", i+1, err)
+			solver.DNS, solver.Err = nil, fmt.Errorf("solver %d: %w", i+1, err)
+			fmt.Fprintln(s.inputs, solver.Err)
+			if fault.Of(err, "").Reason == "" {
+				return solver.Err
+			}
 		}
 		issuer.Solvers = append(issuer.Solvers, solver)
+	}
+	if !slices.ContainsFunc(issuer.Solvers, func(s Solver) bool { return s.Err == nil }) {
+		return issuer.Solvers[0].Err
 	}
 	key, err := s.accountKey(ctx, spec)
 	if err != nil {
@@ -122,7 +141,7 @@ func (s *setup) buildACME(ctx context.Context, issuer *Issuer) error {
 	if known := s.object.status.ACME; known != nil && s.trustsStatus() && known.LastRegisteredEmail == spec.Email && known.LastPrivateKeyHash == account.LastPrivateKeyHash {
 		account.URI = known.URI
 	}
-	if issuer.ACME, err = acmeca.New(spec, key, account.URI, s.Requests); err != nil {
+	if issuer.ACME, err = acmeca.New(spec, key, account.URI, s.Requests, s.egress()); err != nil {
 		return fault.NeedsPerson(ReasonInvalidConfig, "%w", err)
 	}
 	if account.URI == "" {
@@ -166,7 +185,7 @@ func (s *setup) solver(ctx context.Context, given certmanager.Solver) (solver So
 	}
 	var unreadable error
 	solver.DNS, err = dns01.New(given.DNS01, dns01.Scope{
-		Tenant: s.object.GetNamespace() != "", Resolver: s.Resolver,
+		Tenant: s.object.GetNamespace() != "", Namespace: s.namespace, Resolver: s.Resolver, Egress: s.egress(), API: s.api,
 		Read: func(ref certmanager.SecretKey) ([]byte, error) {
 			value, err := s.reader.Value(ctx, s.namespace, ref)
 			if err != nil && fault.Of(err, "").Kind != fault.Person {

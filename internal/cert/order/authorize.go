@@ -11,24 +11,18 @@ import (
 	"github.com/mholt/acmez/v3/acme"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/signpost-dev/signpost/internal/api/certmanager"
-	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/base/wait"
-	"github.com/signpost-dev/signpost/internal/cert/acmeca"
 	"github.com/signpost-dev/signpost/internal/cert/dns01"
-	"github.com/signpost-dev/signpost/internal/cert/http01"
 	"github.com/signpost-dev/signpost/internal/cert/issuer"
-	"github.com/signpost-dev/signpost/internal/dns/claim"
-	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
 const (
-	// ReasonNoSolver means that none of the issuer's solvers can prove one of the names.
-	ReasonNoSolver = "NoSolver"
 	// ReasonCheckSkipped means that signpost could not see a challenge itself, and let the CA try anyway.
 	ReasonCheckSkipped = "ChallengeUnconfirmed"
 	// ReasonHidesWildcard means that a challenge's TXT record stops someone else's wildcard from answering for the name.
 	ReasonHidesWildcard = "ChallengeHidesWildcard"
+	// ReasonChallengeRetried means that the CA could not validate a challenge, and keeps it open for another try.
+	ReasonChallengeRetried = "ChallengeRetried"
 )
 
 // atOnce is how many of one order's challenges are worked on together.
@@ -37,10 +31,13 @@ const atOnce = 100
 // proof is a challenge on its way to the CA.
 type proof struct {
 	Challenge
-	atCA   acme.Challenge
-	solver issuer.Solver
-	// zone holds the TXT record, by the provider's word.
-	zone record.Name
+	// authorization is a URL. atCA is the challenge as the CA last gave it.
+	authorization string
+	atCA          acme.Challenge
+	spec          issuer.Solver
+	solver        solver
+	// doubt is why the check of it gave up.
+	doubt error
 }
 
 func each[T any](ctx context.Context, items []T, do func(context.Context, int, T) error) error {
@@ -50,84 +47,6 @@ func each[T any](ctx context.Context, items []T, do func(context.Context, int, T
 		group.Go(func() error { return do(ctx, i, item) })
 	}
 	return group.Wait()
-}
-
-// Check finds, without asking the CA, what would keep an order from succeeding.
-// An open order is checked too: a tenant can write the ledger, and the CA may ask for no proof.
-func (j *Job) Check(ctx context.Context) error {
-	if next := j.Ledger.NextOrder(); !j.resumes() && time.Now().Before(next) {
-		cause := fmt.Sprintf("%d orders in a row gave no certificate", j.Ledger.Orders)
-		if f := j.Ledger.Failure; f != nil {
-			cause += ", the last because " + f.Message
-		}
-		return fault.WaitUntil(next, ReasonTooOften, "%s", cause)
-	}
-	if err := j.checkNames(ctx); err != nil {
-		return fault.NeedsPerson(fault.Of(err, ReasonNoSolver).Reason, "%v", err)
-	}
-	return nil
-}
-
-func (j *Job) checkNames(ctx context.Context) error {
-	// A CA that binds accounts may know the names already, and ask for no proof.
-	// The allow rules still hold for a ClusterIssuer, whose account all namespaces share.
-	bound := j.Issuer.Spec.ACME.ExternalAccountBinding != nil && len(j.Issuer.Spec.ACME.Solvers) == 0
-	if bound && j.IssuerRef.Kind != certmanager.KindClusterIssuer {
-		return nil
-	}
-	ids := acmeca.Identifiers(j.Spec)
-	errs := make([]error, len(ids))
-	_ = each(ctx, ids, func(ctx context.Context, i int, id acme.Identifier) error {
-		err := j.checkName(ctx, id)
-		if reason := fault.Of(err, "").Reason; !bound || reason != ReasonNoSolver && reason != string(claim.ReasonNoZone) {
-			errs[i] = err
-		}
-		if fault.Of(errs[i], "").Kind == fault.Person {
-			j.Unprovable(j.Requester, id.Value, errs[i])
-		}
-		return nil
-	})
-	// The first in order, so that the message is the same each time.
-	return cmp.Or(errs...)
-}
-
-func (j *Job) checkName(ctx context.Context, id acme.Identifier) error {
-	solver, err := j.choose(id.Value, issuer.Offer{DNS: id.Type == "dns", HTTP: !strings.HasPrefix(id.Value, "*.")})
-	if err != nil {
-		return err
-	}
-	if solver.DNS == nil {
-		_, err = j.HTTP.Address(ctx)
-		return err
-	}
-	if !dns01.UsesProviders(solver.DNS01) {
-		return nil
-	}
-	name, err := solver.DNS.Locate(ctx, id.Value)
-	if err != nil {
-		return fault.NeedsPerson(ReasonNoSolver, "%w", err)
-	}
-	challenge, err := solver.DNS.Challenge(ctx, dns01.Record{Name: name, Namespace: j.Requester.Namespace, Domain: id.Value})
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, providerPatience)
-	defer cancel()
-	return j.Engine.CanPresent(ctx, challenge)
-}
-
-func (j *Job) choose(domain string, offer issuer.Offer) (issuer.Solver, error) {
-	i := issuer.Choose(issuer.SolversOf(j.Issuer.Spec.ACME), domain, j.Requester.Labels, offer)
-	if i >= 0 {
-		return j.Issuer.Solvers[i], nil
-	}
-	hint := "check the selectors"
-	if !offer.HTTP {
-		hint = "it needs a dns01 solver"
-	} else if !offer.DNS {
-		hint = "it needs an http01 solver"
-	}
-	return issuer.Solver{}, fault.NeedsPerson(ReasonNoSolver, "no solver of the issuer is for %s; %s", domain, hint)
 }
 
 // authorize records the challenges, puts them in place, looks at them and hands them to the CA.
@@ -140,40 +59,162 @@ func (j *Job) authorize(ctx context.Context, order acme.Order) error {
 	if err != nil {
 		return err
 	}
-	proofs = slices.DeleteFunc(proofs, func(p *proof) bool { return p == nil })
+	j.proofs = slices.DeleteFunc(proofs, func(p *proof) bool { return p == nil })
 	var live []Challenge
-	for _, p := range proofs {
+	var together []*proof
+	var accounts []string
+	inTurns := map[string][]*proof{}
+	for _, p := range j.proofs {
 		live = append(live, p.Challenge)
+		account := p.spec.DNS.SmallAccount(p.Domain)
+		if account == "" {
+			together = append(together, p)
+		} else if inTurns[account] = append(inTurns[account], p); len(inTurns[account]) == 1 {
+			accounts = append(accounts, account)
+		}
 	}
 	j.Ledger.setChallenges(live)
-	if err := j.Ledger.Save(ctx); err != nil || len(proofs) == 0 {
+	if err := j.Ledger.Save(ctx); err != nil {
 		return err
 	}
+	if err := j.submit(ctx, together); err != nil {
+		return err
+	}
+	for _, account := range accounts {
+		for turn := range slices.Chunk(inTurns[account], dns01.SmallAccountValues) {
+			if err := j.takeTurn(ctx, account, turn); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
 
+// takeTurn has an account that keeps few values to itself until the CA has validated them.
+func (j *Job) takeTurn(ctx context.Context, account string, proofs []*proof) error {
+	stored, _ := j.accounts.LoadOrStore(account, make(chan struct{}, 1))
+	turn, _ := stored.(chan struct{})
+	j.Step("waiting for other orders that use the acmeDNS account of " + proofs[0].Domain)
+	select {
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	err := j.submit(ctx, proofs)
+	if err == nil && !wait.Poll(ctx, caPatience, func() bool {
+		err = j.review(ctx, proofs)
+		return err != nil || !slices.ContainsFunc(proofs, func(p *proof) bool { return p.atCA.Status != acme.StatusValid })
+	}) {
+		err = fmt.Errorf("the CA leaves the challenge for %s open", proofs[0].Domain)
+	}
+	return err
+}
+
+// submit puts challenges in place, waits until they can be seen, and asks the CA to validate them.
+func (j *Job) submit(ctx context.Context, proofs []*proof) error {
+	if len(proofs) == 0 {
+		return nil
+	}
 	j.Step("putting the challenge for " + proofs[0].Domain + more(proofs) + " in place")
-	if err := each(ctx, proofs, j.present); err != nil {
+	err := each(ctx, proofs, func(ctx context.Context, _ int, p *proof) error {
+		ctx, cancel := context.WithTimeout(ctx, providerPatience)
+		defer cancel()
+		return p.solver.present(ctx, p.Challenge)
+	})
+	proofs = slices.DeleteFunc(slices.Clone(proofs), func(p *proof) bool { return p.atCA.Status != acme.StatusPending })
+	if err != nil || len(proofs) == 0 {
 		return err
 	}
-	proofs = slices.DeleteFunc(proofs, func(p *proof) bool { return p.atCA.Status != acme.StatusPending })
-	if len(proofs) > 0 {
-		j.Step("waiting until " + proofs[0].where() + more(proofs) + " can be seen")
+	j.Step("waiting until " + proofs[0].where() + more(proofs) + " can be seen")
+	// All wait at once, or each hundred would take the provider's pause again.
+	var waiting errgroup.Group
+	for _, p := range proofs {
+		waiting.Go(func() error {
+			p.doubt = p.await(ctx)
+			return nil
+		})
 	}
-	doubts := make([]error, len(proofs))
-	_ = each(ctx, proofs, func(ctx context.Context, i int, p *proof) error {
-		doubts[i] = j.look(ctx, p)
+	_ = waiting.Wait()
+	if doubt := firstDoubt(proofs); doubt != nil && ctx.Err() == nil {
+		j.Warn(ReasonCheckSkipped, doubt.Error()+"; asking the CA to validate anyway")
+	}
+	if err := each(ctx, proofs, j.accept); err != nil {
+		return err
+	}
+	return j.judge(proofs)
+}
+
+func firstDoubt(proofs []*proof) (doubt error) {
+	for _, p := range proofs {
+		doubt = cmp.Or(doubt, p.doubt)
+	}
+	return doubt
+}
+
+func (p *proof) await(ctx context.Context) error {
+	const longestWait = 30 * time.Minute
+	if p.spec.WaitInsteadOfSelfCheck != "" {
+		wait.Sleep(ctx, min(p.spec.Wait, longestWait))
 		return nil
-	})
-	if j.doubt = cmp.Or(doubts...); j.doubt != nil && ctx.Err() == nil {
-		j.Warn(ReasonCheckSkipped, j.doubt.Error()+"; asking the CA to validate anyway")
 	}
-	return each(ctx, proofs, func(ctx context.Context, _ int, p *proof) error {
-		err := j.Issuer.ACME.Accept(ctx, p.atCA)
-		if problem, refused := acmeca.Refused(err); refused && problem.Type == acme.ProblemTypeMalformed {
-			// It is no longer pending, as when another order shares it; the order will tell how it ended.
+	return p.solver.await(ctx, p.Challenge)
+}
+
+func (j *Job) accept(ctx context.Context, _ int, p *proof) error {
+	reply, err := j.Issuer.ACME.Accept(ctx, p.atCA)
+	if err == nil {
+		p.atCA.Status, p.atCA.Error = reply.Status, reply.Error
+	}
+	return err
+}
+
+// review reads the open challenges again, for CAs that tell of a failure only
+// there. One that the CA has failed and left pending is handed to it again.
+func (j *Job) review(ctx context.Context, proofs []*proof) error {
+	err := each(ctx, proofs, func(ctx context.Context, i int, p *proof) error {
+		if p.atCA.Status == acme.StatusValid {
 			return nil
 		}
-		return err
+		authorization, err := j.Issuer.ACME.Authorization(ctx, p.authorization)
+		if err != nil {
+			return err
+		}
+		if at := slices.IndexFunc(authorization.Challenges, func(c acme.Challenge) bool { return c.URL == p.atCA.URL }); at >= 0 {
+			p.atCA = authorization.Challenges[at]
+		}
+		if p.atCA.Status == acme.StatusPending && p.atCA.Error != nil {
+			return j.accept(ctx, i, p)
+		}
+		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return j.judge(proofs)
+}
+
+// judge ends the order if a challenge is invalid, and shows the error of one that the CA keeps open.
+func (j *Job) judge(proofs []*proof) error {
+	var invalid []failedChallenge
+	var open string
+	for _, p := range proofs {
+		failed := failedChallenge{p.Domain, p.atCA.Error}
+		if p.atCA.Status == acme.StatusInvalid {
+			invalid = append(invalid, failed)
+		} else if p.atCA.Status != acme.StatusValid && p.atCA.Error != nil {
+			open = cmp.Or(open, failed.String())
+		}
+	}
+	if len(invalid) > 0 {
+		return j.failed(invalid)
+	}
+	if open != "" && open != j.lastError {
+		j.Warn(ReasonChallengeRetried, open)
+		j.Step("waiting for the CA to try again: " + open)
+	}
+	j.lastError = open
+	return nil
 }
 
 func more(proofs []*proof) string {
@@ -183,11 +224,11 @@ func more(proofs []*proof) string {
 	return fmt.Sprintf(" (and %d more)", len(proofs)-1)
 }
 
-func (p *proof) where() string {
-	if p.IsDNS() {
-		return "the TXT record at " + string(p.Record)
+func (c Challenge) where() string {
+	if c.IsDNS() {
+		return "the TXT record at " + string(c.Record)
 	}
-	return "the HTTP-01 answer for " + p.Domain
+	return "the HTTP-01 answer for " + c.Domain
 }
 
 // prepare returns nil for an authorization that needs no proof.
@@ -196,70 +237,24 @@ func (j *Job) prepare(ctx context.Context, address string) (*proof, error) {
 	if err != nil || authorization.Status != acme.StatusPending {
 		return nil, err
 	}
-	p := &proof{Challenge: Challenge{Domain: strings.ToLower(authorization.IdentifierValue())}}
-	if !slices.Contains(j.Spec.Hosts(), p.Domain) {
-		return nil, finalError{error: fmt.Errorf("the CA asks for proof of %.253q, which was not ordered", p.Domain)}
+	domain := strings.ToLower(authorization.IdentifierValue())
+	if !slices.Contains(j.Spec.Hosts(), domain) {
+		return nil, Final(fmt.Errorf("the CA asks for proof of %.253q, which was not ordered", domain))
 	}
 	offered := map[string]acme.Challenge{}
 	for _, challenge := range authorization.Challenges {
 		offered[challenge.Type] = challenge
 	}
 	byDNS, byHTTP := offered[acme.ChallengeTypeDNS01], offered[acme.ChallengeTypeHTTP01]
-	if p.solver, err = j.choose(p.Domain, issuer.Offer{DNS: byDNS.URL != "", HTTP: byHTTP.URL != ""}); err != nil {
+	p := &proof{authorization: address, atCA: byHTTP}
+	if p.spec, err = j.choose(domain, issuer.Offer{DNS: byDNS.URL != "", HTTP: byHTTP.URL != ""}); err != nil {
 		return nil, err
 	}
-	if p.solver.DNS == nil {
-		p.atCA, p.Value = byHTTP, byHTTP.KeyAuthorization
-		p.Route = j.httpChallenge(p).Route()
-	} else {
-		p.atCA, p.Value, p.Issuer, p.Solver = byDNS, byDNS.DNS01KeyAuthorization(), j.IssuerRef, Digest(p.solver.DNS01)
-		p.Record, err = p.solver.DNS.Locate(ctx, p.Domain)
+	if p.solver = j.solverFor(p.spec); p.spec.DNS01 != nil {
+		p.atCA = byDNS
 	}
-	if err == nil && !p.plausible() {
-		err = finalError{error: fmt.Errorf("the challenge for %s has a token or a name that is not valid", p.Domain)}
+	if p.Challenge, err = p.solver.locate(ctx, domain, p.atCA); err == nil && !p.plausible() {
+		err = Final(fmt.Errorf("the challenge for %s has a token or a name that is not valid", domain))
 	}
 	return p, err
-}
-
-func (j *Job) httpChallenge(p *proof) http01.Challenge {
-	return http01.Challenge{Owner: j.Requester, Solver: p.solver.HTTP01, Host: p.Domain, Token: p.Token(), Answer: p.Value}
-}
-
-func (j *Job) present(ctx context.Context, _ int, p *proof) error {
-	ctx, cancel := context.WithTimeout(ctx, providerPatience)
-	defer cancel()
-	if !p.IsDNS() {
-		for _, message := range j.httpChallenge(p).UnusedSettings() {
-			j.Warn(http01.ReasonUnusedSetting, message)
-		}
-		return j.HTTP.Present(ctx, j.httpChallenge(p))
-	}
-	presented, err := j.presentRecord(ctx, j.Requester.Namespace, p.Challenge, p.solver.DNS)
-	if err != nil {
-		return fmt.Errorf("writing %s: %w", p.where(), err)
-	}
-	if p.zone = presented.Zone; presented.HidesWildcard {
-		j.Warn(ReasonHidesWildcard, fmt.Sprintf("%s resolves only through a wildcard that signpost does not own, and may not resolve while %s stands; give it a record of its own",
-			p.Record.Parent(), p.where()))
-	}
-	return nil
-}
-
-// look waits until the CA should see a challenge, and says why if it gave up.
-func (j *Job) look(ctx context.Context, p *proof) error {
-	const longestWait = 30 * time.Minute
-	switch {
-	case p.solver.WaitInsteadOfSelfCheck != "":
-		wait.Sleep(ctx, min(p.solver.Wait, longestWait))
-		return nil
-	case p.IsDNS():
-		return p.solver.DNS.Resolver.Await(ctx, p.zone, p.Record, p.Value, j.Patience)
-	}
-	if name, err := record.ParseName(p.Domain); err == nil {
-		// Asking for the name before it is published would leave "no such name" in caches.
-		waiting, cancel := context.WithTimeout(ctx, j.Patience)
-		_, _ = j.Engine.AwaitName(waiting, name) // The check below tells if it has no address.
-		cancel()
-	}
-	return j.HTTP.Await(ctx, j.httpChallenge(p), j.Patience)
 }

@@ -1,6 +1,7 @@
 package order
 
 import (
+	"cmp"
 	"errors"
 	"math/rand/v2"
 	"slices"
@@ -59,7 +60,8 @@ func (s *State) Fail(err error, attempt string, now, expiry time.Time) {
 	wait := passingWait(f.Count)
 	if over, ok := errors.AsType[finalError](err); ok {
 		s.Abandon()
-		if wait = ladder[min(max(s.Orders, 1), len(ladder))-1]; over.lost && s.Orders <= 1 {
+		// A signer that places no orders counts its failures instead.
+		if wait = ladder[min(cmp.Or(s.Orders, f.Count), len(ladder))-1]; over.lost && s.Orders <= 1 {
 			wait = 5 * time.Second
 		}
 		if errors.Is(err, errShared) { // at random, or the losers would meet again

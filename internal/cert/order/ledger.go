@@ -70,6 +70,9 @@ func StateOf(secret *corev1.Secret) (s State) {
 	if json.Unmarshal(secret.Data[stateKey], &s) != nil || s.Version != stateVersion {
 		return State{}
 	}
+	if len(s.Limits) > pki.MaxNames {
+		s.Limits = nil
+	}
 	for _, list := range []*[]Challenge{&s.Challenges, &s.PendingCleanup} {
 		*list = slices.DeleteFunc((*list)[:min(len(*list), 2*pki.MaxNames)], func(c Challenge) bool { return !c.plausible() })
 	}

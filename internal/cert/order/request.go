@@ -38,6 +38,7 @@ type Request struct {
 	Revision int
 	// Replaces is the certificate in use, if this issuer signed it.
 	Replaces *x509.Certificate
+	Urgency  Urgency
 
 	Ledger *Ledger
 	Reader work.Reader

@@ -1,10 +1,12 @@
 package order
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,6 +25,10 @@ const (
 	stuckAfter = time.Hour
 	// quickSweep bounds the clean-up before finalizing; what is left is removed afterwards.
 	quickSweep = time.Second
+	// The pauses between readings of an order double from firstPause up to longestPause, unless the CA asks for longer.
+	firstPause, longestPause = 15 * time.Millisecond, 4 * time.Second
+	// reviewAfter is how long an order may be pending before its challenges are read too.
+	reviewAfter = 2 * time.Second
 )
 
 // Job is one attempt to get a certificate.
@@ -32,8 +38,13 @@ type Job struct {
 	Request
 	Issuer *issuer.Issuer
 
-	// doubt is why a check gave up, which may explain a refusal.
-	doubt error
+	// budget is nil unless the CA is known to have Let's Encrypt's limits.
+	budget *Budget
+	proofs []*proof
+	// lastError is the CA's word on a challenge that it has failed and kept open.
+	lastError string
+	// pause is what the CA asked for with the last reading of the order.
+	pause time.Duration
 }
 
 func (j *Job) purpose() string {
@@ -45,21 +56,40 @@ func (j *Job) resumes() bool { return j.Resumes(j.purpose()) }
 // Run takes the order from wherever it stands to a certificate. The order stays open until that is stored.
 func (j *Job) Run(ctx context.Context) (*pki.Pair, error) {
 	j.Step("placing the order")
+	limited, err := j.Issuer.ACME.HasProductionLimits(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if limited {
+		j.budget = &Budget{&j.Limits, &j.Ledger.State, j.Requester.Namespace, acmeca.ServerOf(j.Issuer.Spec.ACME), j.Issuer.ACME.AccountURL(), j.Spec, j.Urgency}
+	}
+	pair, err := j.run(ctx)
+	// An order that was lost may have been issued all the same.
+	if final, ok := errors.AsType[finalError](err); ok && limited && (errors.Is(err, errShared) || !final.lost && errors.As(err, new(acmeca.Refusal))) {
+		j.budget.Refund()
+	}
+	return pair, err
+}
+
+func (j *Job) run(ctx context.Context) (*pki.Pair, error) {
 	order, err := j.open(ctx)
 	if err == nil && order.Status == acme.StatusPending {
 		if err = j.authorize(ctx, order); err == nil {
-			j.Step("waiting for the CA to validate the challenges")
-			order, err = j.awaitChange(ctx, order)
+			if j.lastError == "" {
+				j.Step("waiting for the CA to validate the challenges")
+			}
+			order, err = j.awaitChange(ctx, order, 0)
 		}
 	}
 	if err == nil && order.Status == acme.StatusReady {
 		j.Step("waiting for the CA to sign")
-		if err = j.finalize(ctx, order); err == nil {
-			order, err = j.awaitChange(ctx, order)
+		var pause time.Duration
+		if pause, err = j.finalize(ctx, order); err == nil {
+			order, err = j.awaitChange(ctx, order, pause)
 		}
 	}
 	if err == nil && order.Status == acme.StatusProcessing {
-		order, err = j.awaitChange(ctx, order)
+		order, err = j.awaitChange(ctx, order, j.pause)
 	}
 	switch problem, refused := acmeca.Refused(err); {
 	case refused:
@@ -80,11 +110,17 @@ func (j *Job) open(ctx context.Context) (order acme.Order, err error) {
 	var recovered bool
 	switch {
 	case !j.resumes():
+		if j.budget != nil {
+			if err := j.budget.MayOrder(); err != nil {
+				return order, err
+			}
+		}
 		if err := j.Begin(ctx, j.purpose()); err != nil {
 			return order, err
 		}
 	case l.Order.URL != "":
-		return ca.Order(ctx, l.Order.URL)
+		order, j.pause, err = ca.Order(ctx, l.Order.URL)
+		return order, err
 	default:
 		order, recovered = ca.Recover(ctx, j.Spec)
 	}
@@ -103,31 +139,44 @@ func (j *Job) open(ctx context.Context) (order acme.Order, err error) {
 	return order, err
 }
 
-// awaitChange reads the order until its status is another.
-func (j *Job) awaitChange(ctx context.Context, order acme.Order) (next acme.Order, err error) {
-	changed := wait.Poll(ctx, caPatience, func() bool {
-		next, err = j.Issuer.ACME.Order(ctx, j.Ledger.Order.URL)
-		return err != nil || next.Status != order.Status
-	})
-	if changed {
-		return next, err
+// awaitChange reads the order, first after a pause, until its status is another.
+func (j *Job) awaitChange(ctx context.Context, order acme.Order, pause time.Duration) (next acme.Order, err error) {
+	began := time.Now()
+	for own := firstPause; time.Since(began) < caPatience; own = min(2*own, longestPause) {
+		if !wait.Sleep(ctx, pause) {
+			return order, ctx.Err()
+		}
+		if next, j.pause, err = j.Issuer.ACME.Order(ctx, j.Ledger.Order.URL); err != nil || next.Status != order.Status {
+			return next, err
+		}
+		if pause = max(own, j.pause); order.Status == acme.StatusPending && time.Since(began) >= reviewAfter {
+			if err := j.review(ctx, j.proofs); err != nil {
+				return order, err
+			}
+		}
 	}
-	if err = fmt.Errorf("the CA leaves the order %s", order.Status); time.Since(j.Ledger.LastOrder) > stuckAfter {
-		err = finalError{err, true}
+	err = errors.New(cmp.Or(j.lastError, "the CA leaves the order "+order.Status))
+	if time.Since(j.Ledger.LastOrder) > stuckAfter {
+		err = finalError{err, j.lastError == ""}
 	}
 	return order, err
 }
 
-func (j *Job) finalize(ctx context.Context, order acme.Order) error {
+func (j *Job) finalize(ctx context.Context, order acme.Order) (pause time.Duration, _ error) {
 	l := j.Ledger
 	l.setChallenges(nil)
 	sweeping, cancel := context.WithTimeout(ctx, quickSweep)
 	_ = j.Sweep(sweeping, l, j.Reader) // What is left is tried again, and reported, once the certificate is stored.
 	cancel()
 
+	if j.budget != nil {
+		if err := j.budget.CountCertificate(); err != nil {
+			return 0, err
+		}
+	}
 	csr, err := j.CSR(ctx)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	return j.Issuer.ACME.Finalize(ctx, order, csr)
 }
@@ -153,30 +202,53 @@ func (j *Job) download(ctx context.Context, order acme.Order) (*pki.Pair, error)
 	return pair, nil
 }
 
-func (j *Job) whyInvalid(ctx context.Context, order acme.Order) error {
+// failedChallenge is one that the CA could not validate.
+type failedChallenge struct {
+	domain  string
+	problem *acme.Problem
+}
+
+func (f failedChallenge) String() string {
+	if f.problem == nil {
+		return "the CA could not validate " + f.domain
+	}
+	return fmt.Sprintf("for %s %v", f.domain, acmeca.Refusal{Problem: *f.problem})
+}
+
+// failed is the error that ends an order with invalid challenges.
+func (j *Job) failed(challenges []failedChallenge) error {
 	const shown = 3
 	var causes []string
-	for _, address := range order.Authorizations {
-		authorization, err := j.Issuer.ACME.Authorization(ctx, address)
-		if err != nil {
-			break
+	for i, c := range challenges {
+		if j.Unprovable(j.Requester, c.domain, errors.New(c.String())); j.budget != nil {
+			j.budget.CountFailure(c.domain)
 		}
+		if i < shown {
+			causes = append(causes, c.String())
+		}
+	}
+	if doubt := firstDoubt(j.proofs); doubt != nil {
+		causes = append(causes, "signpost had seen that "+doubt.Error())
+	}
+	return Final(errors.New(strings.Join(causes, "; ")))
+}
+
+func (j *Job) whyInvalid(ctx context.Context, order acme.Order) error {
+	found := make([]failedChallenge, len(order.Authorizations))
+	_ = each(ctx, order.Authorizations, func(ctx context.Context, i int, address string) error {
+		authorization, _ := j.Issuer.ACME.Authorization(ctx, address) // One that cannot be read tells of no failure.
 		for _, challenge := range authorization.Challenges {
 			if challenge.Error != nil {
-				j.Unprovable(j.Requester, authorization.IdentifierValue(), acmeca.Refusal{Problem: *challenge.Error})
-				causes = append(causes, fmt.Sprintf("for %s %v", authorization.IdentifierValue(), acmeca.Refusal{Problem: *challenge.Error}))
-				break
+				found[i] = failedChallenge{strings.ToLower(authorization.IdentifierValue()), challenge.Error}
 			}
 		}
+		return nil
+	})
+	switch found = slices.DeleteFunc(found, func(f failedChallenge) bool { return f.problem == nil }); {
+	case len(found) > 0:
+		return j.failed(found)
+	case order.Error != nil:
+		return Final(acmeca.Refusal{Problem: *order.Error})
 	}
-	if causes = causes[:min(len(causes), shown)]; len(causes) == 0 && order.Error != nil {
-		causes = []string{acmeca.Refusal{Problem: *order.Error}.Error()}
-	}
-	if len(causes) == 0 {
-		return finalError{fmt.Errorf("the order is %.20s, and the CA does not say why", order.Status), true}
-	}
-	if j.doubt != nil {
-		causes = append(causes, "signpost had seen that "+j.doubt.Error())
-	}
-	return finalError{error: errors.New(strings.Join(causes, "; "))}
+	return finalError{fmt.Errorf("the order is %.20s, and the CA does not say why", order.Status), true}
 }

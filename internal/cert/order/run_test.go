@@ -49,12 +49,12 @@ func TestAStuckOrderIsKeptForAnHourAndThenGivenUp(t *testing.T) {
 		t.Fatal(err)
 	}
 	synctest.Test(t, func(t *testing.T) {
-		ca, err := acmeca.New(&certmanager.ACME{Server: url + "/directory"}, key, url+"/account", acmeca.NewRequestCounter())
+		ca, err := acmeca.New(&certmanager.ACME{Server: url + "/directory"}, key, url+"/account", acmeca.NewRequestCounter(), nil)
 		if err != nil {
 			t.Fatal(err)
 		}
 		ledger := &Ledger{}
-		job := &Job{Request: Request{Spec: request, Ledger: ledger, Step: func(string) {}}, Issuer: &issuer.Issuer{ACME: ca}}
+		job := &Job{Solvers: &Solvers{}, Request: Request{Spec: request, Ledger: ledger, Step: func(string) {}}, Issuer: &issuer.Issuer{ACME: ca}}
 		ledger.Order = &Open{For: job.purpose()}
 		began := time.Now()
 		for job.resumes() && time.Since(began) < 2*time.Hour {

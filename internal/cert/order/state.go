@@ -31,6 +31,8 @@ type State struct {
 	Wanted int `json:"wanted,omitempty"`
 	// Issued is the recent certificates, once they are enough to slow the next.
 	Issued []Issuance `json:"issued,omitempty"`
+	// Limits gives, for each of the CA's limits that was used, when its allowance is whole again.
+	Limits map[string]time.Time `json:"limits,omitempty"`
 }
 
 // Open is an order at the CA.
@@ -39,6 +41,8 @@ type Open struct {
 	For string `json:"for"`
 	// URL is empty from just before the order is placed until that is recorded.
 	URL string `json:"url,omitempty"`
+	// Counted says that its certificate is among those in Limits.
+	Counted bool `json:"counted,omitempty"`
 }
 
 // Challenge is one proof that may have been put in place.
@@ -93,12 +97,12 @@ func (s *State) Abandon() {
 	s.setChallenges(nil)
 }
 
-// Settle forgets all but the pending clean-up and the recent issuances: nothing is to be issued.
+// Settle forgets all but the pending clean-up and what counts towards limits: nothing is to be issued.
 func (s *State) Settle() {
 	s.Abandon()
-	*s = State{PendingCleanup: s.PendingCleanup, Issued: s.Issued}
+	*s = State{PendingCleanup: s.PendingCleanup, Issued: s.Issued, Limits: s.Limits}
 }
 
 func (s *State) empty() bool {
-	return s.Order == nil && s.Failure == nil && s.Wanted+s.Orders == 0 && len(s.Challenges)+len(s.PendingCleanup)+len(s.Issued) == 0
+	return s.Order == nil && s.Failure == nil && s.Wanted+s.Orders == 0 && len(s.Challenges)+len(s.PendingCleanup)+len(s.Issued)+len(s.Limits) == 0
 }

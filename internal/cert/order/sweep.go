@@ -9,13 +9,16 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/cert/dns01"
 	"github.com/signpost-dev/signpost/internal/cert/http01"
 	"github.com/signpost-dev/signpost/internal/cert/issuer"
 	"github.com/signpost-dev/signpost/internal/cert/work"
-	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/engine"
+	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
 // ReasonCleanupFailed means that a challenge could not be removed yet. It does not hold up the certificate.
@@ -36,22 +39,13 @@ type Solvers struct {
 	Patience time.Duration
 	// Unprovable hears of each name that keeps an order from succeeding.
 	Unprovable func(requester *Requester, name string, cause error)
+	// Pause, if set, replaces the provider's own time for a record to reach all its servers.
+	Pause  *time.Duration
+	Limits Limits
 
-	// presented holds the presenter of each standing record, by its dns01.Record,
-	// so that it can be removed even after its issuer is.
-	presented sync.Map
-}
-
-type presenter struct {
-	solver *dns01.Solver
-	// works says that it wrote the record, and has not been denied since.
-	works bool
-}
-
-func (s *Solvers) presenterOf(r dns01.Record) (p presenter) {
-	stored, _ := s.presented.Load(r)
-	p, _ = stored.(presenter)
-	return p
+	records presentedRecords
+	// accounts holds a chan struct{} for each DNS account that serves one order at a time.
+	accounts sync.Map
 }
 
 // TXT is the record of a DNS-01 challenge of a Certificate in namespace.
@@ -59,25 +53,24 @@ func (c Challenge) TXT(namespace string) dns01.Record {
 	return dns01.Record{Name: c.Record, Value: c.Value, Namespace: namespace, Domain: c.Domain}
 }
 
-func (s *Solvers) presentRecord(ctx context.Context, namespace string, c Challenge, solver *dns01.Solver) (engine.Presented, error) {
-	s.presented.Store(c.TXT(namespace), presenter{solver: solver})
-	challenge, err := solver.Challenge(ctx, c.TXT(namespace))
-	if err != nil {
-		return engine.Presented{}, err
-	}
-	presented, err := s.Engine.Present(ctx, challenge)
-	s.presented.Store(c.TXT(namespace), presenter{solver, err == nil})
-	return presented, err
+// sweep is one attempt to remove what a ledger lists for clean-up.
+type sweep struct {
+	*Solvers
+	ledger *Ledger
+	reader work.Reader
+	// othersRecords gives the names at which other namespaces' open orders have a challenge.
+	othersRecords func() (map[record.Name]bool, error)
 }
 
 // Sweep removes the challenges that a ledger lists for clean-up, and takes what is gone off the list. The caller saves.
 func (s *Solvers) Sweep(ctx context.Context, l *Ledger, reader work.Reader) error {
 	ctx, cancel := context.WithTimeout(ctx, providerPatience)
 	defer cancel()
+	w := sweep{s, l, reader, sync.OnceValues(func() (map[record.Name]bool, error) { return l.othersRecords(ctx) })}
 	errs := make([]error, len(l.PendingCleanup))
 	_ = each(ctx, l.PendingCleanup, func(ctx context.Context, i int, c Challenge) error {
-		if err := s.remove(ctx, l.secret.Namespace, c, reader); err != nil {
-			errs[i] = fmt.Errorf("cannot remove %s: %w", (&proof{Challenge: c}).where(), err)
+		if err := w.remove(ctx, c); err != nil {
+			errs[i] = fmt.Errorf("cannot remove %s: %w", c.where(), err)
 		}
 		return nil
 	})
@@ -95,53 +88,74 @@ func (s *Solvers) Sweep(ctx context.Context, l *Ledger, reader work.Reader) erro
 	return err
 }
 
-func (s *Solvers) remove(ctx context.Context, namespace string, c Challenge, reader work.Reader) error {
+func (l *Ledger) othersRecords(ctx context.Context) (map[record.Name]bool, error) {
+	var list corev1.SecretList
+	if err := l.cluster.List(ctx, &list, client.InNamespace(l.cluster.Env.Namespace), client.MatchingLabels{Label: "true"}); err != nil {
+		return nil, err
+	}
+	names := map[record.Name]bool{}
+	for _, secret := range list.Items {
+		for _, c := range StateOf(&secret).Challenges {
+			names[c.Record] = names[c.Record] || secret.Namespace != l.secret.Namespace
+		}
+	}
+	return names, nil
+}
+
+func (w sweep) remove(ctx context.Context, c Challenge) error {
+	namespace := w.ledger.secret.Namespace
 	if !c.IsDNS() {
-		return s.HTTP.CleanUp(ctx, namespace, c.Route)
+		return (&httpSolver{Solvers: w.Solvers, namespace: namespace}).cleanUp(ctx, c)
 	}
-	solver, err := s.solverOf(ctx, namespace, c, reader)
-	if err != nil {
-		return err
+	if w.records.release(c, w.ledger) {
+		return nil
 	}
-	known := s.presenterOf(c.TXT(namespace))
-	challenge, err := solver.Challenge(ctx, c.TXT(namespace))
+	known := w.records.presenterOf(c, w.ledger)
+	dns, err := w.solverOf(ctx, c, known)
+	if err != nil && known.solver == nil && w.ledger.Deleted() != nil && w.Issuers.Resolver.Lacks(ctx, c.Record, c.Value) {
+		// The issuer has gone with its namespace, and so has the record.
+		return nil
+	}
 	if err == nil && known.solver == nil {
-		err = s.couldPresent(ctx, solver, c, challenge)
+		err = w.mayRemove(ctx, dns, c)
 	}
 	if err == nil {
-		err = s.Engine.CleanUp(ctx, challenge)
+		err = (&dnsSolver{Solvers: w.Solvers, ledger: w.ledger, namespace: namespace, dns: dns}).cleanUp(ctx, c)
 	}
 	if err == nil {
-		s.presented.Delete(c.TXT(namespace))
+		w.records.forget(c, w.ledger)
 	} else if known.works && fault.Of(err, "").Kind == fault.Person {
-		s.presented.Store(c.TXT(namespace), presenter{solver: known.solver})
+		w.records.remember(c, w.ledger, presenter{solver: known.solver})
 	}
 	return err
 }
 
-// couldPresent guards a record that only the ledger tells of, which a tenant can write.
-func (s *Solvers) couldPresent(ctx context.Context, solver *dns01.Solver, c Challenge, challenge engine.Challenge) error {
-	if !solver.Proves(ctx, c.Record, c.Domain) {
+// mayRemove guards a record that only the ledger tells of, which a tenant can write.
+func (w sweep) mayRemove(ctx context.Context, dns *dns01.Solver, c Challenge) error {
+	if !dns.Proves(ctx, c.Record, c.Domain) {
 		return fmt.Errorf("no CNAME leads there from %s", dns01.NameFor(c.Domain))
 	}
-	if err := s.Engine.CanPresent(ctx, challenge); fault.Of(err, "").Reason != string(claim.ReasonNoZone) {
+	inUse, err := w.othersRecords()
+	if err != nil {
 		return err
 	}
-	return nil
+	if inUse[c.Record] {
+		return errors.New("an order of another namespace is using that name")
+	}
+	return dns.Allowed(ctx, w.Engine, c.TXT(w.ledger.secret.Namespace))
 }
 
 // solverOf prefers the solver as the issuer has it now, whose credentials may have been mended.
 // If its spec has changed, the one that wrote the record comes first for as long as it works.
-func (s *Solvers) solverOf(ctx context.Context, namespace string, c Challenge, reader work.Reader) (*dns01.Solver, error) {
-	from, err := s.Issuers.Await(ctx, reader, issuer.KeyOf(c.Issuer, namespace))
+func (w sweep) solverOf(ctx context.Context, c Challenge, known presenter) (*dns01.Solver, error) {
+	from, err := w.Issuers.Await(ctx, w.reader, issuer.KeyOf(c.Issuer, w.ledger.secret.Namespace))
 	if err == nil {
 		if i := slices.IndexFunc(from.Solvers, func(s issuer.Solver) bool { return s.DNS != nil && Digest(s.DNS01) == c.Solver }); i >= 0 {
 			return from.Solvers[i].DNS, nil
 		}
 	}
-	known := s.presenterOf(c.TXT(namespace))
 	if err == nil && from.ACME != nil && !known.works {
-		if i := issuer.Choose(issuer.SolversOf(from.Spec.ACME), c.Domain, nil, issuer.Offer{DNS: true}); i >= 0 {
+		if i := issuer.Choose(issuer.SolversOf(from.Spec.ACME), c.Domain, nil, issuer.Offer{DNS: true}); i >= 0 && from.Solvers[i].DNS != nil {
 			return from.Solvers[i].DNS, nil
 		}
 	}

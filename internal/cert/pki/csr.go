@@ -70,10 +70,11 @@ func (r *Request) FromCSR() bool { return r.given != nil }
 
 // HasKeyOf reports whether a certificate is for the key of a request that ParseCSR read.
 func (r *Request) HasKeyOf(cert *x509.Certificate) bool {
-	return r.FromCSR() && sameKey(r.given.PublicKey, cert.PublicKey)
+	return r.FromCSR() && SameKey(r.given.PublicKey, cert.PublicKey)
 }
 
-func sameKey(a, b crypto.PublicKey) bool {
+// SameKey reports whether two public keys are equal.
+func SameKey(a, b crypto.PublicKey) bool {
 	key, ok := a.(interface{ Equal(crypto.PublicKey) bool })
 	return ok && key.Equal(b)
 }

@@ -108,6 +108,9 @@ func (r *Request) encodeAltNames() ([]byte, error) {
 		if err != nil {
 			return nil, fmt.Errorf("otherNames: %w", err)
 		}
+		if other.UTF8Value == "" {
+			return nil, fmt.Errorf("otherNames: %s has no utf8Value", other.OID)
+		}
 		der, err := asn1.MarshalWithParams(struct {
 			Type  asn1.ObjectIdentifier
 			Value string `asn1:"utf8,explicit,tag:0"`

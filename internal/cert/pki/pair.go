@@ -15,7 +15,7 @@ type Pair struct {
 	Key crypto.Signer
 	// Chain starts with the leaf.
 	Chain []*x509.Certificate
-	// CA is the trust anchor, where one is known.
+	// CA holds the roots, where they are known.
 	CA []*x509.Certificate
 }
 
@@ -23,7 +23,7 @@ type Pair struct {
 func (p *Pair) Leaf() *x509.Certificate { return p.Chain[0] }
 
 // Matches reports whether the leaf certifies the key.
-func (p *Pair) Matches() bool { return sameKey(p.Key.Public(), p.Leaf().PublicKey) }
+func (p *Pair) Matches() bool { return SameKey(p.Key.Public(), p.Leaf().PublicKey) }
 
 // ParseChain reads every certificate in PEM data, and fails if there is none.
 func ParseChain(data []byte) ([]*x509.Certificate, error) {
@@ -62,6 +62,6 @@ func WithoutRoot(chain []*x509.Certificate) []*x509.Certificate {
 }
 
 func signedBy(cert, parent *x509.Certificate) bool {
-	return bytes.Equal(cert.RawIssuer, parent.RawSubject) &&
+	return bytes.Equal(cert.RawIssuer, parent.RawSubject) && keyIDsAgree(cert, parent) &&
 		parent.CheckSignature(cert.SignatureAlgorithm, cert.RawTBSCertificate, cert.Signature) == nil
 }

@@ -169,6 +169,8 @@ func (r *Request) parseKey(spec *certmanager.CertificateSpec) (err error) {
 
 // ForACME returns the request as an ACME CA can take it: with the common name
 // among the alternative names, and nothing but host names and addresses there.
+// It leaves out what Let's Encrypt refuses: a host beside a wildcard that covers it,
+// and a common name that is such a host or an address.
 func (r *Request) ForACME() (*Request, error) {
 	if len(r.uris)+len(r.emails)+len(r.otherNames) > 0 || r.isCA {
 		return nil, errors.New("an ACME CA signs no uris, emailAddresses, otherNames or isCA")
@@ -184,10 +186,26 @@ func (r *Request) ForACME() (*Request, error) {
 			return nil, err
 		}
 	}
+	if r.FromCSR() {
+		return &out, nil
+	}
+	all := out.DNSNames
+	out.DNSNames = slices.DeleteFunc(slices.Clone(all), func(name record.Name) bool {
+		return !name.IsWildcard() && slices.Contains(all, name.Parent().Child("*"))
+	})
 	var err error
+	if r.CommonName != "" && !slices.Contains(out.DNSNames, Canonical(r.CommonName)) {
+		out.CommonName = ""
+		if out.subject, err = withoutCommonName(r.subject); err != nil {
+			return nil, err
+		}
+	}
 	out.altNames, err = out.encodeAltNames()
 	return &out, err
 }
+
+// URIs lists the request's URIs.
+func (r *Request) URIs() []string { return r.uris }
 
 // Hosts lists the DNS names and then the addresses.
 func (r *Request) Hosts() []string {
@@ -224,7 +242,7 @@ func sorted(list []string) []string { return slices.Compact(slices.Sorted(slices
 // The common name counts as one more name, since CAs move it in and out.
 func (r *Request) Differs(cert *x509.Certificate) string {
 	want, have := r.names(), namesOf(cert)
-	if missing := firstMissing(want, have); missing != "" {
+	if missing := r.Lacks(cert); missing != "" {
 		return "it lacks the name " + missing
 	}
 	if extra := firstMissing(have, want); extra != "" {
@@ -233,8 +251,16 @@ func (r *Request) Differs(cert *x509.Certificate) string {
 	return ""
 }
 
-// Lacks is a name of the request that the certificate does not have, or "".
-func (r *Request) Lacks(cert *x509.Certificate) string { return firstMissing(r.names(), namesOf(cert)) }
+// Lacks is a name of the request that the certificate neither has nor covers with a wildcard, or "".
+func (r *Request) Lacks(cert *x509.Certificate) string {
+	have := namesOf(cert)
+	for _, name := range append(slices.Clip(r.DNSNames), Canonical(r.CommonName)) {
+		if name != "" && slices.Contains(cert.DNSNames, string(name.Parent().Child("*"))) {
+			have = append(have, string(name))
+		}
+	}
+	return firstMissing(r.names(), have)
+}
 
 func (r *Request) names() []string {
 	return slices.Concat(r.Hosts(), r.uris, r.emails, []string{string(Canonical(r.CommonName))})

@@ -40,6 +40,19 @@ func (r *Request) parseSubject(spec *certmanager.CertificateSpec) (err error) {
 	return err
 }
 
+func withoutCommonName(subject []byte) ([]byte, error) {
+	var sequence, kept pkix.RDNSequence
+	if _, err := asn1.Unmarshal(subject, &sequence); err != nil {
+		return nil, err
+	}
+	for _, set := range sequence {
+		if set = slices.DeleteFunc(set, func(a pkix.AttributeTypeAndValue) bool { return a.Type.Equal(attributes["CN"]) }); len(set) > 0 {
+			kept = append(kept, set)
+		}
+	}
+	return asn1.Marshal(kept)
+}
+
 var attributes = map[string]asn1.ObjectIdentifier{
 	"CN": {2, 5, 4, 3}, "SN": {2, 5, 4, 4}, "SERIALNUMBER": {2, 5, 4, 5}, "C": {2, 5, 4, 6}, "L": {2, 5, 4, 7}, "ST": {2, 5, 4, 8},
 	"STREET": {2, 5, 4, 9}, "O": {2, 5, 4, 10}, "OU": {2, 5, 4, 11}, "POSTALCODE": {2, 5, 4, 17},

@@ -61,7 +61,11 @@ func Parse(spec *certmanager.CertificateSpec) (p Policy, err error) {
 // Facts are what is known of the certificate in hand.
 type Facts struct {
 	Leaf *x509.Certificate
-	ACME bool
+	// ChainExpiry is when the leaf's chain stops verifying, which may be before the leaf expires.
+	ChainExpiry time.Time
+	// RotateAt, if set, is when to move to the new root of the issuer's CA.
+	RotateAt time.Time
+	ACME     bool
 	// IssuedAt is zero for a certificate from elsewhere.
 	IssuedAt time.Time
 	// Early says that it replaced a certificate that was still young.
@@ -75,10 +79,20 @@ func Young(leaf *x509.Certificate, now time.Time) bool {
 	return now.Sub(leaf.NotBefore) < leaf.NotAfter.Sub(leaf.NotBefore)/3
 }
 
+// Disabled reports whether the spec forbids renewing.
+func (p Policy) Disabled() bool { return p.disabled }
+
+// Exceeds reports whether renewBefore is too long for a lifetime, and is ignored.
+func (p Policy) Exceeds(lifetime time.Duration) bool { return p.before > 0 && p.before >= lifetime }
+
 // Time is when to renew, or zero for never.
 func (p Policy) Time(f Facts) time.Time {
 	if p.disabled {
 		return time.Time{}
+	}
+	usable := &x509.Certificate{NotBefore: f.Leaf.NotBefore, NotAfter: cmp.Or(f.ChainExpiry, f.Leaf.NotAfter)}
+	if !f.RotateAt.IsZero() {
+		return p.intoWindow(f.RotateAt, usable).Truncate(time.Second)
 	}
 	at, explicit := p.byLifetime(f)
 	at = later(p.intoWindow(at, f.Leaf), f.floor())
@@ -94,6 +108,10 @@ func (p Policy) Time(f Facts) time.Time {
 		if advised.Before(at) || !explicit && len(p.windows) == 0 && advised.Before(lastCall(f.Leaf)) {
 			at = advised
 		}
+	}
+	// A leaf that outlives a certificate above it must be replaced before that one expires.
+	if last := lastCall(usable); usable.NotAfter.Before(f.Leaf.NotAfter) && at.After(last) && at.After(usable.NotAfter.Add(-time.Hour)) {
+		at = later(last, f.floor())
 	}
 	return at.Truncate(time.Second)
 }

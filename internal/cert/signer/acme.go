@@ -51,3 +51,11 @@ func (s acme) Sign(ctx context.Context, r *Request) (*pki.Pair, error) {
 func (s acme) Advise(ctx context.Context, leaf *x509.Certificate) (acmeca.Advice, error) {
 	return s.issuer.ACME.Advise(ctx, leaf)
 }
+
+func (s acme) Preview(r *Request) error {
+	job, err := s.job(r)
+	if err != nil {
+		return err
+	}
+	return job.Preview()
+}

@@ -1,6 +1,7 @@
 package signer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -25,6 +26,8 @@ func (f Finder) Find(ctx context.Context, reader work.Reader, ref certmanager.Is
 		return nil, err
 	case from.ACME != nil:
 		return acme{from, f.Solvers}, nil
+	case from.Vault != nil:
+		return vaultSigner{from}, nil
 	}
 	return Local(from.Authority, from.Revision), nil
 }
@@ -37,7 +40,14 @@ func (f Finder) Traits(ctx context.Context, reader work.Reader, ref certmanager.
 	if err != nil {
 		return Traits{}
 	}
-	return traitsOf(spec)
+	traits := traitsOf(spec)
+	if spec.CA != nil {
+		traits.CASecret = work.Key{Namespace: cmp.Or(key.Namespace, f.Solvers.Issuers.ClusterNamespace), Name: spec.CA.SecretName}
+		if from, err := f.Solvers.Issuers.Await(ctx, reader, key); err == nil {
+			traits.CA = from.CA
+		}
+	}
+	return traits
 }
 
 // whileCurrent runs do, and stops it when the issuer changes.

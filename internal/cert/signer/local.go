@@ -7,11 +7,16 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/cert/issuer"
+	"github.com/signpost-dev/signpost/internal/cert/order"
 	"github.com/signpost-dev/signpost/internal/cert/pki"
 )
 
-// ReasonInvalidRequest means that the issuer cannot sign what the spec asks for.
-const ReasonInvalidRequest = "InvalidSpec"
+const (
+	// ReasonInvalidRequest means that the issuer's kind cannot sign what the spec asks for.
+	ReasonInvalidRequest = "InvalidSpec"
+	// ReasonCannotSign means that the issuer's CA may not sign the certificate, or that clients would refuse it.
+	ReasonCannotSign = "CannotSign"
+)
 
 // local signs in this process, with a CA's key or with the certificate's own.
 type local struct {
@@ -43,5 +48,9 @@ func (s local) Sign(_ context.Context, r *Request) (_ *pki.Pair, err error) {
 			return nil, err
 		}
 	}
-	return s.authority.Sign(r.Spec, key, time.Now())
+	pair, err := s.authority.Sign(r.Spec, key, time.Now())
+	if err != nil {
+		return nil, order.Final(fault.NeedsPerson(ReasonCannotSign, "%w", err))
+	}
+	return pair, nil
 }

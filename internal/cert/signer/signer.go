@@ -10,6 +10,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/cert/acmeca"
 	"github.com/signpost-dev/signpost/internal/cert/order"
 	"github.com/signpost-dev/signpost/internal/cert/pki"
+	"github.com/signpost-dev/signpost/internal/cert/work"
 )
 
 // Request is what to sign, for whom, and where a signer keeps its progress.
@@ -43,14 +44,29 @@ type Pending struct {
 
 func (p Pending) Error() string { return p.Step }
 
-// Traits are what is known of an issuer from its spec alone, even while it is not ready.
+// Previewer is a Signer that can tell, with no I/O, that it will not be able to sign a request.
+type Previewer interface {
+	Preview(r *Request) error
+}
+
+// Traits are what is known of an issuer even while it is not ready.
 type Traits struct {
 	// RateLimited says that the CA counts certificates, so that none may be wasted.
 	RateLimited bool
 	// Advises says that the CA is to be asked when to renew.
 	Advises bool
+	// Server and PreferredChain are those of an ACME issuer.
+	Server, PreferredChain string
+	// SelfSigned says that each certificate is its own root.
+	SelfSigned bool
+	// CASecret holds the pair of a ca issuer. CA is what that passes on, and nil while the issuer is not ready.
+	CASecret work.Key
+	CA       *pki.CA
 }
 
 func traitsOf(spec *certmanager.IssuerSpec) Traits {
-	return Traits{RateLimited: spec.ACME != nil, Advises: spec.ACME != nil && spec.ACME.RenewalInformationSource != "None"}
+	if acme := spec.ACME; acme != nil {
+		return Traits{RateLimited: true, Advises: acme.RenewalInformationSource != "None", Server: acmeca.ServerOf(acme), PreferredChain: acme.PreferredChain}
+	}
+	return Traits{SelfSigned: spec.SelfSigned != nil}
 }

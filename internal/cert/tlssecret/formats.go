@@ -3,13 +3,14 @@ package tlssecret
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha1"
+	"crypto/hmac"
+	"crypto/sha256"
 	"crypto/x509"
-	"encoding/asn1"
+	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	keystore "github.com/pavlo-v-chernykh/keystore-go/v4"
 	corev1 "k8s.io/api/core/v1"
@@ -20,27 +21,24 @@ import (
 )
 
 const (
-	keyDER           = "key.der"
-	keyCombined      = "tls-combined.pem"
-	keyJKS           = "keystore.jks"
-	keyJKSTrust      = "truststore.jks"
-	keyPKCS12        = "keystore.p12"
-	keyPKCS12Trust   = "truststore.p12"
-	jksCertificate   = "X509"
-	jksSalt          = "Mighty Aphrodite" // fixed by the format
-	jksDefaultAlias  = "certificate"
-	defaultP12Cipher = "LegacyRC2"
+	keyDER         = "key.der"
+	keyCombined    = "tls-combined.pem"
+	keyJKS         = "keystore.jks"
+	keyJKSTrust    = "truststore.jks"
+	keyPKCS12      = "keystore.p12"
+	keyPKCS12Trust = "truststore.p12"
+
+	jksCertificate = "X509"
+	defaultAlias   = "certificate"
+	defaultProfile = "LegacyRC2"
 )
 
-func isFormat(key string) bool {
-	return slices.Contains([]string{keyDER, keyCombined, keyJKS, keyJKSTrust, keyPKCS12, keyPKCS12Trust}, key)
-}
+var keystoreKeys = []string{keyJKS, keyJKSTrust, keyPKCS12, keyPKCS12Trust}
 
 // Passwords are those of the keystores, byte for byte as the application will read them.
 type Passwords struct{ JKS, PKCS12 []byte }
 
-// formats returns the key in the encoding asked for, and the further formats.
-// A keystore is salted, so one that is still right is kept as it is.
+// formats returns the key in the encoding asked for, and the further formats that are not keystores.
 func (l Layout) formats(have map[string][]byte, pair *pki.Pair) (_ map[string][]byte, err error) {
 	spec := &l.Certificate.Spec
 	key := have[corev1.TLSPrivateKeyKey]
@@ -58,38 +56,85 @@ func (l Layout) formats(have map[string][]byte, pair *pki.Pair) (_ map[string][]
 			data[keyCombined] = slices.Concat(key, []byte("\n"), have[corev1.TLSCertKey])
 		}
 	}
-	if spec.Keystores == nil {
-		return data, nil
-	}
-	if jks := spec.Keystores.JKS; jks != nil && jks.Create {
-		if err := addJKS(data, have, pair, cmp.Or(jks.Alias, jksDefaultAlias), l.Passwords.JKS); err != nil {
-			return nil, fmt.Errorf("writing %s: %w", keyJKS, err)
-		}
-	}
-	if p12 := spec.Keystores.PKCS12; p12 != nil && p12.Create {
-		if err := addPKCS12(data, have, pair, p12, string(l.Passwords.PKCS12)); err != nil {
-			return nil, fmt.Errorf("writing %s: %w", keyPKCS12, err)
-		}
-	}
 	return data, nil
 }
 
-// keep carries a keystore over, with its truststore, unless that is wanted and missing.
-func keep(data, have map[string][]byte, pair *pki.Pair, store, trust string) bool {
-	if len(pair.CA) > 0 {
-		if len(have[trust]) == 0 {
-			return false
+// wantedKeystores are nil for those that the spec does not ask for.
+func (l Layout) wantedKeystores() (jks *certmanager.JKS, p12 *certmanager.PKCS12) {
+	if stores := l.Certificate.Spec.Keystores; stores != nil {
+		if stores.JKS != nil && stores.JKS.Create {
+			jks = stores.JKS
 		}
-		data[trust] = have[trust]
+		if stores.PKCS12 != nil && stores.PKCS12.Create {
+			p12 = stores.PKCS12
+		}
 	}
-	data[store] = have[store]
-	return true
+	return jks, p12
 }
 
-func addJKS(data, have map[string][]byte, pair *pki.Pair, alias string, password []byte) error {
-	if holdsJKS(have[keyJKS], pair.Leaf(), alias, password) && keep(data, have, pair, keyJKS, keyJKSTrust) {
-		return nil
+// KeystoreDigest covers a Secret's keystores and all that they are made from; "" if the spec asks for none.
+// It is keyed with the private key, so that those who can read only metadata cannot guess a password by it.
+func (l Layout) KeystoreDigest(data map[string][]byte) string {
+	jks, p12 := l.wantedKeystores()
+	if jks == nil && p12 == nil {
+		return ""
 	}
+	digest := hmac.New(sha256.New, data[corev1.TLSPrivateKeyKey])
+	parts := [][]byte{data[corev1.TLSCertKey], data[KeyCA]}
+	if jks != nil {
+		parts = append(parts, []byte(cmp.Or(jks.Alias, defaultAlias)), l.Passwords.JKS, data[keyJKS], data[keyJKSTrust])
+	}
+	if p12 != nil {
+		parts = append(parts, []byte(cmp.Or(p12.Profile, defaultProfile)), l.Passwords.PKCS12, data[keyPKCS12], data[keyPKCS12Trust])
+	}
+	_ = json.NewEncoder(digest).Encode(parts) // A hash cannot fail.
+	return hex.EncodeToString(digest.Sum(nil)[:16])
+}
+
+// keystoreNames are the keys that the keystores of a pair take.
+func (l Layout) keystoreNames(pair *pki.Pair) (names []string) {
+	jks, p12 := l.wantedKeystores()
+	hasCA := len(pair.CA) > 0
+	for name, wanted := range map[string]bool{keyJKS: jks != nil, keyJKSTrust: jks != nil && hasCA, keyPKCS12: p12 != nil, keyPKCS12Trust: p12 != nil && hasCA} {
+		if wanted {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// refreshKeystores writes the keystores again unless their digest is the recorded one, and returns
+// the digest to record. A keystore is salted, so it cannot be compared with a new one.
+func (l Layout) refreshKeystores(secret *corev1.Secret, pair *pki.Pair, owned ownership) (digest string, err error) {
+	names := l.keystoreNames(pair)
+	for _, name := range keystoreKeys {
+		if !slices.Contains(names, name) && owned.mayRemove(inData, name) {
+			delete(secret.Data, name)
+		}
+	}
+	if len(names) == 0 {
+		return "", nil
+	}
+	recorded := secret.Annotations[annotationKeystores]
+	complete := !slices.ContainsFunc(names, func(name string) bool { return len(secret.Data[name]) == 0 })
+	if complete && l.KeystoreDigest(secret.Data) == cmp.Or(recorded, l.AssumedDigest) {
+		return recorded, nil
+	}
+	jks, p12 := l.wantedKeystores()
+	if jks != nil {
+		if err := addJKS(secret.Data, pair, cmp.Or(jks.Alias, defaultAlias), l.Passwords.JKS); err != nil {
+			return "", fmt.Errorf("writing %s: %w", keyJKS, err)
+		}
+	}
+	if p12 != nil {
+		if err := addPKCS12(secret.Data, pair, cmp.Or(p12.Profile, defaultProfile), string(l.Passwords.PKCS12)); err != nil {
+			return "", fmt.Errorf("writing %s: %w", keyPKCS12, err)
+		}
+	}
+	return l.KeystoreDigest(secret.Data), nil
+}
+
+func addJKS(data map[string][]byte, pair *pki.Pair, alias string, password []byte) error {
 	key, err := x509.MarshalPKCS8PrivateKey(pair.Key)
 	if err != nil {
 		return err
@@ -126,81 +171,32 @@ func addJKS(data, have map[string][]byte, pair *pki.Pair, alias string, password
 	return save(keyJKS)
 }
 
-// profiles give each encoder with the DER of an algorithm that only it uses.
-var profiles = map[string]struct {
-	encoder *pkcs12.Encoder
-	sign    string
-}{
-	"Modern2026": {pkcs12.Modern2026, "\x06\x09\x2a\x86\x48\x86\xf7\x0d\x01\x05\x0e"}, // PBMAC1
-	"Modern2023": {pkcs12.Modern2023, "\x06\x09\x2a\x86\x48\x86\xf7\x0d\x01\x05\x0d"}, // PBES2
-	"LegacyRC2":  {pkcs12.LegacyRC2, "\x06\x0a\x2a\x86\x48\x86\xf7\x0d\x01\x0c\x01\x06"},
-	"LegacyDES":  {pkcs12.LegacyDES, ""},
+var profiles = map[string]*pkcs12.Encoder{
+	"Modern2026": pkcs12.Modern2026, "Modern2023": pkcs12.Modern2023, "LegacyRC2": pkcs12.LegacyRC2, "LegacyDES": pkcs12.LegacyDES,
 }
 
-func profileOf(store []byte) string {
-	names := []string{"Modern2026", "Modern2023", "LegacyRC2", "LegacyDES"}
-	return names[slices.IndexFunc(names, func(name string) bool { return bytes.Contains(store, []byte(profiles[name].sign)) })]
-}
-
-func addPKCS12(data, have map[string][]byte, pair *pki.Pair, spec *certmanager.PKCS12, password string) (err error) {
-	name := cmp.Or(spec.Profile, defaultP12Cipher)
-	encoder := profiles[name].encoder
+func addPKCS12(data map[string][]byte, pair *pki.Pair, profile, password string) (err error) {
+	encoder := profiles[profile]
 	if encoder == nil {
-		return fmt.Errorf("the profile %q is unknown", name)
+		return fmt.Errorf("the profile %q is unknown", profile)
 	}
-	if old := have[keyPKCS12]; profileOf(old) == name && holdsPKCS12(old, pair.Leaf(), password) && keep(data, have, pair, keyPKCS12, keyPKCS12Trust) {
-		return nil
-	}
+	// Java wants the key's chain to be one line, so it gets only the roots that are above the leaf.
 	rest := slices.Clone(pair.Chain[1:])
-	for _, ca := range pair.CA {
+	for _, ca := range pair.Lineage().Roots {
 		if !slices.ContainsFunc(pair.Chain, ca.Equal) {
 			rest = append(rest, ca)
 		}
 	}
-	if data[keyPKCS12], err = encoder.Encode(pair.Key, pair.Leaf(), rest, password); err == nil && len(pair.CA) > 0 {
-		data[keyPKCS12Trust], err = encoder.EncodeTrustStore(pair.CA, password)
+	if data[keyPKCS12], err = encoder.Encode(pair.Key, pair.Leaf(), rest, password); err != nil || len(pair.CA) == 0 {
+		return err
 	}
+	// Java keeps one entry for each name, and a new root often has the subject of the old.
+	entries := make([]pkcs12.TrustStoreEntry, len(pair.CA))
+	for i, ca := range pair.CA {
+		if entries[i] = (pkcs12.TrustStoreEntry{Cert: ca, FriendlyName: ca.Subject.String()}); i > 0 {
+			entries[i].FriendlyName += " " + strconv.Itoa(i)
+		}
+	}
+	data[keyPKCS12Trust], err = encoder.EncodeTrustStoreEntries(entries, password)
 	return err
-}
-
-// holdsJKS does not parse, because the library allocates whatever length a file claims.
-func holdsJKS(data []byte, leaf *x509.Certificate, alias string, password []byte) bool {
-	if len(data) < sha1.Size || !bytes.Contains(data, leaf.Raw) {
-		return false
-	}
-	body, digest := data[:len(data)-sha1.Size], sha1.New()
-	for _, b := range password {
-		digest.Write([]byte{0, b})
-	}
-	digest.Write([]byte(jksSalt))
-	digest.Write(body)
-	entry := slices.Concat([]byte{0, 0, 0, 1, 0, byte(len(alias) & 0xff)}, []byte(strings.ToLower(alias)))
-	return bytes.Equal(digest.Sum(nil), data[len(body):]) && bytes.Contains(body, entry)
-}
-
-func holdsPKCS12(data []byte, leaf *x509.Certificate, password string) bool {
-	if !cheap(data) {
-		return false
-	}
-	_, cert, _, err := pkcs12.DecodeChain(data, password)
-	return err == nil && cert.Equal(leaf)
-}
-
-// cheap is false if DER holds a count of rounds that would take long to derive a key with.
-// Such a count follows its salt; random bytes that merely read as a number do not.
-func cheap(der []byte) bool {
-	for salted := false; len(der) > 0; {
-		var value asn1.RawValue
-		var err error
-		if der, err = asn1.Unmarshal(der, &value); err != nil {
-			return true
-		}
-		isRounds := salted && value.Class == asn1.ClassUniversal && value.Tag == asn1.TagInteger
-		isBytes := value.Tag == asn1.TagOctetString
-		if isRounds && len(value.Bytes) > 2 || (value.IsCompound || isBytes) && !cheap(value.Bytes) {
-			return false
-		}
-		salted = salted || isBytes
-	}
-	return true
 }

@@ -21,7 +21,11 @@ const (
 	prefix          = certmanager.Group + "/"
 	retiredPrefix   = certmanager.RetiredGroup + "/"
 	annotationStamp = "signpost.dev/issued"
-	stampVersion    = 1
+	// annotationRotation is when ca.crt got a new root. It is there while ca.crt also holds an earlier one.
+	annotationRotation = "signpost.dev/ca-rotation"
+	// annotationKeystores is the digest of the keystores.
+	annotationKeystores = "signpost.dev/keystores"
+	stampVersion        = 1
 )
 
 // Stamp records how signpost came to issue the certificate in a Secret.
@@ -37,6 +41,12 @@ type Stamp struct {
 	Early bool `json:"early,omitempty"`
 	// Temporary says that it only stands in until the real one is issued.
 	Temporary bool `json:"temporary,omitempty"`
+	// Server is the directory of the ACME CA that issued it.
+	Server string `json:"server,omitempty"`
+	// HasCA says that the issuer gave a ca.crt with it.
+	HasCA bool `json:"hasCA,omitempty"`
+	// ForeignKey says that it is for a key which someone else put into the Secret.
+	ForeignKey bool `json:"foreignKey,omitempty"`
 }
 
 // Held is what a Secret holds.
@@ -46,6 +56,10 @@ type Held struct {
 	Stamp Stamp
 	// Issuer has no name where the Secret does not say.
 	Issuer certmanager.IssuerRef
+	// Rotation is when ca.crt got a new root; zero unless it holds an earlier one too.
+	Rotation time.Time
+	// Managed says that signpost or cert-manager stored the certificate.
+	Managed bool
 }
 
 // Read parses a Secret's pair. Errors quote none of the data.
@@ -66,14 +80,23 @@ func Read(secret *corev1.Secret) (*Held, error) {
 	held.Issuer = certmanager.IssuerRef{
 		Name: annotation(secret, "issuer-name"), Kind: annotation(secret, "issuer-kind"), Group: annotation(secret, "issuer-group"),
 	}.Full()
-	var stamp Stamp
-	if json.Unmarshal([]byte(secret.Annotations[annotationStamp]), &stamp) == nil && stamp.Version == stampVersion && stamp.Serial == serial(held.Pair) {
+	held.Rotation, _ = time.Parse(time.RFC3339, secret.Annotations[annotationRotation])
+	if stamp := stampOf(secret); stamp.Serial == serial(held.Pair) {
 		held.Stamp = stamp
 	} else if leaf := held.Leaf(); leaf.Issuer.CommonName == "cert-manager.local" && leaf.Subject.SerialNumber == "1234567890" {
 		// These two are the only signs of a temporary certificate that cert-manager left.
 		held.Stamp.Temporary = true
 	}
+	held.Managed = held.Stamp.Version != 0 || ownershipOf(secret)[secretField{inData, corev1.TLSCertKey}].certManager
 	return held, nil
+}
+
+// stampOf is zero if there is none. It may be that of an earlier certificate.
+func stampOf(secret *corev1.Secret) (stamp Stamp) {
+	if json.Unmarshal([]byte(secret.Annotations[annotationStamp]), &stamp) != nil || stamp.Version != stampVersion {
+		return Stamp{}
+	}
+	return stamp
 }
 
 // CertificateName is the Certificate that the Secret says it belongs to, or "".

@@ -2,7 +2,6 @@ package tlssecret
 
 import (
 	"bytes"
-	"encoding/asn1"
 	"strings"
 	"testing"
 	"time"
@@ -34,7 +33,7 @@ func example(profile string) (Layout, *pki.Pair) {
 	}}
 	c.Name = "site"
 	r := must(pki.ParseRequest(&c.Spec))
-	return Layout{c, Passwords{[]byte("secret"), []byte("secret")}}, must(new(pki.Authority).Sign(r, must(r.Key.Generate()), time.Now()))
+	return Layout{Certificate: c, Passwords: Passwords{[]byte("secret"), []byte("secret")}}, must(new(pki.Authority).Sign(r, must(r.Key.Generate()), time.Now()))
 }
 
 func TestKeystoresOpenAndAreNotRewritten(t *testing.T) {
@@ -62,6 +61,7 @@ func TestMetadataIsWhatCertManagerLooksFor(t *testing.T) {
 	layout, pair := example("")
 	secret := must(layout.Store(nil, pair, Stamp{}))
 	delete(secret.Annotations, annotationStamp)
+	delete(secret.Annotations, annotationKeystores)
 	want := map[string]string{}
 	for key, value := range map[string]string{
 		"certificate-name": "site", "issuer-name": "self", "issuer-kind": "", "issuer-group": "", "common-name": "",
@@ -111,18 +111,19 @@ func FuzzRefreshMendsAnyKeystore(f *testing.F) {
 	})
 }
 
-func TestOnlyACountOfRoundsMakesAKeystoreCostly(t *testing.T) {
-	type parameters struct {
-		Salt   []byte
-		Rounds int
+func TestKeystoresWithoutADigestStayUntilWhatTheyAreMadeFromChanges(t *testing.T) {
+	layout, pair := example("")
+	secret := must(layout.Store(nil, pair, Stamp{}))
+	delete(secret.Annotations, annotationKeystores)
+	layout.AssumedDigest = layout.KeystoreDigest(secret.Data)
+	if diff := cmp.Diff(secret, must(layout.Refresh(secret, pair))); diff != "" {
+		t.Errorf("the Secret is changed: %s", diff)
 	}
-	nested := func(p parameters) []byte {
-		return must(asn1.Marshal(struct{ Content []byte }{must(asn1.Marshal(p))}))
-	}
-	if cheap(nested(parameters{[]byte("salt"), 1 << 20})) {
-		t.Error("a million rounds are taken for cheap")
-	}
-	if !cheap(nested(parameters{[]byte("\x02\x06random"), 2048})) {
-		t.Error("a salt that reads as a number is taken for a count of rounds")
+
+	_, other := example("")
+	pair.CA = append(pair.CA, other.Leaf())
+	secret = must(layout.Refresh(secret, pair))
+	if roots, err := pkcs12.DecodeTrustStore(secret.Data["truststore.p12"], "secret"); len(roots) != 2 || secret.Annotations[annotationKeystores] == "" {
+		t.Errorf("after a new root the truststore has %d roots (%v), and the annotations are %v", len(roots), err, secret.Annotations)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
@@ -15,14 +16,11 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/cert/pki"
 )
-
-// FieldManager must be the manager of every write of these Secrets. What it or
-// cert-manager wrote is removed when no longer wanted; all else is someone else's.
-const FieldManager = "signpost-certificates"
 
 const labelWatched = "controller.cert-manager.io/fao"
 
@@ -36,7 +34,7 @@ func Check(spec *certmanager.CertificateSpec) error {
 		return nil
 	}
 	for _, key := range slices.Sorted(maps.Keys(template.Annotations)) {
-		if key == annotationStamp || strings.HasPrefix(key, prefix) && key != prefix+"allow-direct-injection" {
+		if slices.Contains([]string{annotationStamp, annotationRotation, annotationKeystores}, key) || strings.HasPrefix(key, prefix) && key != prefix+"allow-direct-injection" {
 			return fmt.Errorf("secretTemplate may not set the annotation %s", key)
 		}
 	}
@@ -54,6 +52,10 @@ func Check(spec *certmanager.CertificateSpec) error {
 type Layout struct {
 	Certificate *certmanager.Certificate
 	Passwords   Passwords
+	// Rotation is when ca.crt got a new root; zero unless it holds an earlier one too.
+	Rotation time.Time
+	// AssumedDigest stands in for the digest of keystores that were stored without one.
+	AssumedDigest string
 }
 
 // Store returns old, which may be nil, with a new pair in it.
@@ -71,9 +73,10 @@ func (l Layout) Store(old *corev1.Secret, pair *pki.Pair, stamp Stamp) (*corev1.
 	if len(pair.CA) > 0 {
 		data[KeyCA] = pki.EncodeChain(pair.CA)
 	}
-	secret.Data = merge(secret.Data, data, func(key string) bool { return key == KeyCA && ownedBy(secret).has("data", key) })
+	secret.Data = merge(secret.Data, data, func(key string) bool { return key == KeyCA && ownershipOf(secret).mayRemove(inData, key) })
 
-	stamp.Version, stamp.Serial = stampVersion, serial(pair)
+	stamp.Version, stamp.Serial, stamp.HasCA = stampVersion, serial(pair), len(pair.CA) > 0
+	stamp.ForeignKey = HasKey(old, pair.Key) && HasForeignKey(old)
 	encoded, err := json.Marshal(stamp)
 	if err != nil {
 		return nil, err
@@ -88,26 +91,41 @@ func (l Layout) Store(old *corev1.Secret, pair *pki.Pair, stamp Stamp) (*corev1.
 	return l.Refresh(secret, pair)
 }
 
-// Refresh returns a copy of a Secret that holds pair, with its metadata and further formats up to date.
+// Refresh returns a copy of a Secret that holds pair, with its ca.crt, metadata and further formats up to date.
 func (l Layout) Refresh(old *corev1.Secret, pair *pki.Pair) (*corev1.Secret, error) {
-	secret, owned := old.DeepCopy(), ownedBy(old)
+	secret, owned := old.DeepCopy(), ownershipOf(old)
+	if have, _ := pki.ParseChain(secret.Data[KeyCA]); len(pair.CA) > 0 && !slices.EqualFunc(have, pair.CA, (*x509.Certificate).Equal) {
+		secret.Data[KeyCA] = pki.EncodeChain(pair.CA)
+	}
 	data, err := l.formats(secret.Data, pair)
 	if err != nil {
 		return nil, err
 	}
-	secret.Data = merge(secret.Data, data, func(key string) bool { return isFormat(key) && owned.has("data", key) })
+	secret.Data = merge(secret.Data, data, func(key string) bool { return (key == keyDER || key == keyCombined) && owned.mayRemove(inData, key) })
+	digest, err := l.refreshKeystores(secret, pair, owned)
+	if err != nil {
+		return nil, err
+	}
 
 	labels, annotations := map[string]string{labelWatched: "true"}, describe(pair.Leaf())
 	annotations[prefix+"certificate-name"] = l.Certificate.Name
-	if template := l.Certificate.Spec.SecretTemplate; template != nil {
-		maps.Copy(labels, template.Labels)
-		maps.Copy(annotations, template.Annotations)
+	if digest != "" {
+		annotations[annotationKeystores] = digest
 	}
-	secret.Labels = merge(secret.Labels, labels, func(key string) bool { return owned.has("labels", key) })
+	if !l.Rotation.IsZero() {
+		annotations[annotationRotation] = l.Rotation.UTC().Format(time.RFC3339)
+	}
+	template := ptr.Deref(l.Certificate.Spec.SecretTemplate, certmanager.Metadata{})
+	maps.Copy(labels, template.Labels)
+	maps.Copy(annotations, template.Annotations)
+	secret.Labels = merge(secret.Labels, labels, func(key string) bool { return owned.mayRemove(inLabels, key) })
 	secret.Annotations = merge(secret.Annotations, annotations, func(key string) bool {
-		return owned.has("annotations", key) && key != annotationStamp && !strings.HasPrefix(key, prefix+"issuer-")
+		if key == annotationKeystores || key == annotationRotation {
+			return true
+		}
+		return owned.mayRemove(inAnnotations, key) && key != annotationStamp && !strings.HasPrefix(key, prefix+"issuer-")
 	})
-	return secret, nil
+	return secret, shareTemplateKeys(secret, owned, template.Labels, template.Annotations)
 }
 
 // merge sets what is wanted, and removes of the rest what is ours.
@@ -145,33 +163,4 @@ func joinCSV(values []string) string {
 	var b strings.Builder
 	_ = csv.NewWriter(&b).WriteAll([][]string{values}) // A Builder cannot fail.
 	return strings.TrimSuffix(b.String(), "\n")
-}
-
-// ownership is the keys of a Secret that signpost or cert-manager wrote, as "labels/f:app".
-type ownership map[string]bool
-
-func (o ownership) has(section, key string) bool { return o[section+"/f:"+key] }
-
-func ownedBy(secret *corev1.Secret) ownership {
-	owned := ownership{}
-	for _, entry := range secret.ManagedFields {
-		if entry.FieldsV1 == nil || entry.Manager != FieldManager && !strings.HasPrefix(entry.Manager, "cert-manager-certificates") {
-			continue
-		}
-		var fields struct {
-			Data     map[string]struct{} `json:"f:data"`
-			Metadata struct {
-				Labels      map[string]struct{} `json:"f:labels"`
-				Annotations map[string]struct{} `json:"f:annotations"`
-			} `json:"f:metadata"`
-		}
-		raw, _ := entry.FieldsV1.MarshalJSON()
-		_ = json.Unmarshal(raw, &fields) // What does not parse is not ours.
-		for section, keys := range map[string]map[string]struct{}{"data": fields.Data, "labels": fields.Metadata.Labels, "annotations": fields.Metadata.Annotations} {
-			for key := range keys {
-				owned[section+"/"+key] = true
-			}
-		}
-	}
-	return owned
 }

@@ -15,7 +15,11 @@ import (
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
-const maxServers = 16
+const (
+	maxServers = 16
+	// maxNegativeTTL is the longest that resolvers usually cache "no such name".
+	maxNegativeTTL = 3 * time.Hour
+)
 
 // server is one name server by its addresses. One answer speaks for it, since IPv6 often cannot be reached.
 type server []string
@@ -27,8 +31,8 @@ func firstAddresses(servers []server) (addresses []string) {
 	return addresses
 }
 
-// zoneOf is the apex of the zone that holds name, or the root if the resolver does not say.
-func (r Resolver) zoneOf(ctx context.Context, name record.Name) record.Name {
+// ZoneOf is the apex of the zone that holds name, or the root if the resolver does not say.
+func (r Resolver) ZoneOf(ctx context.Context, name record.Name) record.Name {
 	for ; name != ""; name = name.Parent() {
 		reply, err := r.Query(ctx, name, dns.TypeSOA)
 		if err != nil {
@@ -53,15 +57,25 @@ func (r Resolver) authorities(ctx context.Context, zone record.Name) []server {
 	if zone == "" {
 		return nil
 	}
-	if parent := r.zoneOf(ctx, zone.Parent()); parent != "" {
+	if parent := r.ZoneOf(ctx, zone.Parent()); parent != "" {
 		parents := r.nameServers(ctx, parent, r.lookup(ctx, parent, dns.TypeNS), nil, 2)
-		if reply, err := askAny(ctx, firstAddresses(parents), zone, dns.TypeNS, false); err == nil {
+		if reply, err := r.askAny(ctx, firstAddresses(parents), zone, dns.TypeNS, false); err == nil {
 			if servers := r.nameServers(ctx, zone, slices.Concat(reply.Ns, reply.Answer), reply.Extra, maxServers); len(servers) > 0 {
 				return servers
 			}
 		}
 	}
 	return r.nameServers(ctx, zone, r.lookup(ctx, zone, dns.TypeNS), nil, maxServers)
+}
+
+// NameServerHosts are the hosts in a zone's NS records.
+func (r Resolver) NameServerHosts(ctx context.Context, zone record.Name) (hosts []record.Name) {
+	for _, rr := range r.lookup(ctx, zone, dns.TypeNS) {
+		if ns, ok := rr.(*dns.NS); ok {
+			hosts = append(hosts, record.StoredName(ns.Ns))
+		}
+	}
+	return hosts
 }
 
 func (r Resolver) nameServers(ctx context.Context, zone record.Name, rrs, glue []dns.RR, limit int) (servers []server) {
@@ -98,9 +112,13 @@ func (r Resolver) withPort(addr netip.Addr) string {
 
 // Await returns nil as soon as the zone's servers give the TXT value. Otherwise
 // it says why not: after patience, or half of it if no server could be asked.
+// Where only resolvers are asked, the time for which they have cached another answer comes on top.
 func (r Resolver) Await(ctx context.Context, zone, name record.Name, value string, patience time.Duration) (err error) {
 	var servers []server
 	began := time.Now()
+	if r.Only {
+		patience += r.cachedFor(ctx, name, value)
+	}
 	wait.Poll(ctx, patience, func() bool {
 		if len(servers) == 0 {
 			servers = r.toAsk(ctx, zone)
@@ -110,6 +128,36 @@ func (r Resolver) Await(ctx context.Context, zone, name record.Name, value strin
 		return err == nil || !reached && time.Since(began) >= patience/2
 	})
 	return err
+}
+
+// cachedFor is the longest that a resolver will go on giving an answer without the value.
+func (r Resolver) cachedFor(ctx context.Context, name record.Name, value string) (longest time.Duration) {
+	for _, server := range r.servers() {
+		reply, err := r.ask(ctx, server, name, dns.TypeTXT, true)
+		if err != nil || reply.Authoritative || holds(reply, value) {
+			continue
+		}
+		for _, rr := range slices.Concat(reply.Answer, reply.Ns) {
+			switch rr := rr.(type) {
+			case *dns.SOA:
+				longest = max(longest, time.Duration(min(rr.Hdr.Ttl, rr.Minttl))*time.Second)
+			case *dns.TXT, *dns.CNAME:
+				longest = max(longest, time.Duration(rr.Header().Ttl)*time.Second)
+			}
+		}
+	}
+	return min(longest, maxNegativeTTL)
+}
+
+// Lacks reports whether the name's servers answer, and none of them gives the TXT value.
+func (r Resolver) Lacks(ctx context.Context, name record.Name, value string) bool {
+	servers := r.toAsk(ctx, r.ZoneOf(ctx, name))
+	for _, s := range servers {
+		if reply, err := r.askAny(ctx, s, name, dns.TypeTXT, r.Only); err != nil || holds(reply, value) {
+			return false
+		}
+	}
+	return len(servers) > 0
 }
 
 func (r Resolver) toAsk(ctx context.Context, zone record.Name) (servers []server) {
@@ -127,7 +175,7 @@ func (r Resolver) check(ctx context.Context, servers []server, name record.Name,
 	replies, errs := make([]*dns.Msg, len(servers)), make([]error, len(servers))
 	var wg sync.WaitGroup
 	for i, s := range servers {
-		wg.Go(func() { replies[i], errs[i] = askAny(ctx, s, name, dns.TypeTXT, r.Only) })
+		wg.Go(func() { replies[i], errs[i] = r.askAny(ctx, s, name, dns.TypeTXT, r.Only) })
 	}
 	wg.Wait()
 	err = fmt.Errorf("the name servers of %s cannot be found", name)
@@ -136,7 +184,7 @@ func (r Resolver) check(ctx context.Context, servers []server, name record.Name,
 		case reply == nil:
 			err = fmt.Errorf("the name servers of %s cannot be reached (%w)", name, errs[i])
 		case !holds(reply, value):
-			return true, fmt.Errorf("the name server %s does not give the TXT record at %s", servers[i][0], name)
+			return true, fmt.Errorf("the name server %s does not give the TXT record at %s", label(servers[i][0]), name)
 		default:
 			reached = true
 		}

@@ -9,11 +9,11 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/miekg/dns"
 
+	"github.com/signpost-dev/signpost/internal/base/egress"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
@@ -24,25 +24,29 @@ const (
 
 // Resolver is a list of recursive name servers.
 type Resolver struct {
-	// Servers are HOST:PORT; with none, the system's are used.
+	// Servers are HOST:PORT or URLs of DNS over HTTPS; with none, the system's are used.
 	Servers []string
 	// Only forbids asking any other server.
 	Only bool
+
+	// rule limits where questions may go, apart from the exempt servers.
+	rule   egress.Rule
+	exempt []string
 }
 
-// ParseServers adds the port where it is missing.
-func ParseServers(list []string) (servers []string, err error) {
-	for _, text := range list {
-		if text = strings.TrimSpace(text); text == "" {
-			continue
-		}
-		server, err := record.ParseServer(text, "53")
-		if err != nil {
-			return nil, fmt.Errorf("%w (DNS over HTTPS is not supported)", err)
-		}
-		servers = append(servers, server)
+// For is the resolver of one solver: with its own servers, if it names any, and with a rule for all servers that the administrator did not choose.
+func (r Resolver) For(servers []string, rule egress.Rule) Resolver {
+	if r.rule, r.exempt = rule, r.servers(); len(servers) > 0 {
+		r.Servers = servers
 	}
-	return servers, nil
+	return r
+}
+
+func (r Resolver) ruleFor(server string) egress.Rule {
+	if slices.Contains(r.exempt, server) {
+		return nil
+	}
+	return r.rule
 }
 
 func (r Resolver) servers() []string {
@@ -57,27 +61,10 @@ func (r Resolver) servers() []string {
 	return servers
 }
 
-// Ask returns a reply that says yes or "no such name"; anything else is an error.
-func Ask(ctx context.Context, server string, name record.Name, qtype uint16, recurse bool) (*dns.Msg, error) {
-	question := new(dns.Msg).SetQuestion(name.FQDN(), qtype).SetEdns0(1232, false)
-	question.RecursionDesired = recurse
-	reply, _, err := (&dns.Client{Timeout: queryTimeout}).ExchangeContext(ctx, question, server)
-	if err == nil && reply.Truncated {
-		reply, _, err = (&dns.Client{Net: "tcp", Timeout: queryTimeout}).ExchangeContext(ctx, question, server)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s does not answer", server)
-	}
-	if reply.Rcode != dns.RcodeSuccess && reply.Rcode != dns.RcodeNameError {
-		return nil, fmt.Errorf("%s answers %s", server, dns.RcodeToString[reply.Rcode])
-	}
-	return reply, nil
-}
-
-func askAny(ctx context.Context, servers []string, name record.Name, qtype uint16, recurse bool) (reply *dns.Msg, err error) {
+func (r Resolver) askAny(ctx context.Context, servers []string, name record.Name, qtype uint16, recurse bool) (reply *dns.Msg, err error) {
 	err = errors.New("no name server is known")
 	for _, server := range servers {
-		if reply, err = Ask(ctx, server, name, qtype, recurse); err == nil {
+		if reply, err = r.ask(ctx, server, name, qtype, recurse); err == nil {
 			break
 		}
 	}
@@ -86,7 +73,7 @@ func askAny(ctx context.Context, servers []string, name record.Name, qtype uint1
 
 // Query asks the first resolver that answers.
 func (r Resolver) Query(ctx context.Context, name record.Name, qtype uint16) (*dns.Msg, error) {
-	return askAny(ctx, r.servers(), name, qtype, true)
+	return r.askAny(ctx, r.servers(), name, qtype, true)
 }
 
 func (r Resolver) lookup(ctx context.Context, name record.Name, qtype uint16) []dns.RR {
@@ -158,7 +145,7 @@ func (r Resolver) askAuthority(ctx context.Context, name record.Name, qtype uint
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*queryTimeout)
 	defer cancel()
-	reply, err := askAny(ctx, firstAddresses(r.authorities(ctx, r.zoneOf(ctx, name))), name, qtype, false)
+	reply, err := r.askAny(ctx, firstAddresses(r.authorities(ctx, r.ZoneOf(ctx, name))), name, qtype, false)
 	if err != nil || !reply.Authoritative {
 		return nil
 	}

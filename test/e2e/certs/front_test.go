@@ -31,9 +31,10 @@ const (
 	pathDownload  = "/certZ/"
 )
 
-// front is a proxy before the CA that records what it was asked and can misbehave.
+// front is a proxy before the CA that behaves as Let's Encrypt does. It records what it was asked and can misbehave.
 type front struct {
 	*httptest.Server
+	*lab.LetsEncrypt
 
 	mu    sync.Mutex
 	calls []call
@@ -54,13 +55,13 @@ func newFront(t lab.T, ca *lab.CA) *front {
 	lab.Must(t, err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.Transport, proxy.ErrorLog = ca.Client.Transport, log.New(io.Discard, "", 0)
-	f := &front{}
+	f := &front{LetsEncrypt: lab.LikeLetsEncrypt(proxy)}
 	f.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		reply := httptest.NewRecorder()
 		forward := sync.OnceFunc(func() {
-			proxy.ServeHTTP(reply, r)
+			f.ServeHTTP(reply, r)
 			var jws struct{ Payload string }
 			_ = json.Unmarshal(body, &jws)
 			payload, _ := base64.RawURLEncoding.DecodeString(jws.Payload)
@@ -81,7 +82,12 @@ func newFront(t lab.T, ca *lab.CA) *front {
 	}))
 	f.TLS, f.Config.ErrorLog = &tls.Config{Certificates: []tls.Certificate{ca.ServerCertificate}}, proxy.ErrorLog
 	f.StartTLS()
-	t.Cleanup(f.Close)
+	t.Cleanup(func() {
+		f.Close()
+		if overruns := f.Counts().Overruns; len(overruns) > 0 {
+			t.Fatalf("signpost overran the CA's limits: too many %q", overruns)
+		}
+	})
 	return f
 }
 

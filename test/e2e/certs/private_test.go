@@ -114,7 +114,7 @@ func TestAChartGetsItsCAInjected(t *testing.T) {
 
 	w.renew("root")
 	w.issued("root", 2)
-	awaitBundle(objects[1], 1, slices.Concat(root, w.secret("root").Data["tls.crt"]))
+	awaitBundle(objects[1], 1, slices.Concat(w.secret("root").Data["tls.crt"], root))
 }
 
 func (w *world) patch(name string, kind client.Object, patch string) {

@@ -12,8 +12,12 @@ import (
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/test/lab"
 	"github.com/signpost-dev/signpost/test/standin/cloudflare"
+	"github.com/signpost-dev/signpost/test/standin/nameserver"
 	"github.com/signpost-dev/signpost/test/standin/route53"
 )
+
+// briefLag is that of a provider in the tests that are about something else.
+var briefLag = nameserver.Lag{Near: 100 * time.Millisecond, Far: 700 * time.Millisecond}
 
 func (w *world) credential(name, value string) {
 	w.t.Helper()
@@ -88,9 +92,10 @@ func TestAFailedCleanupDoesNotHoldUpTheCertificate(t *testing.T) {
 	t.Parallel()
 	w := bareWorld(t)
 	api := cloudflare.Start(t, zone)
-	w.useCA(api.DNS)
+	api.SetLag(briefLag)
+	w.useCA(nameserver.Serve(t, lab.FromAll(api.DNS, api.FarDNS)))
 	w.env = []string{"CLOUDFLARE_BASE_URL=" + api.URL}
-	w.operator = w.run("--dns01-recursive-nameservers="+api.DNS, "--dns01-recursive-nameservers-only")
+	w.operator = w.run("--dns01-recursive-nameservers="+api.DNS, "--dns01-recursive-nameservers-only", "--dns01-propagation-pause=1s")
 	w.credential("token", api.Token)
 	w.tenantIssuer("solvers: [{dns01: {cloudflare: {apiTokenSecretRef: {name: token, key: value}}}}]")
 	w.tenantRequest("plain", "plain.example.com")
@@ -129,7 +134,8 @@ func TestOnlyAClusterIssuerGetsSignpostsAWSCredentials(t *testing.T) {
 	aws := route53.Start(t, zone)
 	aws.Put(t, zone, route53.NewSet("_acme-challenge.example.com", "TXT", 300, `"kept"`))
 	before := fmt.Sprint(aws.Records(t, zone))
-	w.useCA(aws.DNSAddr)
+	aws.SetLag(nameserver.Lag{Far: 2 * time.Second})
+	w.useCA(nameserver.Serve(t, lab.FromAll(aws.DNSAddr, aws.FarDNSAddr)))
 	w.env = aws.Env()
 	w.operator = w.run("--dns01-recursive-nameservers="+aws.DNSAddr, "--dns01-recursive-nameservers-only")
 	const ambient = "solvers: [{dns01: {route53: {region: us-east-1}}}]"
@@ -144,6 +150,7 @@ func TestOnlyAClusterIssuerGetsSignpostsAWSCredentials(t *testing.T) {
 	w.tenantIssuer(fmt.Sprintf("solvers: [{dns01: {route53: {accessKeyID: %s, secretAccessKeySecretRef: {name: aws, key: value}}}}]", key.ID))
 	w.tenantRequest("tenant", "tenant.example.com")
 	w.issued("tenant", 1)
+	w.wantOrders(2)
 	w.awaitClean()
 	if after := fmt.Sprint(aws.Records(t, zone)); after != before {
 		t.Errorf("the zone has %s, want %s", after, before)
@@ -191,8 +198,8 @@ func TestWhatSignpostLacksIsSaidOnTheObject(t *testing.T) {
 		return fmt.Sprintf("acme: {server: 'https://%s/dir', privateKeySecretRef: {name: account}, solvers: [%s]}", lab.FreeAddr(t), solver)
 	}
 	for name, spec := range map[string]string{
-		"Vault": "vault: {server: https://vault.example.com, path: pki}", "Venafi": "venafi: {zone: a}",
-		"webhook": acme("{dns01: {webhook: {groupName: a, solverName: b}}}"), "azureDNS": acme("{dns01: {azureDNS: {subscriptionID: a}}}"),
+		"aws": fmt.Sprintf("vault: {server: 'https://%s', path: pki, auth: {aws: {role: a}}}", lab.FreeAddr(t)), "Venafi": "venafi: {zone: a}",
+		"akamai": acme("{dns01: {akamai: {serviceConsumerDomain: a}}}"),
 	} {
 		w.apply("{apiVersion: cert-manager.io/v1, kind: Issuer, metadata: {name: %s}, spec: {%s}}", strings.ToLower(name), spec)
 		contains(t, w.awaitIssuer(strings.ToLower(name), "Unsupported"), name)
@@ -209,10 +216,16 @@ func TestWhatSignpostLacksIsSaidOnTheObject(t *testing.T) {
 	for spec, want := range map[string]string{
 		"issuerRef: {name: a}": "at least one of", "issuerRef: {name: a}, commonName: a, duration: 5m": "at least 1h",
 		"issuerRef: {name: a}, commonName: a, privateKey: {algorithm: ECDSA, size: 2048}": "256, 384 or 521",
+		"issuerRef: {name: a}, literalSubject: 'CN=a,XX=b'":                               "each part must read NAME=value",
+		"issuerRef: {name: a}, otherNames: [{oid: BAD_OID, utf8Value: a}]":                "otherNames[0].oid",
+		"issuerRef: {name: a}, otherNames: [{oid: 1.2.3}]":                                "otherNames[0].utf8Value",
+		"issuerRef: {name: a}, commonName: a, signatureAlgorithm: ECDSAWithSHA256":        "must suit",
 	} {
 		err := w.cluster.TryApply(w.namespace, "{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: bad}, spec: {secretName: a, "+spec+"}}")
 		contains(t, fmt.Sprint(err), want)
 	}
+	w.certify("good", `issuerRef: {name: a}, literalSubject: 'cn=Jo\, Jr + UID=1, 2.5.4.12=x', otherNames: [{oid: 1.3.6.1.4.1.311.20.2.3, utf8Value: a}],
+		privateKey: {algorithm: ECDSA}, signatureAlgorithm: ECDSAWithSHA384`)
 }
 
 func TestAMendedSolverCleansUpAfterTheBrokenOne(t *testing.T) {

@@ -199,7 +199,8 @@ func (w *world) verify(name string, hosts ...string) {
 func (w *world) ledgers() []corev1.Secret {
 	var list corev1.SecretList
 	lab.Must(w.t, w.cluster.Client.List(context.Background(), &list, client.InNamespace(w.namespace), client.HasLabels{"signpost.dev/order"}))
-	return list.Items
+	// One that only counts towards the CA's limits holds no work.
+	return slices.DeleteFunc(list.Items, func(s corev1.Secret) bool { return strings.HasPrefix(string(s.Data["state.json"]), `{"v":1,"limits":`) })
 }
 
 // awaitClean waits until no ledger is left, and the zone has just these records.

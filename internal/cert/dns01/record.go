@@ -1,0 +1,185 @@
+package dns01
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/base/wait"
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/engine"
+	"github.com/signpost-dev/signpost/internal/dns/provider"
+	"github.com/signpost-dev/signpost/internal/dns/record"
+)
+
+// ReasonNoSolver means that none of the issuer's solvers can prove one of the names.
+const ReasonNoSolver = "NoSolver"
+
+const (
+	// servicePause is for a service that does not say how far its name servers lag.
+	servicePause = 10 * time.Second
+	// route53Pause is for a Route 53 zone whose change cannot be asked about. AWS gives it as the usual most.
+	route53Pause = time.Minute
+)
+
+// service writes challenges by its own protocol, and not through the engine.
+type service interface {
+	// check says, with no I/O, why it cannot serve a domain.
+	check(domain string) error
+	present(ctx context.Context, r Record, zone record.Name) error
+	cleanUp(ctx context.Context, r Record, zone record.Name) error
+}
+
+// NameFor is where a domain's TXT record stands unless a CNAME leads elsewhere.
+func NameFor(domain string) record.Name {
+	return record.Name(strings.TrimPrefix(domain, "*.")).Child("_acme-challenge")
+}
+
+// Locate is the name at which the CA will look for a domain's TXT record.
+func (s *Solver) Locate(ctx context.Context, e *engine.Engine, namespace, domain string) (record.Name, error) {
+	name := NameFor(domain)
+	if len(name) > record.MaxName {
+		return "", fmt.Errorf("%s is too long for DNS-01", domain)
+	}
+	target, err := s.follow(ctx, name)
+	if err != nil || target == name || s.cnames != "Follow" {
+		return target, err
+	}
+	// A CNAME that a wildcard gives may lead anywhere, as to a tunnel. A record at the name itself overrides it.
+	if delegated, _ := s.Resolver.Follow(ctx, name, false); delegated == name && !s.canWrite(ctx, e, Record{Name: target, Namespace: namespace, Domain: domain}) {
+		return name, nil
+	}
+	return target, nil
+}
+
+func (s *Solver) follow(ctx context.Context, name record.Name) (record.Name, error) {
+	if s.cnames == "None" {
+		return name, nil
+	}
+	return s.Resolver.Follow(ctx, name, s.cnames == "Follow")
+}
+
+// canWrite is true when in doubt, so that a passing fault does not move the record.
+func (s *Solver) canWrite(ctx context.Context, e *engine.Engine, r Record) bool {
+	if s.service != nil {
+		// A webhook does not list its zones, but that of the domain itself is sure to be among them.
+		return s.Resolver.ZoneOf(ctx, r.Name) == s.Resolver.ZoneOf(ctx, NameFor(r.Domain))
+	}
+	return fault.Of(s.canPresent(ctx, e, r), "").Kind != fault.Person
+}
+
+// Proves reports whether name is a place for a domain's TXT record.
+func (s *Solver) Proves(ctx context.Context, name record.Name, domain string) bool {
+	if name == NameFor(domain) {
+		return true
+	}
+	target, _ := s.follow(ctx, NameFor(domain))
+	return name == target
+}
+
+func (s *Solver) canPresent(ctx context.Context, e *engine.Engine, r Record) error {
+	challenge, err := s.Challenge(ctx, r)
+	if err != nil {
+		return err
+	}
+	return e.CanPresent(ctx, challenge)
+}
+
+// Check finds what would keep a domain's challenge from being written, without using the solver's own credentials.
+func (s *Solver) Check(ctx context.Context, e *engine.Engine, namespace, domain string) error {
+	switch {
+	case s.service != nil:
+		return s.service.check(domain)
+	case s.account != nil:
+		return nil
+	}
+	name, err := s.Locate(ctx, e, namespace, domain)
+	if err != nil {
+		return fault.NeedsPerson(ReasonNoSolver, "%w", err)
+	}
+	return s.canPresent(ctx, e, Record{Name: name, Namespace: namespace, Domain: domain})
+}
+
+// Allowed says why a record's namespace could not have written it.
+func (s *Solver) Allowed(ctx context.Context, e *engine.Engine, r Record) error {
+	if s.service != nil {
+		return nil
+	}
+	if err := s.canPresent(ctx, e, r); fault.Of(err, "").Reason != string(claim.ReasonNoZone) {
+		return err
+	}
+	return nil
+}
+
+// Presented tells where a record went.
+type Presented struct {
+	engine.Presented
+	// pause is how long the provider's servers may lag behind each other. One that can tell is the propagator.
+	pause      time.Duration
+	propagator provider.Propagator
+}
+
+// Present writes a record. It may be repeated.
+func (s *Solver) Present(ctx context.Context, e *engine.Engine, r Record) (p Presented, err error) {
+	if s.service != nil {
+		p.Zone, p.pause = s.Resolver.ZoneOf(ctx, r.Name), servicePause
+		return p, s.service.present(ctx, r, p.Zone)
+	}
+	challenge, err := s.Challenge(ctx, r)
+	if err == nil {
+		p.Presented, err = e.Present(ctx, challenge)
+	}
+	if err != nil {
+		return p, err
+	}
+	if challenge.Solver == nil {
+		p.pause = s.providersPause(ctx, e, p.Zone)
+	} else if zone := listedZone(challenge.Solver.Provider, p.Zone); zone != nil {
+		p.pause = zone.Info().Propagation
+		p.propagator, _ = zone.(provider.Propagator)
+	}
+	return p, nil
+}
+
+// providersPause is the longest lag of signpost's own public providers of a zone.
+func (s *Solver) providersPause(ctx context.Context, e *engine.Engine, zone record.Name) (pause time.Duration) {
+	local := true
+	for _, p := range e.Providers() {
+		for _, z := range p.Zones {
+			if !p.Private && !z.Private && (z.Name == zone || z.Name == "") {
+				pause, local = max(pause, z.Propagation), local && z.Local
+			}
+		}
+	}
+	isRoute53 := func(host record.Name) bool { return strings.Contains(string(host), ".awsdns-") }
+	if pause == 0 && !local && slices.ContainsFunc(s.Resolver.NameServerHosts(ctx, zone), isRoute53) {
+		return route53Pause
+	}
+	return pause
+}
+
+// AwaitPropagation waits until the provider's other name servers should have the record too,
+// since a CA asks from several places. override, if not nil, is waited instead.
+func (p Presented) AwaitPropagation(ctx context.Context, override *time.Duration) {
+	if override == nil && p.propagator != nil {
+		_ = p.propagator.AwaitPropagation(ctx) // It fails only when ctx ends.
+		return
+	}
+	wait.Sleep(ctx, *cmp.Or(override, &p.pause))
+}
+
+// CleanUp removes exactly the record's value.
+func (s *Solver) CleanUp(ctx context.Context, e *engine.Engine, r Record) error {
+	if s.service != nil {
+		return s.service.cleanUp(ctx, r, s.Resolver.ZoneOf(ctx, r.Name))
+	}
+	challenge, err := s.Challenge(ctx, r)
+	if err != nil {
+		return err
+	}
+	return e.CleanUp(ctx, challenge)
+}

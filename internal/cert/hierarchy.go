@@ -1,0 +1,75 @@
+package cert
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/cert/signer"
+	"github.com/signpost-dev/signpost/internal/cert/work"
+)
+
+// readPatience is how long to wait for the next Certificate to be read before going on without the rest.
+const readPatience = 10 * time.Second
+
+// firstReads tracks, at the start of a term, which Certificates the trust index has yet to hear of.
+type firstReads struct {
+	once sync.Once
+	done chan struct{}
+
+	mu      sync.Mutex
+	unread  map[work.Key]bool
+	stalled *time.Timer
+}
+
+// markRead notes that a Certificate's Secret was read, or cannot be.
+func (t *term) markRead(ctx context.Context, key work.Key) {
+	f := &t.firstReads
+	f.once.Do(func() {
+		f.done, f.unread = make(chan struct{}), map[work.Key]bool{}
+		for _, c := range t.certificates(ctx) {
+			if key := (work.Key{Namespace: c.Namespace, Name: c.Name}); t.cache.DecodeError(&certmanager.Certificate{}, key) == nil {
+				f.unread[key] = true
+			}
+		}
+		f.stalled = time.AfterFunc(readPatience, func() { close(f.done) })
+	})
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	awaited := f.unread[key]
+	if delete(f.unread, key); (awaited || len(f.unread) == 0) && f.stalled.Stop() {
+		if len(f.unread) == 0 {
+			close(f.done)
+		} else {
+			f.stalled.Reset(readPatience)
+		}
+	}
+}
+
+// awaitAllRead returns once every Certificate has been read. Call it after markRead.
+func (t *term) awaitAllRead(ctx context.Context) error {
+	select {
+	case <-t.firstReads.done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// leaveHierarchy takes a Certificate that is gone, or has no say over its Secret, out of the trust index.
+func (t *term) leaveHierarchy(ctx context.Context, key work.Key) {
+	t.trust.Observe(key, nil, time.Now())
+	t.markRead(ctx, key)
+}
+
+// waitForPeers has Certificates take the issuer's new root into their ca.crt, and looks again soon.
+func (p *pass) waitForPeers(peers []work.Key) error {
+	for _, key := range peers {
+		p.queue.Wake(key)
+	}
+	p.lookAgain(time.Now().Add(time.Second))
+	// It names no peer, since they may be in other tenants' namespaces.
+	return signer.Pending{Step: fmt.Sprintf("waiting for the other Certificates of the %s %s to trust its new root", p.certificate.Spec.IssuerRef.Full().Kind, p.certificate.Spec.IssuerRef.Name)}
+}
