@@ -48,6 +48,8 @@ nodeSelector: {}
 tolerations: []
 affinity: {}
 priorityClassName: ""
+# Leave the pods' user to the cluster. Helm sees OpenShift by itself; `helm template` and `signpost manifests` do not.
+openShift: false
 
 dnsProviders:
   # Namespaces, besides the release's, whose Secrets a DNSProvider may name.
@@ -71,6 +73,17 @@ certificates:
   caInjection: false
   # The API groups of the DNS-01 webhook solvers that issuers may call.
   webhookSolverGroups: []
+  # Which Certificates go through a CertificateRequest: external (those of external issuers) or all.
+  requests: external
+  # The signers whose CertificateRequests signpost approves. Add those of your external issuers. Empty leaves all to another approver.
+  approveSigners: [issuers.cert-manager.io/*, clusterissuers.cert-manager.io/*]
+  # External issuers whose resource is not the kind plus "s", or that are cluster-scoped without "Cluster" in the kind (or the reverse).
+  # Such as [{group: example.com, kind: Authority, resource: authorities, scope: Cluster}].
+  issuerKinds: []
+  # Namespaces whose Certificates may ask for copies of their Secret with signpost.dev/copy-to.
+  copyFrom: []
+  # Let the built-in roles view, edit and admin use Certificates, CertificateRequests and Issuers.
+  userRoles: true
 
 workloads:
   # Serve PodSet and MyKind, in a Deployment of their own.

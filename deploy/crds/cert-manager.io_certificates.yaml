@@ -114,11 +114,12 @@ spec:
                 description: IssuerRef names who signs a certificate.
                 properties:
                   group:
-                    description: Group defaults to cert-manager.io. A Certificate
-                      for another group is left alone.
+                    description: Group defaults to cert-manager.io. Any other is that
+                      of an external issuer, which signs through a CertificateRequest.
                     type: string
                   kind:
-                    description: Kind is Issuer (the default) or ClusterIssuer.
+                    description: Kind is Issuer (the default), ClusterIssuer, or that
+                      of an external issuer.
                     type: string
                   name:
                     minLength: 1
@@ -344,8 +345,9 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               revisionHistoryLimit:
-                description: RevisionHistoryLimit has no effect, since signpost keeps
-                  no requests.
+                description: RevisionHistoryLimit is how many CertificateRequests
+                  are kept, for a Certificate that goes through them. It defaults
+                  to 1.
                 format: int32
                 type: integer
               secretName:
@@ -495,7 +497,9 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Type is Ready or, on a Certificate, Issuing.
+                      description: Type is Ready, or one that the kind adds, such
+                        as Issuing on a Certificate.
+                      maxLength: 316
                       type: string
                   required:
                   - status

@@ -681,7 +681,9 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Type is Ready or, on a Certificate, Issuing.
+                      description: Type is Ready, or one that the kind adds, such
+                        as Issuing on a Certificate.
+                      maxLength: 316
                       type: string
                   required:
                   - status

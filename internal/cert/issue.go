@@ -68,6 +68,7 @@ func (p *pass) issue(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	from = p.throughRequestIfAsked(from)
 	attempt := p.request.Fingerprint() + from.Revision() + p.solverChoice()
 	if err := p.mayTry(attempt); err != nil {
 		return err
@@ -99,10 +100,16 @@ func (p *pass) issue(ctx context.Context) error {
 
 // signer finds who signs the Certificate, or why nobody can.
 func (p *pass) signer(ctx context.Context) (signer.Signer, error) {
+	if p.hasExternalIssuer() {
+		return p.requestService.Signer(p.certificate, nil), nil
+	}
 	return signer.Finder{Solvers: p.solvers}.Find(ctx, p.reader, p.certificate.Spec.IssuerRef, p.key.Namespace)
 }
 
 func (p *pass) traits(ctx context.Context) signer.Traits {
+	if p.hasExternalIssuer() {
+		return signer.Traits{}
+	}
 	return signer.Finder{Solvers: p.solvers}.Traits(ctx, p.reader, p.certificate.Spec.IssuerRef, p.key.Namespace)
 }
 

@@ -59,6 +59,9 @@ func Start(ctx context.Context, env *kube.Env, dns *engine.Engine, o Options) (*
 	if env.Config == nil {
 		return nil, errors.New("certificates need a cluster")
 	}
+	if o.Requests != "" && o.Requests != requestsExternal && o.Requests != requestsAll {
+		return nil, fmt.Errorf("--certificate-requests is %q, and must be %s or %s", o.Requests, requestsExternal, requestsAll)
+	}
 	resolver, err := o.Resolver()
 	if err != nil {
 		return nil, err

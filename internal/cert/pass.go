@@ -26,8 +26,6 @@ import (
 const (
 	// ReasonInvalidSpec means that a Certificate's spec cannot be used.
 	ReasonInvalidSpec = "InvalidSpec"
-	// ReasonOtherGroup means that a Certificate names an issuer outside cert-manager.io, and is left alone.
-	ReasonOtherGroup = "UnsupportedIssuerGroup"
 )
 
 // pass is one look at a Certificate. It either acts and asks for another look,
@@ -140,9 +138,7 @@ func (p *pass) tend(ctx context.Context) (err error) {
 func (p *pass) readSpec() (err error) {
 	spec := &p.certificate.Spec
 	switch ref := spec.IssuerRef.Full(); {
-	case ref.Group != certmanager.Group:
-		return fault.NeedsPerson(ReasonOtherGroup, "the issuer is of the group %s, which signpost does not serve, so it leaves this Certificate alone", ref.Group)
-	case ref.Name == "" || ref.Kind != certmanager.KindIssuer && ref.Kind != certmanager.KindClusterIssuer:
+	case ref.Name == "" || ref.Group == certmanager.Group && ref.Kind != certmanager.KindIssuer && ref.Kind != certmanager.KindClusterIssuer:
 		err = errors.New("issuerRef needs a name, and the kind Issuer or ClusterIssuer")
 	default:
 		var badPolicy error

@@ -14,6 +14,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/cert/dns01"
 	"github.com/signpost-dev/signpost/internal/cert/issuer"
 	"github.com/signpost-dev/signpost/internal/cert/order"
+	"github.com/signpost-dev/signpost/internal/cert/request"
 	"github.com/signpost-dev/signpost/internal/cert/work"
 	"github.com/signpost-dev/signpost/internal/dns/engine"
 )
@@ -46,7 +47,7 @@ func (m *challengeAnswerer) pass(ctx context.Context, key work.Key) (again time.
 	for _, c := range order.StateOf(&secret).Challenges {
 		if !c.IsDNS() {
 			answers[c.Token()] = c.Value
-		} else if challenge, ok := m.verifiedChallenge(ctx, order.CertificateOf(&secret), c); ok {
+		} else if challenge, ok := m.verifiedChallenge(ctx, &secret, c); ok {
 			wanted = append(wanted, challenge)
 		}
 		// The issuer may not be in the cache yet, and a leader may become a standby.
@@ -85,18 +86,18 @@ func (m *challengeAnswerer) show(ctx context.Context, wanted, shown []engine.Cha
 
 // verifiedChallenge returns a challenge only if the leader would have written the same
 // name under the same rules, because a tenant can write an order's Secret.
-func (m *challengeAnswerer) verifiedChallenge(ctx context.Context, key work.Key, c order.Challenge) (challenge engine.Challenge, ok bool) {
-	var certificate certmanager.Certificate
-	if m.cache.Get(ctx, key, &certificate) != nil {
+func (m *challengeAnswerer) verifiedChallenge(ctx context.Context, ledger *corev1.Secret, c order.Challenge) (challenge engine.Challenge, ok bool) {
+	ref, labels, err := m.issuerOf(ctx, ledger)
+	if err != nil {
 		return challenge, false
 	}
-	issuerKey := issuer.KeyOf(certificate.Spec.IssuerRef, key.Namespace)
+	issuerKey := issuer.KeyOf(ref, ledger.Namespace)
 	spec, err := issuer.SpecOf(ctx, m.cache, issuerKey)
 	if err != nil || spec.ACME == nil {
 		return challenge, false
 	}
 	solvers := issuer.SolversOf(spec.ACME)
-	i := issuer.Choose(solvers, c.Domain, certificate.Labels, issuer.Offer{DNS: true})
+	i := issuer.Choose(solvers, c.Domain, labels, issuer.Offer{DNS: true})
 	if i < 0 || !dns01.UsesProviders(solvers[i].DNS01) {
 		return challenge, false
 	}
@@ -104,6 +105,16 @@ func (m *challengeAnswerer) verifiedChallenge(ctx context.Context, key work.Key,
 	if err != nil || !solver.Proves(ctx, c.Record, c.Domain) {
 		return challenge, false
 	}
-	challenge, err = solver.Challenge(ctx, c.TXT(key.Namespace))
+	challenge, err = solver.Challenge(ctx, c.TXT(ledger.Namespace))
 	return challenge, err == nil
+}
+
+// issuerOf gives the issuer and the labels of the Certificate or request that an order's Secret is for.
+func (m *challengeAnswerer) issuerOf(ctx context.Context, ledger *corev1.Secret) (certmanager.IssuerRef, map[string]string, error) {
+	if kind, _ := order.RequesterOf(ledger); kind != certmanager.KindCertificate {
+		return request.IssuerOf(ctx, m.cluster, ledger)
+	}
+	var c certmanager.Certificate
+	err := m.cache.Get(ctx, order.CertificateOf(ledger), &c)
+	return c.Spec.IssuerRef, c.Labels, err
 }

@@ -50,9 +50,7 @@ func (p *pass) report(ctx context.Context, obstacle error) error {
 		return obstacle // Nothing is known that the status could say.
 	}
 	message := obstacle.Error()
-	if p.warn(cause.Reason, message); cause.Reason == ReasonOtherGroup {
-		return nil
-	}
+	p.warn(cause.Reason, message)
 	if cause.Kind == fault.Wait {
 		message += nextAttempt + stamp(cause.Until)
 		p.lookAgain(cause.Until)

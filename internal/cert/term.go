@@ -13,10 +13,12 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/cert/copies"
 	"github.com/signpost-dev/signpost/internal/cert/dns01"
 	"github.com/signpost-dev/signpost/internal/cert/inject"
 	"github.com/signpost-dev/signpost/internal/cert/issuer"
 	"github.com/signpost-dev/signpost/internal/cert/order"
+	"github.com/signpost-dev/signpost/internal/cert/request"
 	"github.com/signpost-dev/signpost/internal/cert/shim"
 	"github.com/signpost-dev/signpost/internal/cert/trust"
 	"github.com/signpost-dev/signpost/internal/cert/work"
@@ -36,10 +38,11 @@ const (
 // term is the work of a leader while cert-manager is not running.
 type term struct {
 	*Manager
-	ctx     context.Context
-	needs   *work.Needs
-	queue   *work.Queue
-	solvers *order.Solvers
+	ctx            context.Context
+	needs          *work.Needs
+	queue          *work.Queue
+	solvers        *order.Solvers
+	requestService *request.Service
 	// histories holds a history by key.
 	histories *lru.Cache
 	// trust knows the private CAs' hierarchies, once firstReads is done.
@@ -64,6 +67,10 @@ func (m *Manager) work(ctx context.Context) {
 	t.solvers.Unprovable = func(requester *order.Requester, name string, cause error) {
 		unprovable.Report(work.Key{Namespace: requester.Namespace, Name: cmp.Or(requester.Annotations[certmanager.AnnotationCertificateName], requester.Name)}, name, cause)
 	}
+	t.requestService = request.New(ctx, request.Config{
+		Cluster: m.cluster, Cache: m.cache, Needs: t.needs, Solvers: t.solvers,
+		ClusterNamespace: m.options.ClusterNamespace, Approve: m.options.ApproveRequests, TakeSlot: t.takeSlot,
+	})
 
 	var wg sync.WaitGroup
 	defer wg.Wait()
@@ -80,6 +87,8 @@ func (m *Manager) work(ctx context.Context) {
 			Cluster: m.cluster, Cache: m.cache, Needs: t.needs, DefaultIssuer: m.options.DefaultIssuer, MayHaveName: m.mayHaveName, Unprovable: unprovable,
 		})
 	})
+	wg.Go(func() { t.requestService.Run(ctx) })
+	wg.Go(func() { copies.Run(ctx, m.cluster, m.cache, t.needs, m.options.CopyFrom) })
 	if m.options.InjectCAs {
 		wg.Go(func() { inject.Run(ctx, m.cluster, m.cache, t.needs) })
 	}
@@ -138,6 +147,9 @@ func (t *term) certificateChanged(key work.Key, before, after client.Object) {
 func (t *term) ledgerChanged(_ work.Key, before, after client.Object) {
 	if after == nil {
 		return
+	}
+	if before == nil || after.GetDeletionTimestamp() != nil {
+		t.requestService.LedgerChanged(after)
 	}
 	key := order.CertificateOf(after)
 	var c certmanager.Certificate

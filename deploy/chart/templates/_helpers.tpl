@@ -44,8 +44,12 @@ serviceAccountName: {{ include "signpost.name" . }}
 {{- /* A Service called signpost would set SIGNPOST_* variables, which are read as flags. */}}
 enableServiceLinks: false
 securityContext:
-  {{- /* The image names its user. OpenShift refuses a pod that names one itself. */}}
   runAsNonRoot: true
+  {{- /* OpenShift gives each namespace its own range of users, and refuses any other. */}}
+  {{- if not (or .root.Values.openShift (.root.Capabilities.APIVersions.Has "security.openshift.io/v1")) }}
+  runAsUser: 65532
+  runAsGroup: 65532
+  {{- end }}
   seccompProfile: {type: RuntimeDefault}
 topologySpreadConstraints:
   - maxSkew: 1

@@ -55,8 +55,9 @@
 {{- define "signpost.rules.certificates" -}}
 {{ include "signpost.rules.secrets" . }}
 - {apiGroups: [cert-manager.io], resources: [certificates], verbs: [get, list, watch, create, patch, delete]}
+- {apiGroups: [cert-manager.io], resources: [certificaterequests], verbs: [get, list, watch, create, delete]}
 - {apiGroups: [cert-manager.io], resources: [issuers], verbs: [get, list, watch]}
-- {apiGroups: [cert-manager.io], resources: [certificates/status, issuers/status], verbs: [patch]}
+- {apiGroups: [cert-manager.io], resources: [certificates/status, certificaterequests/status, issuers/status], verbs: [patch]}
 - {apiGroups: [cert-manager.io], resources: [certificates/finalizers], verbs: [update]}
 - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get]}
 - {apiGroups: [gateway.networking.k8s.io], resources: [gateways, listenersets], verbs: [get]}
@@ -84,6 +85,15 @@
 {{- range .Values.certificates.webhookSolverGroups }}
 - {apiGroups: [{{ . }}], resources: ["*"], verbs: [create]}
 {{- end }}
+{{- with .Values.certificates.approveSigners }}
+- {apiGroups: [cert-manager.io], resources: [signers], resourceNames: {{ toJson . }}, verbs: [approve]}
+{{- end }}
+{{- if not .Values.watchNamespace }}
+- {apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests], verbs: [get, list, watch]}
+- {apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests/status], verbs: [patch]}
+- {apiGroups: [certificates.k8s.io], resources: [signers], resourceNames: [issuers.cert-manager.io/*, clusterissuers.cert-manager.io/*], verbs: [sign]}
+- {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+{{- end }}
 {{- if .Values.certificates.caInjection }}
 - apiGroups: [admissionregistration.k8s.io]
   resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
@@ -91,6 +101,20 @@
 - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch, patch]}
 - {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [get, list, watch, patch]}
 {{- end }}
+{{- end }}
+
+{{/* What the built-in roles for users gain. */}}
+{{- define "signpost.rules.users.view" -}}
+- {apiGroups: [cert-manager.io], resources: [certificates, certificaterequests, issuers], verbs: [get, list, watch]}
+{{- end }}
+
+{{- define "signpost.rules.users.edit" -}}
+- {apiGroups: [cert-manager.io], resources: [certificates, certificaterequests, issuers], verbs: [create, update, patch, delete, deletecollection]}
+- {apiGroups: [cert-manager.io], resources: [certificates/status], verbs: [update, patch]}
+{{- end }}
+
+{{- define "signpost.rules.users.cluster-view" -}}
+- {apiGroups: [cert-manager.io], resources: [clusterissuers], verbs: [get, list, watch]}
 {{- end }}
 
 {{- define "signpost.rules.workloads" -}}

@@ -79,6 +79,13 @@ spec:
             - --enable=certificates
             - --http01-address={{ if .Values.certificates.http01 }}:8089{{ end }}
             - --ca-injection={{ or .Values.certificates.caInjection false }}
+            - --certificate-requests={{ or .Values.certificates.requests "external" }}
+            {{- if not .Values.certificates.approveSigners }}
+            - --approve-requests=false
+            {{- end }}
+            {{- range .Values.certificates.copyFrom }}
+            - {{ printf "--copy-from=%s" . | quote }}
+            {{- end }}
             {{- if .Values.watchNamespace }}
             - --cluster-resource-namespace={{ $home }}
             {{- end }}

@@ -99,7 +99,7 @@ type CertificateSpec struct {
 	SecretTemplate          *Metadata      `json:"secretTemplate,omitempty"`
 	AdditionalOutputFormats []OutputFormat `json:"additionalOutputFormats,omitempty"`
 	Keystores               *Keystores     `json:"keystores,omitempty"`
-	// RevisionHistoryLimit has no effect, since signpost keeps no requests.
+	// RevisionHistoryLimit is how many CertificateRequests are kept, for a Certificate that goes through them. It defaults to 1.
 	RevisionHistoryLimit *int32 `json:"revisionHistoryLimit,omitempty"`
 }
 
@@ -107,9 +107,9 @@ type CertificateSpec struct {
 type IssuerRef struct {
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
-	// Kind is Issuer (the default) or ClusterIssuer.
+	// Kind is Issuer (the default), ClusterIssuer, or that of an external issuer.
 	Kind string `json:"kind,omitempty"`
-	// Group defaults to cert-manager.io. A Certificate for another group is left alone.
+	// Group defaults to cert-manager.io. Any other is that of an external issuer, which signs through a CertificateRequest.
 	Group string `json:"group,omitempty"`
 }
 

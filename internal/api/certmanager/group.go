@@ -29,7 +29,8 @@ var GroupVersion = schema.GroupVersion{Group: Group, Version: "v1"}
 
 // AddToScheme registers the kinds.
 func AddToScheme(s *runtime.Scheme) error {
-	s.AddKnownTypes(GroupVersion, &Certificate{}, &CertificateList{}, &Issuer{}, &IssuerList{}, &ClusterIssuer{}, &ClusterIssuerList{})
+	s.AddKnownTypes(GroupVersion, &Certificate{}, &CertificateList{}, &Issuer{}, &IssuerList{}, &ClusterIssuer{}, &ClusterIssuerList{},
+		&CertificateRequest{}, &CertificateRequestList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }
@@ -74,7 +75,8 @@ const (
 
 // Condition is one fact about an object.
 type Condition struct {
-	// Type is Ready or, on a Certificate, Issuing.
+	// Type is Ready, or one that the kind adds, such as Issuing on a Certificate.
+	// +kubebuilder:validation:MaxLength=316
 	Type string `json:"type"`
 	// +kubebuilder:validation:Enum=True;False;Unknown
 	Status             metav1.ConditionStatus `json:"status"`

@@ -26,7 +26,7 @@ type CSROptions struct {
 }
 
 // ParseCSR reads a PEM signing request that someone else made. It takes the subject,
-// the alternative names and the key from it, and all else from the options.
+// the alternative names, the name constraints and the key from it, and all else from the options.
 func ParseCSR(data []byte, o CSROptions) (*Request, error) {
 	block, _ := pem.Decode(data[:min(len(data), maxCSR)])
 	if block == nil {
@@ -62,7 +62,7 @@ func ParseCSR(data []byte, o CSROptions) (*Request, error) {
 			r.altNames = extension.Value
 		}
 	}
-	return r, r.parseUsages(&certmanager.CertificateSpec{Usages: o.Usages})
+	return r, cmp.Or(r.parseUsages(&certmanager.CertificateSpec{Usages: o.Usages}), r.readExtensions(csr))
 }
 
 // FromCSR reports whether someone else made the signing request, and holds its key.

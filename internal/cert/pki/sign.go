@@ -25,6 +25,11 @@ func (r *Request) CSR(key crypto.Signer) ([]byte, error) {
 		}
 		template.ExtraExtensions = append(template.ExtraExtensions, usages...)
 	}
+	constraints, err := r.constraintExtensions()
+	if err != nil {
+		return nil, err
+	}
+	template.ExtraExtensions = append(template.ExtraExtensions, constraints...)
 	return x509.CreateCertificateRequest(rand.Reader, template, key)
 }
 

@@ -42,9 +42,10 @@ func Render(namespace string, values Values) (string, error) {
 		return "", err
 	}
 	data := map[string]any{
-		"Values":  map[string]any(values),
-		"Release": map[string]any{"Name": release, "Namespace": namespace},
-		"Files":   chartFiles{},
+		"Values":       map[string]any(values),
+		"Release":      map[string]any{"Name": release, "Namespace": namespace},
+		"Files":        chartFiles{},
+		"Capabilities": map[string]any{"APIVersions": noAPIVersions{}},
 	}
 	var out strings.Builder
 	writeDocuments(&out, fmt.Sprintf("apiVersion: v1\nkind: Namespace\nmetadata:\n  name: %q", namespace))
@@ -69,6 +70,12 @@ func writeDocuments(out *strings.Builder, text string) {
 		}
 	}
 }
+
+// noAPIVersions is Helm's .Capabilities.APIVersions. Like `helm template`, it knows of no kind that a cluster serves.
+type noAPIVersions struct{}
+
+// Has is always false.
+func (noAPIVersions) Has(string) bool { return false }
 
 // chartFiles is Helm's .Files.
 type chartFiles struct{}

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/test/lab"
@@ -208,11 +207,7 @@ func TestWhatSignpostLacksIsSaidOnTheObject(t *testing.T) {
 	contains(t, w.awaitIssuer("down", "ErrRegisterACMEAccount"), "cannot reach the CA")
 
 	w.certify("foreign", "issuerRef: {name: a, kind: Origin, group: example.com}, commonName: a")
-	w.cluster.AwaitEvent(t, w.namespace, "foreign", "UnsupportedIssuerGroup")
-	var foreign certmanager.Certificate
-	if lab.Must(t, w.get("foreign", &foreign)); len(foreign.Status.Conditions) > 0 || w.get("foreign", &corev1.Secret{}) == nil {
-		t.Errorf("a Certificate of another group was touched: %+v", foreign.Status)
-	}
+	w.step("foreign", "the cluster has no kind")
 	for spec, want := range map[string]string{
 		"issuerRef: {name: a}": "at least one of", "issuerRef: {name: a}, commonName: a, duration: 5m": "at least 1h",
 		"issuerRef: {name: a}, commonName: a, privateKey: {algorithm: ECDSA, size: 2048}": "256, 384 or 521",

@@ -206,7 +206,7 @@ func TestManifestsForOneNamespaceNeedNoRightsInOthers(t *testing.T) {
 
 	// The way to uninstall that docs/install.md gives leaves only the namespace and the CRDs.
 	r.Kubectl(t, "delete", "-A", "-l", "app.kubernetes.io/name=signpost,app.kubernetes.io/instance=signpost", "--wait=false",
-		"deployment,pdb,service,configmap,serviceaccount,role,rolebinding,clusterrole,clusterrolebinding")
+		"deployment,pdb,service,configmap,serviceaccount,role,rolebinding,clusterrole,clusterrolebinding,validatingadmissionpolicy,validatingadmissionpolicybinding")
 	left := r.Command("kubectl", "get", "-f", "-", "--ignore-not-found", "-o", "name")
 	left.Stdin = apply.Stdin
 	for name := range strings.FieldsSeq(lab.Output(t, left)) {

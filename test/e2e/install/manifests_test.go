@@ -52,7 +52,7 @@ func TestHelmRefusesAMisspeltValue(t *testing.T) {
 
 func TestCRDsFlagPrintsEveryCRDAndNothingElse(t *testing.T) {
 	t.Parallel()
-	want := strings.Fields(`certificates.cert-manager.io clusterissuers.cert-manager.io issuers.cert-manager.io dnsendpoints.externaldns.k8s.io
+	want := strings.Fields(`certificates.cert-manager.io certificaterequests.cert-manager.io clusterissuers.cert-manager.io issuers.cert-manager.io dnsendpoints.externaldns.k8s.io
 		mykinds.mygroup.k8s.io podsets.sample.oudishen.net dnsproviders.signpost.dev publicaddresses.signpost.dev`)
 	got := byName(t, lab.Output(t, lab.SignpostCommand(t, nil, "manifests", "--crds")))
 	for _, name := range want {

@@ -27,8 +27,8 @@ type release struct {
 	accounts []string // of the parts that were started
 }
 
-func newRelease(t *testing.T) *release {
-	r := &release{Cluster: cluster.New(t)}
+func newRelease(t *testing.T, apiServerFlags ...string) *release {
+	r := &release{Cluster: cluster.New(t, apiServerFlags...)}
 	r.Apply(t, `{apiVersion: v1, kind: Namespace, metadata: {name: `+home+`, labels: {pod-security.kubernetes.io/enforce: restricted}}}`)
 	return r
 }

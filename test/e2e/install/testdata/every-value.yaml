@@ -26,7 +26,17 @@ affinity:
 priorityClassName: system-cluster-critical
 dnsProviders: {secretNamespaces: [team-a, team-b]}
 builtin: {port: 1053, service: {enabled: true, type: NodePort, annotations: {example.com/pool: lan}}}
-certificates: {enabled: true, http01: true, webhookSolverGroups: [acme.example.com], caInjection: true}
+certificates:
+  enabled: true
+  http01: true
+  webhookSolverGroups: [acme.example.com]
+  caInjection: true
+  requests: all
+  approveSigners: [authorities.example.com/*]
+  issuerKinds: [{group: example.com, kind: Authority, resource: authorities, scope: Cluster}]
+  copyFrom: [network]
+  userRoles: true
+openShift: true
 workloads: {enabled: true, replicas: 2, extraArgs: [--log-level=debug]}
 hooks:
   enabled: true

@@ -1,0 +1,16 @@
+{{- if and .Values.certificates.enabled .Values.certificates.userRoles }}
+{{- $part := dict "root" . "part" "operator" }}
+{{- range $role := list (list "view" (list "view" "edit" "admin" "cluster-reader")) (list "edit" (list "edit" "admin")) (list "cluster-view" (list "cluster-reader")) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ printf "%s:%s:certificates-%s" $.Release.Namespace (include "signpost.name" $part) (index $role 0) | quote }}
+  labels:
+    {{- include "signpost.labels" $part | nindent 4 }}
+    {{- range index $role 1 }}
+    rbac.authorization.k8s.io/aggregate-to-{{ . }}: "true"
+    {{- end }}
+rules: {{- include (printf "signpost.rules.users.%s" (index $role 0)) $ | nindent 2 }}
+{{- end }}
+{{- end }}
