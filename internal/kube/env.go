@@ -57,6 +57,7 @@ type Env struct {
 	elector  *elector // nil: always leading
 	parts    jobGroup
 	terms    jobGroup
+	cutOff   jobGroup
 	failed   chan error
 
 	mu     sync.Mutex
@@ -150,6 +151,10 @@ func (e *Env) Go(part func(context.Context) error) {
 // Lease is neither released nor sought again until it has.
 func (e *Env) WhileLeading(work func(term context.Context)) { e.terms.add(work) }
 
+// WhileCutOff runs work after a term has ended because the API server did not
+// answer. The context ends as soon as it answers again, and before any new term.
+func (e *Env) WhileCutOff(work func(context.Context)) { e.cutOff.add(work) }
+
 // Leading says whether this replica may write now.
 func (e *Env) Leading() bool { return e.terms.running() }
 
@@ -166,7 +171,7 @@ func (e *Env) Run(ctx context.Context) error {
 		if e.elector == nil {
 			e.terms.run(leadCtx)
 		} else {
-			e.elector.run(leadCtx, e.terms.run)
+			e.elector.run(leadCtx, e.terms.run, e.cutOff.run)
 		}
 	})
 

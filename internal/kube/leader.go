@@ -34,7 +34,10 @@ const (
 	leaseCallTimeout = 3 * time.Second
 )
 
-var errLeaseTaken = errors.New("another replica holds the Lease")
+var (
+	errLeaseTaken = errors.New("another replica holds the Lease")
+	errNotRenewed = fmt.Errorf("the Lease could not be renewed for %s", renewDeadline)
+)
 
 // LeaseName is base, followed by a digest of the settings that set a process
 // apart from others that may lead at the same time, if any of them is given.
@@ -79,15 +82,17 @@ func newElector(leases leaseClient, namespace, name string, log *slog.Logger) (*
 
 func (el *elector) check() error { return ptr.Deref(el.refusal.Load(), nil) }
 
-// run calls lead for each term until ctx ends.
-func (el *elector) run(ctx context.Context, lead func(term context.Context)) {
+// run calls lead for each term until ctx ends. It calls cutOff after a term that ended because the API server was silent.
+func (el *elector) run(ctx context.Context, lead, cutOff func(context.Context)) {
 	for {
 		since, ok := el.campaign(ctx)
 		if !ok {
 			break
 		}
 		el.log.Info("leading", "identity", el.identity)
-		el.hold(ctx, since, lead)
+		if lost := el.hold(ctx, since, lead); errors.Is(lost, errNotRenewed) {
+			el.whileUnreachable(ctx, cutOff)
+		}
 	}
 	el.release(context.WithoutCancel(ctx))
 }
@@ -125,16 +130,14 @@ func (el *elector) campaign(ctx context.Context) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-// hold runs one term. After ctx ends it goes on renewing until lead has returned.
-func (el *elector) hold(ctx context.Context, since time.Time, lead func(context.Context)) {
+// hold runs one term, and returns why the Lease was lost, if it was. After ctx ends it goes on renewing until lead has returned.
+func (el *elector) hold(ctx context.Context, since time.Time, lead func(context.Context)) (lost error) {
 	held, lose := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer lose(nil)
 	term, end := context.WithCancel(held)
 	defer end()
 	defer context.AfterFunc(ctx, end)()
-	expiry := time.AfterFunc(time.Until(since.Add(renewDeadline)), func() {
-		lose(fmt.Errorf("the Lease could not be renewed for %s", renewDeadline))
-	})
+	expiry := time.AfterFunc(time.Until(since.Add(renewDeadline)), func() { lose(errNotRenewed) })
 	defer expiry.Stop()
 
 	done := inBackground(func() { lead(term) })
@@ -142,7 +145,7 @@ func (el *elector) hold(ctx context.Context, since time.Time, lead func(context.
 		select {
 		case <-done:
 			if held.Err() == nil {
-				return
+				return nil
 			}
 		case <-held.Done():
 		case <-time.After(renewInterval):
@@ -158,8 +161,27 @@ func (el *elector) hold(ctx context.Context, since time.Time, lead func(context.
 		}
 		el.log.Warn("no longer leading; writes have stopped", "cause", context.Cause(held))
 		<-done
+		return context.Cause(held)
+	}
+}
+
+// whileUnreachable runs work for as long as the API server gives no answer about the Lease.
+func (el *elector) whileUnreachable(ctx context.Context, work func(context.Context)) {
+	unreachable := func() bool {
+		err := el.read(ctx)
+		return ctx.Err() == nil && err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) && !apierrors.IsUnauthorized(err)
+	}
+	if !unreachable() {
 		return
 	}
+	el.log.Warn("the API server cannot be reached; until it can, this replica only moves published records to a new public address")
+	cutOff, end := context.WithCancel(ctx)
+	done := inBackground(func() { work(cutOff) })
+	for again := true; again; {
+		again = wait.Sleep(ctx, campaignInterval) && unreachable()
+	}
+	end()
+	<-done
 }
 
 func (el *elector) renew(ctx context.Context) error {

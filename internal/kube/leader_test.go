@@ -43,6 +43,7 @@ type replica struct {
 	elector *elector
 	stop    func()
 	leading atomic.Bool
+	cutOff  atomic.Bool
 	terms   atomic.Int32
 	fault   error // guarded by mu
 }
@@ -64,6 +65,10 @@ func (e *election) join(windDown time.Duration) *replica {
 			r.leading.Store(false)
 			time.Sleep(windDown)
 			e.leaders.Add(-1)
+		}, func(ctx context.Context) {
+			r.cutOff.Store(true)
+			<-ctx.Done()
+			r.cutOff.Store(false)
 		})
 	})
 	e.t.Cleanup(func() { <-done })
@@ -172,10 +177,15 @@ func TestLeaderThatIsCutOffStopsBeforeTheStandbyStartsAndCanLeadAgain(t *testing
 			standby.expect("at the deadline", false)
 			pass(leaseDuration)
 			standby.expect("after the Lease expired", true)
+			if !leader.cutOff.Load() || standby.cutOff.Load() {
+				t.Error("the last leader, and only it, should go on following the address")
+			}
 			leader.suffer(nil)
 			standby.stop()
 			pass(leaseCallTimeout + campaignInterval)
-			leader.expect("once it is back", true)
+			if leader.expect("once it is back", true); leader.cutOff.Load() {
+				t.Error("it still counts as cut off")
+			}
 		})
 	}
 }

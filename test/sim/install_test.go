@@ -264,12 +264,14 @@ func (in *install) approve() {
 		in.total["hold"]++
 		in.logf("owner%d approves %v", in.id, holds)
 		for _, h := range holds {
-			if h.Reason == claim.ReasonDuplicateOwner {
+			if h.Reason() == claim.ReasonDuplicateOwner {
 				in.violate("owner%d sees a duplicate owner where there is none: %v", in.id, h.Names)
 			}
 		}
 	})
-	in.engine.Approve()
+	for _, h := range holds {
+		in.engine.Approve(h.IDs...)
+	}
 }
 
 // heal makes every claim known and acceptable.

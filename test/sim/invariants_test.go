@@ -98,7 +98,7 @@ func (in *install) checkEveryValueIsMarked() {
 // checkConverged compares the zone with the claims, and the verdicts with the zone.
 func (w *world) checkConverged() {
 	for _, name := range names {
-		var standings []engine.Standing
+		var standings []engine.ClaimStatus
 		for _, in := range w.installs {
 			own := in.engine.Explain(name).Claims
 			standings = append(standings, own...)
@@ -108,7 +108,7 @@ func (w *world) checkConverged() {
 	}
 }
 
-func (in *install) checkName(name record.Name, standings []engine.Standing) {
+func (in *install) checkName(name record.Name, standings []engine.ClaimStatus) {
 	wanted, conflicts := map[record.Value]bool{}, false
 	for _, s := range standings {
 		switch s.Reason {
@@ -140,7 +140,7 @@ func (in *install) checkName(name record.Name, standings []engine.Standing) {
 }
 
 // checkSomeoneIsServed fails if a claim loses although nothing is in its way.
-func (w *world) checkSomeoneIsServed(name record.Name, standings []engine.Standing) {
+func (w *world) checkSomeoneIsServed(name record.Name, standings []engine.ClaimStatus) {
 	for _, s := range standings {
 		if s.State == claim.Published {
 			continue

@@ -45,6 +45,8 @@
 
 {{- define "signpost.rules.approval" -}}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [signpost-approve], verbs: [get]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [signpost-holds], verbs: [get, update]}
+- {apiGroups: [""], resources: [configmaps], verbs: [create]}
 {{- end }}
 
 {{- define "signpost.rules.secrets" -}}

@@ -98,7 +98,9 @@ func usable(states []publicip.State) (address engine.Address) {
 			family = &address.V6
 		}
 		family.Enabled = true
-		family.Addr, family.Why = s.Usable()
+		if family.Addr, family.Why = s.Usable(); family.Addr.IsValid() && s.Unconfirmed {
+			family.Unconfirmed, family.Why = true, s.Message
+		}
 	}
 	return address
 }

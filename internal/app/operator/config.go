@@ -13,6 +13,7 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/base/flagtype"
 	"github.com/signpost-dev/signpost/internal/dns/engine"
+	"github.com/signpost-dev/signpost/internal/dns/guard"
 	"github.com/signpost-dev/signpost/internal/dns/mark"
 	"github.com/signpost-dev/signpost/internal/dns/plan"
 	"github.com/signpost-dev/signpost/internal/dns/record"
@@ -83,6 +84,8 @@ func (c *Config) addEngineFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&e.ExternalDNS.Wildcard, "adopt-txt-wildcard-replacement", "", "the --txt-wildcard-replacement of the external-dns whose names are adopted")
 	fs.Var(flagtype.One(&e.Policy, flagtype.OneOf(plan.Sync, plan.UpsertOnly)), "policy", "sync, or upsert-only to never delete a name")
 	fs.Var(flagtype.AtLeast(&e.Resync, 100*time.Millisecond, "duration", time.ParseDuration), "resync-interval", "how often each zone is checked for drift")
+	e.HoldDeletionsOver = record.Some(guard.DefaultDeletionsOver)
+	fs.Var(flagtype.AtLeast(&e.HoldDeletionsOver.Value, 0, "int", strconv.Atoi), "hold-deletions-over", "hold deletions for approval when there are more than this many in a minute, and they are over half of the names")
 	fs.BoolVar(&e.ApproveAtStart, "approve-deletions", false, "let through the deletions that would be held at start; give it for one run, and take it off again")
 	fs.Var(flagtype.AtLeast(&e.MaxNames, 1, "int", strconv.Atoi), "max-names-per-namespace", "the most names that one namespace may claim")
 	fs.Var(flagtype.List(&c.Domains.Include, parseDomain), "domain-filter", "deal only with names at or under this domain (with a leading dot or *, only under it), and leave all others as they are (repeatable)")
@@ -131,7 +134,8 @@ func (c *Config) complete() error {
 	if len(c.Domains.Include)+len(c.Domains.Exclude) > 0 {
 		e.Domains = c.Domains.Takes
 	}
-	e.Namespace, e.DryRun = c.Kube.Namespace, c.Kube.DryRun
+	e.Namespace, e.DryRun, e.FromFiles = c.Kube.Namespace, c.Kube.DryRun, c.Sources.FromFiles()
+	e.LoadHoldsLate = c.SourcesOnly
 	c.Kube.DefaultLease = c.lease()
 	return nil
 }

@@ -49,12 +49,18 @@ func New(ctx context.Context, cfg Config) (*Operator, error) {
 	}
 	o := &Operator{Config: cfg, Env: env, Certificates: func() []summary.Certificate { return nil }, Unread: func() []error { return nil }}
 	cfg.Engine.Log, cfg.Engine.Identify = env.Log, o.identify
+	if env.Config != nil && !cfg.NoDNS {
+		if cfg.Engine.Holds, err = holds.NewStore(env.Config, env.OwnNamespace); err != nil {
+			return nil, err
+		}
+	}
 	o.Engine = engine.New(cfg.Engine)
 	env.Go(func(ctx context.Context) error {
 		o.Engine.Run(ctx)
 		return nil
 	})
 	env.WhileLeading(o.Engine.Lead)
+	env.WhileCutOff(o.Engine.FollowAddress)
 
 	for _, part := range []struct {
 		on   bool
@@ -114,16 +120,6 @@ func (o *Operator) wireEngine(context.Context) error {
 		}
 		return nil
 	})
-	if o.Env.Config != nil && !o.Env.DryRun && !o.Config.Engine.Once {
-		box, err := holds.Open(o.Env.Config)
-		if err != nil {
-			return err
-		}
-		o.Env.Go(func(ctx context.Context) error {
-			box.Follow(ctx, o.Env.OwnNamespace, o.Engine, o.Env.Log)
-			return nil
-		})
-	}
 	return o.Env.Registry.Register(o.Engine)
 }
 

@@ -16,8 +16,8 @@ type ProvidersConfig struct {
 	// Given, if set, replaces what flags and variables say.
 	Given []*descriptor.Config
 
-	flags  descriptor.Flags
-	roster *providerset.Roster
+	flags descriptor.Flags
+	set   *providerset.Set
 }
 
 // AddFlags adds the flags of the provider called default.
@@ -35,11 +35,11 @@ func (c *ProvidersConfig) Static() ([]*descriptor.Config, error) {
 	return []*descriptor.Config{config}, nil
 }
 
-// startRoster gives the engine the static providers, on the first call.
-func (o *Operator) startRoster() (*providerset.Roster, error) {
+// startProviders gives the engine the static providers, on the first call.
+func (o *Operator) startProviders() (*providerset.Set, error) {
 	c := &o.Config.Providers
-	if c.roster != nil {
-		return c.roster, nil
+	if c.set != nil {
+		return c.set, nil
 	}
 	static, err := c.Static()
 	if err != nil {
@@ -48,14 +48,14 @@ func (o *Operator) startRoster() (*providerset.Roster, error) {
 	if ignored := c.flags.Ignored(static); len(ignored) > 0 {
 		o.Env.Log.Warn("these flags have no effect, since --provider does not select their provider", "flags", ignored)
 	}
-	c.roster, err = providerset.New(providerset.Config{
+	c.set, err = providerset.New(providerset.Config{
 		Engine: o.Engine, Static: static, Home: o.Env.OwnNamespace, PlanOnly: o.Env.DryRun && o.Config.Engine.Once, Log: o.Env.Log,
 	})
-	return c.roster, err
+	return c.set, err
 }
 
 func (o *Operator) wireProviders(context.Context) error {
-	providers, err := o.startRoster()
+	providers, err := o.startProviders()
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (o *Operator) wireProviders(context.Context) error {
 // providersFromFiles takes in the DNSProviders and Secrets of a complete read of the -f files.
 func (o *Operator) providersFromFiles(objects []*unstructured.Unstructured) {
 	// A mistake in the flags is wireProviders's to report.
-	if providers, err := o.startRoster(); err == nil {
+	if providers, err := o.startProviders(); err == nil {
 		providers.SetManifests(objects)
 	}
 }

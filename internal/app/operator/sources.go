@@ -132,7 +132,7 @@ type loggingEngine struct {
 
 func (e loggingEngine) Put(o *claim.Object, seen bool) {
 	for _, p := range o.Problems {
-		if p.Reason != claim.ReasonPending && p.Reason != claim.ReasonWaitingForTarget && p.Reason != source.ReasonSourceUnreadable {
+		if p.Reason != claim.ReasonPending && p.Reason != claim.ReasonWaitingForTarget && p.Reason != claim.ReasonSourceUnreadable {
 			e.log.Warn("an object has a problem", "object", o.String(), "reason", p.Reason, "cause", p.Message)
 		}
 	}

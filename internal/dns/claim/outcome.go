@@ -27,6 +27,10 @@ const (
 	ReasonUnsupported Reason = "Unsupported"
 	// ReasonLimitExceeded means that the claim is past a stated limit.
 	ReasonLimitExceeded Reason = "LimitExceeded"
+	// ReasonDriftRemoved means that someone added a value to a record that signpost owns, and signpost removed it.
+	ReasonDriftRemoved Reason = "DriftRemoved"
+	// ReasonSourceUnreadable means that an object's claims depend on a kind that cannot be read; what is published stays.
+	ReasonSourceUnreadable Reason = "SourceUnreadable"
 	// ReasonProviderError means that the provider cannot be read or written.
 	ReasonProviderError Reason = "ProviderError"
 )
@@ -63,6 +67,8 @@ type Outcome struct {
 	// Wrote says that this process changed the zone to reach the verdict,
 	// after the zone's first sync: the only time that success is news.
 	Wrote bool
+	// Overwritten has the values that someone else had added to the name's records, and that signpost has just removed.
+	Overwritten []record.Datum
 }
 
 // Report is how all claims of an object stand.

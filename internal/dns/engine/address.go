@@ -8,7 +8,6 @@ import (
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/plan"
 	"github.com/signpost-dev/signpost/internal/dns/record"
-	"github.com/signpost-dev/signpost/internal/dns/zone"
 )
 
 // Address is the public address. Until SetAddress, IPv4 is being looked for.
@@ -21,7 +20,9 @@ type Family struct {
 	Enabled bool
 	// Addr is the last known address, if any.
 	Addr netip.Addr
-	// Why says why there is no Addr. It is empty while the first lookup is under way.
+	// Unconfirmed says that Addr was stored earlier, and that no source has named it since. A record may be newer.
+	Unconfirmed bool
+	// Why says why there is no Addr, or none that is confirmed. It is empty while the first lookup is under way.
 	Why string
 }
 
@@ -39,7 +40,7 @@ func (e *Engine) SetAddress(a Address) {
 		for _, entries := range e.names {
 			for _, en := range entries {
 				if en.public {
-					e.dirty(en, zone.Changed)
+					e.replan(en)
 				}
 			}
 		}
@@ -69,12 +70,16 @@ func (a Address) resolve(kind claim.TargetKind, suffix netip.Prefix) resolution 
 	}
 	var causes []string
 	for i, f := range []Family{a.V4, a.V6} {
+		t := []record.Type{record.A, record.AAAA}[i]
 		switch {
 		case !f.Enabled:
+		case f.Addr.IsValid() && f.Unconfirmed:
+			r.data, r.unconfirmed = append(r.data, record.Address(f.Addr)), append(r.unconfirmed, t)
+			r.verdict = waitingFor("a source to confirm the stored public address, which differs from the record (" + f.Why + ")")
 		case f.Addr.IsValid():
 			r.data = append(r.data, record.Address(f.Addr))
 		default:
-			r.unknown, causes = append(r.unknown, []record.Type{record.A, record.AAAA}[i]), append(causes, f.Why)
+			r.unknown, causes = append(r.unknown, t), append(causes, f.Why)
 		}
 	}
 	if len(r.data) > 0 {

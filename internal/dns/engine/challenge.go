@@ -36,8 +36,8 @@ type Presented struct {
 	HidesWildcard bool
 }
 
-// outlet is a writer that takes a challenge, or why it cannot.
-type outlet struct {
+// challengeTarget is a writer that takes a challenge, or why it cannot.
+type challengeTarget struct {
 	provider string
 	zone     record.Name
 	writer   *zone.Writer
@@ -46,28 +46,28 @@ type outlet struct {
 
 // CanPresent reports why Present would refuse c. It writes nothing.
 func (e *Engine) CanPresent(ctx context.Context, c Challenge) error {
-	outlets, err := e.outlets(ctx, c, true)
-	if err != nil || len(outlets) == 0 || slices.ContainsFunc(outlets, func(o outlet) bool { return o.writer != nil }) {
+	targets, err := e.challengeTargets(ctx, c, true)
+	if err != nil || len(targets) == 0 || slices.ContainsFunc(targets, func(o challengeTarget) bool { return o.writer != nil }) {
 		return err
 	}
-	return outlets[0].err
+	return targets[0].err
 }
 
 // Present adds a challenge's value, in one attempt; it may be repeated. On a
 // standby it reaches only the zones that this process serves.
 func (e *Engine) Present(ctx context.Context, c Challenge) (p Presented, err error) {
-	outlets, err := e.outlets(ctx, c, true)
-	if err != nil || len(outlets) == 0 {
+	targets, err := e.challengeTargets(ctx, c, true)
+	if err != nil || len(targets) == 0 {
 		return p, err
 	}
-	p.Zone = outlets[0].zone
-	if p.HidesWildcard, err = e.shelter(ctx, c); err != nil {
+	p.Zone = targets[0].zone
+	if p.HidesWildcard, err = e.coverWildcard(ctx, c); err != nil {
 		return p, err
 	}
-	errs := edit(ctx, outlets, c, false)
+	errs := edit(ctx, targets, c, false)
 	if slices.Contains(errs, nil) {
 		// A provider that is known to be broken stops no other.
-		for i, o := range outlets {
+		for i, o := range targets {
 			if o.err != nil {
 				errs[i] = nil
 			}
@@ -78,23 +78,23 @@ func (e *Engine) Present(ctx context.Context, c Challenge) (p Presented, err err
 
 // CleanUp removes exactly the challenge's value. It needs no earlier Present, and no allow rule.
 func (e *Engine) CleanUp(ctx context.Context, c Challenge) error {
-	outlets, err := e.outlets(ctx, c, false)
+	targets, err := e.challengeTargets(ctx, c, false)
 	if fault.Of(err, "").Reason == string(claim.ReasonNoZone) {
 		err = nil
 	}
 	if err == nil {
-		err = errors.Join(edit(ctx, outlets, c, true)...)
+		err = errors.Join(edit(ctx, targets, c, true)...)
 	}
 	if err == nil {
-		e.unshelter(c)
+		e.uncoverWildcard(c)
 	}
 	return err
 }
 
-func edit(ctx context.Context, outlets []outlet, c Challenge, remove bool) []error {
-	errs := make([]error, len(outlets))
+func edit(ctx context.Context, targets []challengeTarget, c Challenge, remove bool) []error {
+	errs := make([]error, len(targets))
 	var all sync.WaitGroup
-	for i, o := range outlets {
+	for i, o := range targets {
 		all.Go(func() {
 			if errs[i] = o.err; o.writer != nil {
 				errs[i] = o.writer.Edit(ctx, c.Name, c.Value, remove)
@@ -108,7 +108,7 @@ func edit(ctx context.Context, outlets []outlet, c Challenge, remove bool) []err
 	return errs
 }
 
-func (e *Engine) outlets(ctx context.Context, c Challenge, enforce bool) (outlets []outlet, err error) {
+func (e *Engine) challengeTargets(ctx context.Context, c Challenge, enforce bool) (targets []challengeTarget, err error) {
 	if mark.Reserved(c.Name) {
 		return nil, fault.NeedsPerson(string(claim.ReasonNotAllowed), "%s is kept for ownership marks; point the challenge's CNAME elsewhere", c.Name)
 	}
@@ -117,59 +117,59 @@ func (e *Engine) outlets(ctx context.Context, c Challenge, enforce bool) (outlet
 	}
 	var denied error
 	err = e.await(ctx, func() bool {
-		sites := e.publicSites(c.Name)
-		unlisted := slices.ContainsFunc(sites, func(s *site) bool { return s.zone == nil && s.missing() == nil })
-		if e.life == nil || e.deferred > 0 || unlisted || e.awaitsListing() || len(sites) == 0 && !e.surveyed() {
+		zones := e.publicZones(c.Name)
+		unlisted := slices.ContainsFunc(zones, func(s *providerZone) bool { return s.client == nil && s.whyNoZone() == nil })
+		if e.process == nil || e.deferred > 0 || unlisted || e.awaitsListing() || len(zones) == 0 && !e.allListed() {
 			return false
 		}
-		outlets, denied = e.permitted(sites, c, enforce)
+		targets, denied = e.permitted(zones, c, enforce)
 		return true
 	})
-	return outlets, errors.Join(err, denied)
+	return targets, errors.Join(err, denied)
 }
 
-// publicSites are those of the longest public zone that holds name.
-func (e *Engine) publicSites(name record.Name) (sites []*site) {
+// publicZones are those of the longest public zone that holds name.
+func (e *Engine) publicZones(name record.Name) (zones []*providerZone) {
 	var longest record.Name
-	for scope, s := range e.around(name) {
-		if !s.private() && !s.info.Listed && (len(sites) == 0 || scope == longest) {
-			longest, sites = scope, append(sites, s)
+	for scope, s := range e.zonesHolding(name) {
+		if !s.private() && !s.info.Listed && (len(zones) == 0 || scope == longest) {
+			longest, zones = scope, append(zones, s)
 		}
 	}
-	return sites
+	return zones
 }
 
-func (e *Engine) permitted(sites []*site, c Challenge, enforce bool) (outlets []outlet, err error) {
-	if len(sites) == 0 {
+func (e *Engine) permitted(zones []*providerZone, c Challenge, enforce bool) (targets []challengeTarget, err error) {
+	if len(zones) == 0 {
 		if v := e.unrouted(); v.Reason != claim.ReasonNoZone {
 			return nil, fault.TryAgain(string(v.Reason), "%s", v.Message)
 		}
 		return nil, fault.NeedsPerson(string(claim.ReasonNoZone), "no public DNS provider holds a zone for %s; give signpost the zone, or the issuer a solver", c.Name)
 	}
-	for _, s := range sites {
-		o := outlet{provider: s.account.Name, zone: s.info.Name, writer: s.writer}
-		switch denied := s.account.denies(c); {
+	for _, s := range zones {
+		o := challengeTarget{provider: s.provider.Name, zone: s.info.Name, writer: s.writer}
+		switch denied := s.provider.denies(c); {
 		case enforce && denied != nil:
 			err = denied
 			continue
-		case s.zone == nil:
-			o.err = s.missing()
-		case s.writer == nil: // a standby
+		case s.client == nil:
+			o.err = s.whyNoZone()
+		case s.writer == nil || s.followsAddress: // a standby
 			continue
 		default:
 			o.err = s.writer.Status().Err
 		}
-		outlets = append(outlets, o)
+		targets = append(targets, o)
 	}
-	if len(outlets) > 0 {
-		return outlets, nil
+	if len(targets) > 0 {
+		return targets, nil
 	}
 	return nil, err
 }
 
 // denies says why the rules keep a challenge from this provider.
-func (a *account) denies(c Challenge) error {
-	if len(a.Allow) == 0 && !c.NeedsRule {
+func (p *providerState) denies(c Challenge) error {
+	if len(p.Allow) == 0 && !c.NeedsRule {
 		return nil
 	}
 	names := []record.Name{c.Domain}
@@ -180,9 +180,9 @@ func (a *account) denies(c Challenge) error {
 		}
 	}
 	for _, name := range names {
-		if !a.ruleFor(c.Namespace, name) {
+		if !p.ruleFor(c.Namespace, name) {
 			return fault.NeedsPerson(string(claim.ReasonNotAllowed),
-				"no allow rule of provider %s lets namespace %q solve challenges for %s; %s", a.Name, c.Namespace, name, a.askForRule(c.Namespace, name))
+				"no allow rule of provider %s lets namespace %q solve challenges for %s; %s", p.Name, c.Namespace, name, p.askForRule(c.Namespace, name))
 		}
 	}
 	return nil
@@ -202,8 +202,8 @@ func (e *Engine) AwaitName(ctx context.Context, name record.Name) (published boo
 	err = e.await(ctx, func() bool {
 		waits := !e.started()
 		for _, en := range e.names[name] {
-			for _, s := range e.standings(en) {
-				if a := e.accounts[s.Provider]; a == nil || !a.Private {
+			for _, s := range e.claimStatuses(en) {
+				if p := e.providers[s.Provider]; p == nil || !p.Private {
 					published, waits = published || s.State == claim.Published, waits || s.State == claim.Pending || s.State == claim.Waiting
 				}
 			}

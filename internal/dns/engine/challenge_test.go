@@ -17,7 +17,7 @@ func challenge(domain record.Name, value record.Value) engine.Challenge {
 	return engine.Challenge{Name: domain.Child("_acme-challenge"), Value: value, Namespace: "a", Domain: domain}
 }
 
-func (r *rig) present(c engine.Challenge) engine.Presented {
+func (r *harness) present(c engine.Challenge) engine.Presented {
 	r.t.Helper()
 	p, err := r.Present(r.t.Context(), c)
 	if err != nil {

@@ -1,6 +1,6 @@
 // Package engine joins claims, the public address and providers. It knows who
-// wants each name, routes names to zone writers, and turns their verdicts into
-// reports. It knows nothing of Kubernetes.
+// wants each name, routes names to zone writers, runs the guard for them, and
+// turns their verdicts into reports. It knows nothing of Kubernetes.
 //
 // Every method is safe from any goroutine, and quick unless it takes a context.
 package engine
@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/guard"
 	"github.com/signpost-dev/signpost/internal/dns/mark"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 	"github.com/signpost-dev/signpost/internal/dns/zone"
@@ -33,36 +33,48 @@ type Config struct {
 	Domains func(record.Name) bool
 	// MaxNames limits the claims of one namespace.
 	MaxNames int
-	Log      *slog.Logger
+
+	// FromFiles says that the claims come from files, where nothing shows that all are there.
+	FromFiles bool
+	// HoldDeletionsOver replaces guard.DefaultDeletionsOver.
+	HoldDeletionsOver record.Opt[int]
+	// Once says that no claim will return, so removals need not wait.
+	Once bool
+	// ApproveAtStart approves the removals that each zone's first sync finds.
+	ApproveAtStart bool
+	// Holds, if set, keeps holds beyond the life of the process, and brings approvals.
+	Holds HoldStore
+	// LoadHoldsLate reads Holds only once a removal needs that, for an install that probably lacks the right.
+	LoadHoldsLate bool
+
+	Log *slog.Logger
 }
 
 // Engine keeps zones equal to claims.
 type Engine struct {
 	config   Config
 	identity identity
-	// progress tells of any change, and alerts only of notices.
-	progress, alerts broadcast
-	history          history
-	metrics          metrics
-	running          sync.WaitGroup
-	// filled has the observers of the zones that have had a first sync in this process.
-	filled sync.Map
+	progress broadcast
+	history  history
+	metrics  metrics
+	removals *removals
+	running  sync.WaitGroup
 
-	// mu guards the rest. It is taken before any lock of a writer.
+	// mu guards the rest. It is taken before the lock of removals and any lock of a writer.
 	mu sync.RWMutex
-	table
+	claimTable
 	outbox
-	accounts map[string]*account
-	// scopes has the sites by the names at and under which they are used.
-	scopes  map[record.Name][]*site
+	providers map[string]*providerState
+	// scopes has the zones by the names at and under which they are used.
+	scopes  map[record.Name][]*providerZone
 	solvers map[string]*solver
 	address Address
-	// life and term are nil outside Run and Lead.
-	life, term context.Context
-	synced     bool
-	deferred   int
-	// dirt gathers names until mu is released, so that one change is one batch.
-	dirt      map[*zone.Writer][]zone.Dirty
+	// process lasts as long as Run, and term as long as Lead. Each is nil outside.
+	process, term context.Context
+	synced        bool
+	deferred      int
+	// toReplan gathers names until mu is released, so that one change is one batch.
+	toReplan  map[*zone.Writer][]zone.Changed
 	unstarted []*zone.Writer
 }
 
@@ -71,10 +83,13 @@ func New(cfg Config) *Engine {
 	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
 	cfg.Resync = cmp.Or(cfg.Resync, time.Minute)
 	cfg.MaxNames = cmp.Or(cfg.MaxNames, DefaultMaxNames)
+	// A plan of files also previews what a cluster would do with them, so it lists the cluster's names too.
+	cfg.KeepClustersNames = cfg.FromFiles && (!cfg.DryRun || !cfg.Once)
+	limits := guard.Limits{DeletionsOver: cfg.HoldDeletionsOver.Or(guard.DefaultDeletionsOver), HoldAllUnseen: cfg.FromFiles, NoGap: cfg.Once}
 	return &Engine{
-		config: cfg, identity: newIdentity(cfg), metrics: newMetrics(), table: newTable(cfg.Namespace),
-		outbox:   outbox{wake: make(chan struct{}, 1)},
-		accounts: map[string]*account{}, solvers: map[string]*solver{}, dirt: map[*zone.Writer][]zone.Dirty{},
+		config: cfg, identity: newIdentity(cfg), metrics: newMetrics(), claimTable: newClaimTable(cfg.Namespace),
+		removals: newRemovals(limits), outbox: outbox{wake: newSignal()},
+		providers: map[string]*providerState{}, solvers: map[string]*solver{}, toReplan: map[*zone.Writer][]zone.Changed{},
 		address: Address{V4: Family{Enabled: true}},
 	}
 }
@@ -82,35 +97,75 @@ func New(cfg Config) *Engine {
 // Run runs on every replica until ctx ends. By itself it writes only the zones that this process serves.
 func (e *Engine) Run(ctx context.Context) {
 	e.update(func() {
-		e.life = ctx
-		for _, a := range e.accounts {
-			e.launch(a)
+		e.process = ctx
+		for _, p := range e.providers {
+			e.startProvider(p)
 		}
 	})
+	e.running.Go(func() { e.decideRemovals(ctx) })
+	e.running.Go(func() { e.followApprovals(ctx) })
 	e.dispatch(ctx)
-	e.update(func() { e.life = nil })
+	e.update(func() { e.process = nil })
 	e.running.Wait()
 }
 
 // Lead writes all zones and delivers reports until term ends. It returns once no write is under way.
 func (e *Engine) Lead(term context.Context) {
+	e.removals.change(func(r *removals) {
+		r.unloaded = e.config.Holds != nil
+		r.loading = r.unloaded && !e.config.LoadHoldsLate
+	})
 	e.update(func() {
 		e.term = term
 		e.reroute()
 		e.reportAll()
 	})
+	e.storeHolds(term)
 	<-term.Done()
-	var stopped []<-chan struct{}
-	e.update(func() {
+	e.stopRemoteWriters(func() (stopped []<-chan struct{}) {
 		e.term = nil
-		for s := range e.sites() {
-			if !s.info.Local && s.done != nil {
-				s.writer, stopped = nil, append(stopped, s.done)
-			}
-		}
 		for key, s := range e.solvers {
 			stopped = append(stopped, s.done)
 			delete(e.solvers, key)
+		}
+		return stopped
+	})
+	e.removals.change(func(r *removals) { r.unloaded, r.loading, r.unsaved = false, false, false })
+}
+
+// FollowAddress is for a leader that has lost its term because the API server
+// cannot be reached. It goes on moving published records to a newly confirmed
+// public address, and does nothing else. It returns when ctx ends, or when it
+// meets a write that is not its own.
+func (e *Engine) FollowAddress(ctx context.Context) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	foreignWrite := sync.OnceFunc(func() {
+		e.config.Log.Warn("someone else is writing our names, so records no longer follow the public address until this replica leads again")
+		stop()
+	})
+	e.update(func() {
+		for z := range e.zones() {
+			e.startFollowingAddress(ctx, z, foreignWrite)
+		}
+		e.reroute()
+	})
+	<-ctx.Done()
+	e.stopRemoteWriters(func() []<-chan struct{} { return nil })
+}
+
+// stopRemoteWriters waits for the writers of all zones that this process does not serve.
+// also is called under the same lock, and returns more to wait for.
+func (e *Engine) stopRemoteWriters(also func() []<-chan struct{}) {
+	var stopped []<-chan struct{}
+	e.update(func() {
+		stopped = also()
+		for z := range e.zones() {
+			if !z.info.Local && z.done != nil {
+				z.lastWriter = z.writer
+				z.stopWriter()
+				stopped = append(stopped, z.done)
+			}
 		}
 		e.reroute()
 	})
@@ -124,7 +179,7 @@ func (e *Engine) Lead(term context.Context) {
 func (e *Engine) Synced() {
 	e.update(func() {
 		e.synced = true
-		e.start()
+		e.reportAll()
 	})
 }
 
@@ -134,52 +189,32 @@ func (e *Engine) Defer() (ready func()) {
 	return sync.OnceFunc(func() {
 		e.update(func() {
 			e.deferred--
-			e.start()
+			e.reportAll()
 		})
 	})
 }
 
 func (e *Engine) started() bool { return e.synced && e.deferred == 0 }
 
-func (e *Engine) start() {
-	if e.started() {
-		e.reportAll()
-	}
-}
-
-// Approve lets all held removals through, and takes disputed names back.
-func (e *Engine) Approve() { e.update(func() { e.eachWriter((*zone.Writer).Approve) }) }
-
-// Holding reports whether Approve would do anything.
-func (e *Engine) Holding() bool {
-	e.mu.RLock()
-	defer e.mu.RUnlock()
-	return e.holding()
-}
-
-// AwaitHold waits until Holding is true.
-func (e *Engine) AwaitHold(ctx context.Context) error { return e.awaitOn(ctx, &e.alerts, e.holding) }
-
-func (e *Engine) holding() (held bool) {
-	e.eachWriter(func(w *zone.Writer) {
-		s := w.Status()
-		held = held || s.Held+s.Disputed > 0
-	})
-	return held
-}
-
 // Settle waits until nothing more will happen without a change, a retry or an approval.
 func (e *Engine) Settle(ctx context.Context) error {
 	return e.await(ctx, func() bool {
-		if !e.started() || e.life == nil || !e.surveyed() || !e.allTold() || e.needing > 0 && e.address.pending() {
+		if !e.started() || e.process == nil || !e.allListed() || !e.allTold() || e.needing > 0 && e.address.pending() {
 			return false
 		}
-		for s := range e.sites() {
-			if s.zone != nil && (s.writer == nil || !s.writer.Status().Settled) {
+		var working []guard.Zone
+		for z := range e.zones() {
+			if z.client == nil {
+				continue
+			}
+			if z.writer == nil || !z.writer.Status().Settled {
 				return false
 			}
+			if z.writer.Status().Err == nil {
+				working = append(working, z.id())
+			}
 		}
-		return true
+		return e.removals.settled(working)
 	})
 }
 
@@ -187,13 +222,13 @@ func (e *Engine) Settle(ctx context.Context) error {
 func (e *Engine) Ready() bool {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
-	for _, a := range e.accounts {
-		if !a.listed && a.err == nil {
+	for _, p := range e.providers {
+		if !p.listed && p.err == nil {
 			return false
 		}
 	}
-	for s := range e.sites() {
-		if s.info.Local && (s.writer == nil || !s.writer.Status().Synced) {
+	for z := range e.zones() {
+		if z.info.Local && (z.writer == nil || !z.writer.Status().Synced) {
 			return false
 		}
 	}
@@ -204,10 +239,10 @@ func (e *Engine) Ready() bool {
 func (e *Engine) update(change func()) {
 	e.mu.Lock()
 	change()
-	for w, names := range e.dirt {
-		w.Dirty(names...)
+	for w, names := range e.toReplan {
+		w.Replan(names...)
 	}
-	clear(e.dirt)
+	clear(e.toReplan)
 	if e.started() { // only now, or a writer could take an empty queue for a finished first sync
 		for _, w := range e.unstarted {
 			w.Start()
@@ -215,7 +250,7 @@ func (e *Engine) update(change func()) {
 		e.unstarted = nil
 	}
 	if !e.allTold() {
-		e.wakeDispatcher()
+		e.wake.raise()
 	}
 	e.mu.Unlock()
 	e.progress.notify()
@@ -223,12 +258,8 @@ func (e *Engine) update(change func()) {
 
 // await waits until done, which is called under the read lock, reports true.
 func (e *Engine) await(ctx context.Context, done func() bool) error {
-	return e.awaitOn(ctx, &e.progress, done)
-}
-
-func (e *Engine) awaitOn(ctx context.Context, news *broadcast, done func() bool) error {
 	for ctx.Err() == nil {
-		changed := news.next()
+		changed := e.progress.next()
 		e.mu.RLock()
 		ok := done()
 		e.mu.RUnlock()
@@ -241,39 +272,4 @@ func (e *Engine) awaitOn(ctx context.Context, news *broadcast, done func() bool)
 		}
 	}
 	return ctx.Err()
-}
-
-// broadcast wakes all who wait, and costs little while nobody does.
-type broadcast struct {
-	mu      sync.Mutex
-	channel chan struct{}
-}
-
-func (b *broadcast) next() <-chan struct{} {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.channel == nil {
-		b.channel = make(chan struct{})
-	}
-	return b.channel
-}
-
-func (b *broadcast) notify() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.channel != nil {
-		close(b.channel)
-		b.channel = nil
-	}
-}
-
-// Notice is news for an administrator that belongs to no object.
-type Notice struct {
-	// Reason is zone.ReasonDeletionsHeld or claim.ReasonDuplicateOwner.
-	Reason   claim.Reason
-	Provider string
-	Zone     record.Name
-	Message  string
-	// Over says that the trouble has ended.
-	Over bool
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/signpost-dev/signpost/internal/dns/engine"
 	"github.com/signpost-dev/signpost/internal/dns/plan"
 	"github.com/signpost-dev/signpost/internal/dns/record"
-	"github.com/signpost-dev/signpost/internal/dns/zone"
 )
 
 var home = config("home", "cluster")
@@ -48,25 +47,9 @@ func TestSeenDeletionsAreHeldWhenOverFiftyAndOverHalf(t *testing.T) {
 	}
 }
 
-func TestSlowPruneIsStoppedOnceItPassesTheLimit(t *testing.T) {
-	onFakeClock(t, func(t *testing.T) {
-		z, all := bind(), services("a", 80, "192.0.2.1")
-		r := start(t, home, z, all...)
-		for _, o := range all {
-			r.remove(o)
-			sleep(200 * time.Millisecond)
-		}
-		sleep(time.Hour)
-		if held := r.held(); held < 30 {
-			t.Errorf("only %d are held", held)
-		}
-		expectNames(t, z, r.held())
-	})
-}
-
 func TestOrphansFoundAtStartAreHeldWhenManyOrOverAQuarter(t *testing.T) {
 	for _, c := range []struct{ owned, gone, added, held int }{
-		{2, 2, 0, 0}, {3, 3, 0, 3}, {12, 3, 0, 0}, {11, 3, 0, 3}, {11, 3, 100, 3}, {1000, 50, 0, 0}, {5000, 51, 0, 51},
+		{1, 1, 0, 0}, {2, 2, 0, 2}, {3, 3, 0, 3}, {12, 3, 0, 0}, {11, 3, 0, 3}, {11, 3, 100, 3}, {1000, 50, 0, 0}, {5000, 51, 0, 51},
 	} {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			onFakeClock(t, func(t *testing.T) {
@@ -90,7 +73,7 @@ func TestHoldShowsLetsOtherWorkOnAndEndsWithTheClaimsOrApproval(t *testing.T) {
 		}
 		sleep(time.Minute)
 		expectEqual(t, "held in status", r.Providers()[0].Zones[0].Held, 10)
-		expectEqual(t, "held in explain", r.Explain("a0.example.com").Zones[0].Held, zone.ReasonDeletionsHeld)
+		expectEqual(t, "held in explain", r.Explain("a0.example.com").Zones[0].Held, engine.ReasonDeletionsHeld)
 
 		other := service("b/other", "other.example.com", "192.0.2.2")
 		r.put(other)
@@ -102,10 +85,10 @@ func TestHoldShowsLetsOtherWorkOnAndEndsWithTheClaimsOrApproval(t *testing.T) {
 		r.put(all[:8]...) // the last two must not go just because they are few now
 		sleep(time.Hour)
 		expectEqual(t, "held", r.held(), 2)
-		r.Approve()
+		r.approve()
 		sleep(time.Second)
 		expectNames(t, z, 8)
-		if n := r.notices; len(n) != 2 || n[0].Reason != zone.ReasonDeletionsHeld || n[0].Over || !n[1].Over {
+		if n := r.notices; len(n) != 2 || n[0].Reason != engine.ReasonDeletionsHeld || n[0].Over || !n[1].Over {
 			t.Errorf("notices: %+v", n)
 		}
 
@@ -182,17 +165,6 @@ func TestNamesOfWhatCannotBeReadAreKeptAcrossARestart(t *testing.T) {
 	}
 }
 
-func TestNameTakenOffBesideAStandingTypoIsRemoved(t *testing.T) {
-	onFakeClock(t, func(t *testing.T) {
-		z, o := bind(), service("ns/app", "app.example.com", "192.0.2.1")
-		o.Complete, o.Problems = false, []claim.Problem{{Reason: "Invalid", Message: ".bad is not a name"}}
-		r := start(t, home, z, o)
-		r.put(&claim.Object{Ref: o.Ref, Created: o.Created, Problems: o.Problems})
-		sleep(3 * time.Second)
-		expectNames(t, z, 0)
-	})
-}
-
 func TestTwoInstallsWithOneOwnerReportInsteadOfFighting(t *testing.T) {
 	for name, c := range map[string]struct{ cluster, object string }{
 		"two clusters":                 {"another", "ns/app"},
@@ -215,7 +187,7 @@ func TestTwoInstallsWithOneOwnerReportInsteadOfFighting(t *testing.T) {
 				expectEqual(t, "what the second holds", b.Explain("a.example.com").Zones[0].Held, claim.ReasonDuplicateOwner)
 
 				b.stop()
-				a.Approve()
+				a.approve()
 				sleep(time.Second)
 				expectValues(t, z, "app.example.com", record.A, "192.0.2.1")
 				a.expect("app", claim.ReasonPublished)

@@ -86,9 +86,9 @@ func TestApprovalDuringAnOutageDoesNotCoverWhatIsHeldAfterIt(t *testing.T) {
 		r.remove(all...)
 		r.setFault(func(memory.Call) error { return errors.New("down") })
 		r.put(service("b/other", "other.example.com", "192.0.2.2"))
-		sleep(30 * time.Second)
 		expectEqual(t, "held", r.held(), 0)
-		r.Approve() // meant for another zone
+		r.approve() // meant for another zone
+		sleep(30 * time.Second)
 		r.setFault(nil)
 		sleep(time.Minute)
 		expectNames(t, z, 61)

@@ -14,7 +14,7 @@ const reportsPerTurn = 128
 
 // outbox is what subscribers have yet to hear. One goroutine tells them, with no lock held.
 type outbox struct {
-	wake    chan struct{}
+	wake    signal
 	reports []*object
 	notices []Notice
 	// need is whether the address is needed, and told what subscribers believe.
@@ -29,13 +29,6 @@ type outbox struct {
 
 func (o *outbox) allTold() bool {
 	return len(o.reports) == 0 && len(o.notices) == 0 && o.need == o.told && !o.busy
-}
-
-func (o *outbox) wakeDispatcher() {
-	select {
-	case o.wake <- struct{}{}:
-	default:
-	}
 }
 
 // OnReport has f called, on the leader, when an object's outcomes may have
@@ -75,21 +68,21 @@ func (e *Engine) dispatch(ctx context.Context) {
 		case <-e.wake:
 		}
 		e.mu.Lock()
-		mail, reports := e.outbox, e.takeReports()
+		news, reports := e.outbox, e.takeReports()
 		if e.term == nil {
-			mail.notices = nil
+			news.notices = nil
 		}
 		e.notices, e.told, e.busy = nil, e.need, true
 		e.mu.Unlock()
 
-		if mail.need != mail.told {
-			tell(mail.onNeed, mail.need)
+		if news.need != news.told {
+			tell(news.onNeed, news.need)
 		}
-		for _, n := range mail.notices {
-			tell(mail.onNotice, n)
+		for _, n := range news.notices {
+			tell(news.onNotice, n)
 		}
 		for _, r := range reports {
-			tell(mail.onReport, r)
+			tell(news.onReport, r)
 		}
 		e.update(func() { e.busy = false })
 	}
@@ -110,7 +103,10 @@ func (e *Engine) takeReports() (reports []claim.Report) {
 		r, judged := claim.Report{Object: o.Object}, true
 		failed := slices.ContainsFunc(o.Problems, func(p claim.Problem) bool { return p.Reason != claim.ReasonPending })
 		for _, en := range o.entries {
-			for _, s := range e.standings(en) {
+			if en.missing { // the object's problem says all there is to say
+				continue
+			}
+			for _, s := range e.claimStatuses(en) {
 				r.Outcomes = append(r.Outcomes, s.Outcome)
 				judged, failed = judged && s.Reason != claim.ReasonPending, failed || s.State == claim.Failed
 			}
@@ -120,7 +116,7 @@ func (e *Engine) takeReports() (reports []claim.Report) {
 		}
 		for _, en := range o.entries {
 			for i := range en.results {
-				en.results[i].wrote = false
+				en.results[i].wrote, en.results[i].overwritten = false, nil
 			}
 		}
 		e.logFailures(r)
@@ -146,30 +142,30 @@ func (e *Engine) logFailures(r claim.Report) {
 
 var pending = claim.Verdict{State: claim.Pending, Reason: claim.ReasonPending}
 
-// standings tells how a claim stands at each site, and at providers that it cannot reach.
-func (e *Engine) standings(en *entry) (all []Standing) {
-	add := func(providerName string, v claim.Verdict) *Standing {
-		all = append(all, Standing{Object: en.object.Ref, Origin: en.Target.Origin, Outcome: claim.Outcome{Name: en.Name, Provider: providerName, Verdict: v}})
+// claimStatuses tells how a claim stands at each zone, and at providers that it cannot reach.
+func (e *Engine) claimStatuses(en *entry) (all []ClaimStatus) {
+	add := func(providerName string, v claim.Verdict) *ClaimStatus {
+		all = append(all, ClaimStatus{Object: en.object.Ref, Origin: en.Target.Origin, Outcome: claim.Outcome{Name: en.Name, Provider: providerName, Verdict: v}})
 		return &all[len(all)-1]
 	}
 	for _, r := range en.results {
 		// That one zone does not take a name is no news while another, at the named provider if any, does.
 		takes := func(o result) bool {
-			return o.Reason != claim.ReasonNoZone && (len(en.Providers) == 0 || o.site.account == r.site.account)
+			return o.Reason != claim.ReasonNoZone && (len(en.Providers) == 0 || o.zone.provider == r.zone.provider)
 		}
 		switch {
 		case r.Reason == claim.ReasonNoZone && slices.ContainsFunc(en.results, takes):
 			continue
-		case r.site.zone == nil && r.site.missing() != nil:
-			r.Verdict = zone.Verdict(r.site.missing())
+		case r.zone.client == nil && r.zone.whyNoZone() != nil:
+			r.Verdict = zone.Verdict(r.zone.whyNoZone())
 		case r.Reason == "":
 			r.Verdict = pending
 		}
-		target, s := e.resolveTarget(en.Claim, r.site.account), add(r.site.account.Name, r.Verdict)
-		s.Zone, s.Data, s.Origin, s.Wrote = r.site.info.Name, target.data, target.origin, r.wrote
+		target, s := e.resolveTarget(en.Claim, r.zone.provider), add(r.zone.provider.Name, r.Verdict)
+		s.Zone, s.Data, s.Origin, s.Wrote, s.Overwritten = r.zone.info.Name, target.data, target.origin, r.wrote, r.overwritten
 	}
 	for _, name := range en.Providers {
-		if !slices.ContainsFunc(en.results, func(r result) bool { return r.site.account.Name == name }) {
+		if !slices.ContainsFunc(en.results, func(r result) bool { return r.zone.provider.Name == name }) {
 			add(name, e.unreached(name))
 		}
 	}
@@ -177,7 +173,7 @@ func (e *Engine) standings(en *entry) (all []Standing) {
 		add("", e.unrouted()).Data = en.Target.Data
 	}
 	for _, name := range slices.Sorted(maps.Keys(en.TargetAt)) {
-		if e.accounts[name] == nil && len(en.results) > 0 {
+		if e.providers[name] == nil && len(en.results) > 0 {
 			add(name, refusal(claim.ReasonNoZone, "there is no provider called %q, so this target is not used; correct signpost.dev/target.%s", name, name))
 		}
 	}
@@ -186,24 +182,24 @@ func (e *Engine) standings(en *entry) (all []Standing) {
 
 // unreached is the verdict at a provider that a claim names and is not routed to.
 func (e *Engine) unreached(name string) claim.Verdict {
-	switch a := e.accounts[name]; {
-	case a == nil:
-		return refusal(claim.ReasonNoZone, "there is no provider called %q; correct signpost.dev/provider (the providers are %q)", name, slices.Sorted(maps.Keys(e.accounts)))
-	case a.listed || len(a.Zones) > 0:
+	switch p := e.providers[name]; {
+	case p == nil:
+		return refusal(claim.ReasonNoZone, "there is no provider called %q; correct signpost.dev/provider (the providers are %q)", name, slices.Sorted(maps.Keys(e.providers)))
+	case p.listed || len(p.Zones) > 0:
 		return refusal(claim.ReasonNoZone, "the provider holds no zone for this name; correct the name or signpost.dev/provider")
-	case a.trouble() != nil:
-		return zone.Verdict(a.trouble())
+	case p.lastingError() != nil:
+		return zone.Verdict(p.lastingError())
 	}
 	return pending
 }
 
 // unrouted is the verdict for a name in no known zone.
 func (e *Engine) unrouted() claim.Verdict {
-	if len(e.accounts) == 0 {
+	if len(e.providers) == 0 {
 		return refusal(claim.ReasonNoZone, "no DNS provider is configured; set --provider or create a DNSProvider")
 	}
-	for _, name := range slices.Sorted(maps.Keys(e.accounts)) {
-		if a := e.accounts[name]; !a.listed && len(a.Zones) == 0 {
+	for _, name := range slices.Sorted(maps.Keys(e.providers)) {
+		if p := e.providers[name]; !p.listed && len(p.Zones) == 0 {
 			v := e.unreached(name)
 			if v != pending {
 				v.Message = "provider " + name + ": " + v.Message

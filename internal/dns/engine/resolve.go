@@ -16,28 +16,32 @@ type resolution struct {
 	origin string
 	// unknown has the types for which there may be values that we do not know.
 	unknown []record.Type
-	// verdict says why there is no data.
+	// unconfirmed has the types whose data may be older than the record.
+	unconfirmed []record.Type
+	// verdict says why there is no data that can be used.
 	verdict claim.Verdict
 }
 
-func targetAt(c *claim.Claim, a *account) claim.Target {
-	t, ok := c.TargetAt[a.Name]
+func targetAt(c *claim.Claim, p *providerState) claim.Target {
+	t, ok := c.TargetAt[p.Name]
 	if !ok {
 		t = c.Target
 	}
-	if t.Kind == claim.Default && a.DefaultPublicIP {
+	if t.Kind == claim.Default && p.DefaultPublicIP {
 		return claim.Target{Kind: claim.PublicIP}
 	}
 	return t
 }
 
-func (e *Engine) resolveTarget(c *claim.Claim, a *account) resolution {
-	t := targetAt(c, a)
+func (e *Engine) resolveTarget(c *claim.Claim, p *providerState) resolution {
+	t := targetAt(c, p)
 	switch {
 	case t.Kind.Public():
 		return e.address.resolve(t.Kind, c.Suffix)
 	case len(t.Data) == 0:
 		return resolution{origin: t.Origin, unknown: plan.AddressTypes(), verdict: waitingFor(cmp.Or(t.Origin, "a target"))}
+	case t.Partial:
+		return resolution{data: t.Data, origin: t.Origin, unknown: plan.TypesInClass(t.Data[0].Type)}
 	}
 	return resolution{data: t.Data, origin: t.Origin}
 }
@@ -46,19 +50,28 @@ func waitingFor(what string) claim.Verdict {
 	return claim.Verdict{State: claim.Waiting, Reason: claim.ReasonWaitingForTarget, Message: "waiting for " + what + "; what is published stays"}
 }
 
-// resolve turns an entry into wants for name at a site, one for each class of
+// resolve turns an entry into wants for name at a zone, one for each class of
 // type. An entry that has no say there gives no want, and the reason.
-func (e *Engine) resolve(en *entry, s *site, name record.Name) ([]plan.Want, claim.Verdict) {
-	target := e.resolveTarget(en.Claim, s.account)
-	if v := admit(en, s.account, target.data); v.State == claim.Failed {
+func (e *Engine) resolve(en *entry, z *providerZone, name record.Name, evidence *evidence) ([]plan.Want, claim.Verdict) {
+	target := e.resolveTarget(en.Claim, z.provider)
+	if v := admit(en, z.provider, target.data); v.State == claim.Failed {
+		evidence.refuse(en.object.by)
 		return nil, v
 	}
 	o := en.object
-	blank := plan.Want{Object: o.Ref, Created: o.Created, By: o.by, Labels: en.Labels, Shared: en.Shared}
+	blank := plan.Want{
+		Object: o.Ref, Created: o.Created, By: o.by, Labels: en.Labels, Shared: en.Shared,
+		Unconfirmed: target.unconfirmed, Verdict: target.verdict, LastKnown: en.lastKnown, Listed: en.listed, MayHaveOthers: en.listed && o.neverComplete,
+	}
+	if en.missing {
+		blank.Unknown, blank.OnlyLastKnown = plan.TypesInClass(en.class()), len(target.unknown) == 0
+		blank.LastKnown, blank.Verdict = slices.Concat(en.lastKnown, target.data), waitingFor("the problem of "+o.String()+" to be mended, since it may still ask for this name")
+		return []plan.Want{blank}, claim.Verdict{}
+	}
 	var wants []plan.Want
 	if len(target.unknown) > 0 {
 		wants = append(wants, blank)
-		wants[0].Unknown, wants[0].Verdict = target.unknown, target.verdict
+		wants[0].Unknown = target.unknown
 	}
 	for _, wish := range wishes(name, en.Claim, target.data) {
 		if e.config.Types != nil && !slices.Contains(e.config.Types, wish.Type) {
@@ -73,7 +86,7 @@ func (e *Engine) resolve(en *entry, s *site, name record.Name) ([]plan.Want, cla
 	if len(wants) == 0 {
 		return nil, refusal(claim.ReasonNotAllowed, "%s is not among the record types that are managed", target.data[0].Type)
 	}
-	if v := e.vet(en, target.data); v.State == claim.Failed {
+	if v := e.refuseContent(en, target.data); v.State == claim.Failed {
 		for i := range wants {
 			wants[i].Refuse(v)
 		}

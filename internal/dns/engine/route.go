@@ -9,12 +9,12 @@ import (
 	"github.com/signpost-dev/signpost/internal/dns/zone"
 )
 
-// around lists the sites that could hold name, with their scopes, longest first.
-func (e *Engine) around(name record.Name) iter.Seq2[record.Name, *site] {
-	return func(yield func(record.Name, *site) bool) {
+// zonesHolding lists the zones that could hold name, with their scopes, longest first.
+func (e *Engine) zonesHolding(name record.Name) iter.Seq2[record.Name, *providerZone] {
+	return func(yield func(record.Name, *providerZone) bool) {
 		for scope := name; ; scope = scope.Parent() {
-			for _, s := range e.scopes[scope] {
-				if (!s.info.Listed || s.info.Name == name) && !yield(scope, s) {
+			for _, z := range e.scopes[scope] {
+				if (!z.info.Listed || z.info.Name == name) && !yield(scope, z) {
 					return
 				}
 			}
@@ -25,77 +25,77 @@ func (e *Engine) around(name record.Name) iter.Seq2[record.Name, *site] {
 	}
 }
 
-// route finds the sites for a claim. A name belongs to the longest public zone
+// route finds the zones for a claim. A name belongs to the longest public zone
 // that holds it, at every provider of that zone. Private providers stand apart:
 // each uses its own longest zone, and hides none of the others.
-func (e *Engine) route(c *claim.Claim) (sites []*site) {
+func (e *Engine) route(c *claim.Claim) (zones []*providerZone) {
 	var public record.Name
-	var apex []*site
-	longest := map[*account]record.Name{}
-	for scope, s := range e.around(c.Name) {
-		own, hasOwn := longest[s.account]
-		_, aimed := c.TargetAt[s.account.Name]
+	var apex []*providerZone
+	longest := map[*providerState]record.Name{}
+	for scope, z := range e.zonesHolding(c.Name) {
+		own, hasOwn := longest[z.provider]
+		_, aimed := c.TargetAt[z.provider.Name]
 		switch {
-		case !goesTo(c, s.account) || slices.Contains(sites, s):
+		case !goesTo(c, z.provider) || slices.Contains(zones, z):
 			continue
-		case s.info.Name == c.Name && delegates(c): // a delegation belongs in the parent
-			apex = append(apex, s)
+		case z.info.Name == c.Name && delegates(c): // a delegation belongs in the parent
+			apex = append(apex, z)
 			continue
-		case s.info.Private || s.info.Listed:
-			sites = append(sites, s)
+		case z.info.Private || z.info.Listed:
+			zones = append(zones, z)
 			continue
 		case hasOwn && own != scope:
 			continue
-		case s.account.Private || scope == "":
+		case z.provider.Private || scope == "":
 		case public == "" || public == scope:
 			public = scope
 		case !aimed && len(c.Providers) == 0:
 			continue
 		}
-		longest[s.account], sites = scope, append(sites, s)
+		longest[z.provider], zones = scope, append(zones, z)
 	}
-	if len(sites) == 0 {
+	if len(zones) == 0 {
 		return apex
 	}
-	return sites
+	return zones
 }
 
-func goesTo(c *claim.Claim, a *account) bool {
-	return len(c.Providers) == 0 || slices.Contains(c.Providers, a.Name)
+func goesTo(c *claim.Claim, p *providerState) bool {
+	return len(c.Providers) == 0 || slices.Contains(c.Providers, p.Name)
 }
 
 func (e *Engine) namesUnknownProvider(c *claim.Claim) bool {
-	return slices.ContainsFunc(c.Providers, func(name string) bool { return e.accounts[name] == nil })
+	return slices.ContainsFunc(c.Providers, func(name string) bool { return e.providers[name] == nil })
 }
 
 func delegates(c *claim.Claim) bool {
 	return slices.ContainsFunc(c.Target.Data, func(d record.Datum) bool { return d.Type.Delegates() })
 }
 
-// place brings an entry's results in line with the sites and writers that there
+// place brings an entry's results in line with the zones and writers that there
 // are now, and reports whether they changed.
 func (e *Engine) place(en *entry) bool {
-	sites := e.route(en.Claim)
-	changed, public := len(sites) != len(en.results), false
-	results := make([]result, len(sites))
-	for i, s := range sites {
-		if r := en.resultAt(s); r != nil && r.writer == s.writer {
+	zones := e.route(en.Claim)
+	changed, public := len(zones) != len(en.results), false
+	results := make([]result, len(zones))
+	for i, z := range zones {
+		if r := en.resultAt(z); r != nil && r.writer == z.writer {
 			results[i] = *r
 		} else {
-			results[i], changed = result{site: s, writer: s.writer}, true
+			results[i], changed = result{zone: z, writer: z.writer}, true
 		}
 	}
-	for _, s := range e.around(en.Name) { // not only the routed ones: a shorter zone may still have the name
-		public = public || goesTo(en.Claim, s.account) && targetAt(en.Claim, s.account).Kind.Public()
+	for _, z := range e.zonesHolding(en.Name) { // not only the routed ones: a shorter zone may still have the name
+		public = public || goesTo(en.Claim, z.provider) && targetAt(en.Claim, z.provider).Kind.Public()
 	}
 	en.results = results
 	e.setPublic(en, public)
 	return changed
 }
 
-func (en *entry) resultAt(s *site) *result {
+func (en *entry) resultAt(z *providerZone) *result {
 	for i := range en.results {
-		if en.results[i].site == s {
+		if en.results[i].zone == z {
 			return &en.results[i]
 		}
 	}
@@ -104,18 +104,18 @@ func (en *entry) resultAt(s *site) *result {
 
 // reroute follows a change of providers, zones or leadership.
 func (e *Engine) reroute() {
-	e.scopes = map[record.Name][]*site{}
-	for s := range e.sites() {
-		e.staff(s)
-		for _, scope := range s.scopes {
-			e.scopes[scope] = append(e.scopes[scope], s)
+	e.scopes = map[record.Name][]*providerZone{}
+	for z := range e.zones() {
+		e.startWriter(z)
+		for _, scope := range z.scopes {
+			e.scopes[scope] = append(e.scopes[scope], z)
 		}
 	}
 	for _, o := range e.objects {
 		for _, en := range o.entries {
 			changed := e.place(en)
 			if changed || len(en.Providers) > 0 {
-				e.dirty(en, zone.Vanished)
+				e.replan(en)
 			}
 			if changed || len(en.results) == 0 || len(en.Providers)+len(en.TargetAt) > 0 || !en.results[0].judged {
 				e.report(o)
@@ -124,17 +124,12 @@ func (e *Engine) reroute() {
 	}
 }
 
-// dirty has an entry's name planned wherever it is, or may have been, published.
-func (e *Engine) dirty(en *entry, cause zone.Cause) {
-	for _, s := range e.around(en.Name) {
-		if s.writer == nil {
-			continue
-		}
-		e.dirt[s.writer] = append(e.dirt[s.writer], zone.Dirty{Name: en.Name, Lane: en.object.Namespace, Cause: cause})
-		for name, sh := range s.shelters {
-			if sh.wildcard == en.Name {
-				e.dirt[s.writer] = append(e.dirt[s.writer], zone.Dirty{Name: name, Cause: zone.Lifted})
-			}
+// replan has an entry's name planned wherever it is, or may have been, published.
+func (e *Engine) replan(en *entry) {
+	for _, z := range e.zonesHolding(en.Name) {
+		if z.writer != nil {
+			e.toReplan[z.writer] = append(e.toReplan[z.writer], zone.Changed{Name: en.Name, Namespace: en.object.Namespace})
+			e.followWildcard(z, en)
 		}
 	}
 }

@@ -31,9 +31,9 @@ type Solver struct {
 }
 
 type solver struct {
-	provider provider.Provider
-	gate     zone.Gate
-	ctx      context.Context
+	provider  provider.Provider
+	rateLimit zone.RateLimit
+	ctx       context.Context
 	// done is closed when all writers have stopped.
 	done chan struct{}
 	// used is guarded by the engine's lock.
@@ -49,7 +49,7 @@ type solver struct {
 }
 
 // solve finds the writer for a challenge that brings its own provider.
-func (e *Engine) solve(ctx context.Context, c Challenge) ([]outlet, error) {
+func (e *Engine) solve(ctx context.Context, c Challenge) ([]challengeTarget, error) {
 	var s *solver
 	if err := e.await(ctx, func() bool { return e.term != nil }); err != nil {
 		return nil, err
@@ -73,12 +73,12 @@ func (e *Engine) solve(ctx context.Context, c Challenge) ([]outlet, error) {
 	info := z.Info()
 	key := [2]string{string(info.Name), info.ID}
 	if s.writers[key] == nil {
-		s.gate.Limit(info.Caps)
-		w := e.newWriter(solverLabel, z, &s.gate, nil)
+		s.rateLimit.SetPace(info.Caps)
+		w := zone.New(e.writerConfig(solverLabel, z, &s.rateLimit))
 		s.writers[key] = w
 		s.running.Go(func() { w.Run(s.ctx) })
 	}
-	return []outlet{{provider: solverLabel, zone: info.Name, writer: s.writers[key]}}, nil
+	return []challengeTarget{{provider: solverLabel, zone: info.Name, writer: s.writers[key]}}, nil
 }
 
 func (e *Engine) solverFor(spec *Solver) *solver {

@@ -60,10 +60,10 @@ func TestHolderKeepsANameAgainstAnOlderObjectAndHandsItOverWithNoGap(t *testing.
 		r.expect("older", claim.ReasonConflict, "Service a/holder")
 
 		r.remove(sibling)
+		sleep(2 * time.Second)
+		expectValues(t, z, "app.example.com", record.A, "192.0.2.1")
 		r.count("write")
 		r.remove(holder)
-		expectValues(t, z, "app.example.com", record.A, "192.0.2.1")
-		sleep(2 * time.Second)
 		expectValues(t, z, "app.example.com", record.A, "192.0.2.9")
 		expectEqual(t, "writes", r.count("write"), 1)
 		r.expect("older", claim.ReasonPublished)

@@ -6,14 +6,16 @@ import (
 	"slices"
 
 	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/guard"
 	"github.com/signpost-dev/signpost/internal/dns/mark"
+	"github.com/signpost-dev/signpost/internal/dns/plan"
 	"github.com/signpost-dev/signpost/internal/dns/provider"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 	"github.com/signpost-dev/signpost/internal/dns/zone"
 )
 
-// Standing is how one claim stands in one zone.
-type Standing struct {
+// ClaimStatus is how one claim stands in one zone.
+type ClaimStatus struct {
 	Object claim.Ref
 	claim.Outcome
 	Zone record.Name
@@ -26,7 +28,7 @@ type NameStatus struct {
 	Name record.Name
 	// Verdict is the worst of Claims.
 	claim.Verdict
-	Claims []Standing
+	Claims []ClaimStatus
 }
 
 // Names lists every claimed name, in order. On a standby most are pending.
@@ -44,9 +46,9 @@ func (e *Engine) Names() []NameStatus {
 func (e *Engine) nameStatus(name record.Name) NameStatus {
 	status := NameStatus{Name: name}
 	for _, en := range e.names[name] {
-		status.Claims = append(status.Claims, e.standings(en)...)
+		status.Claims = append(status.Claims, e.claimStatuses(en)...)
 	}
-	slices.SortStableFunc(status.Claims, func(a, b Standing) int { return a.Object.Compare(b.Object) })
+	slices.SortStableFunc(status.Claims, func(a, b ClaimStatus) int { return a.Object.Compare(b.Object) })
 	for i, s := range status.Claims {
 		if i == 0 || s.State > status.State {
 			status.Verdict = s.Verdict
@@ -90,6 +92,8 @@ type Holding struct {
 	// Err is why the zone cannot be read or written.
 	Err error
 	zone.Contents
+	// Held is why the name waits for approval, if it does.
+	Held    claim.Reason
 	Holders []Holder
 }
 
@@ -107,10 +111,10 @@ func (e *Engine) Explain(name record.Name) Explanation {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	x := Explanation{NameStatus: e.nameStatus(name)}
-	for _, s := range e.around(name) {
-		h := Holding{Provider: s.account.Name, Zone: s.info, Err: s.status().Err}
+	for _, s := range e.zonesHolding(name) {
+		h := Holding{Provider: s.provider.Name, Zone: s.info, Err: s.status().Err}
 		if s.writer != nil {
-			h.Contents = s.writer.At(name)
+			h.Contents, h.Held = s.writer.At(name), e.heldAt(s, name)
 		}
 		for _, m := range h.Marks {
 			holder := Holder{Owner: m.Owner, Ours: m.Ours && m.Owner == e.Identity().Owner, Object: claim.Ref{Kind: m.By.Kind}}
@@ -142,51 +146,44 @@ type ZoneStatus struct {
 	// Writing is false on a standby, and for a zone that the provider does not list.
 	Writing bool
 	zone.Status
+	// Held counts the names that wait for approval. Disputed counts those among them that another install with our owner may be writing.
+	Held, Disputed int
 }
 
-// Providers lists the providers by name. Its cost grows with zones, not names.
+// Providers lists the providers by name. Its cost grows with zones and held names, not with all names.
 func (e *Engine) Providers() (all []ProviderStatus) {
+	var pending []guard.Hold
+	e.removals.read(func(g *guard.Guard) { pending = g.Pending() })
 	e.mu.RLock()
 	defer e.mu.RUnlock()
-	for _, name := range slices.Sorted(maps.Keys(e.accounts)) {
-		a := e.accounts[name]
-		p := ProviderStatus{Name: name, Private: a.Private, Listed: a.listed, Err: a.trouble()}
-		for _, s := range a.sites {
-			p.Zones = append(p.Zones, s.status())
+	for _, name := range slices.Sorted(maps.Keys(e.providers)) {
+		a := e.providers[name]
+		p := ProviderStatus{Name: name, Private: a.Private, Listed: a.listed, Err: a.lastingError()}
+		for _, s := range a.zones {
+			status := s.status()
+			for _, h := range pending {
+				if h.Zone == s.id() {
+					status.Held += len(h.Names)
+					if h.Cause == plan.OtherInstall {
+						status.Disputed += len(h.Names)
+					}
+				}
+			}
+			p.Zones = append(p.Zones, status)
 		}
 		all = append(all, p)
 	}
 	return all
 }
 
-func (s *site) status() ZoneStatus {
-	status := ZoneStatus{Info: s.info, Writing: s.writer != nil}
+func (s *providerZone) status() ZoneStatus {
+	status := ZoneStatus{Info: s.info, Writing: s.writer != nil && !s.followsAddress}
 	if s.writer != nil {
 		status.Status = s.writer.Status()
-	} else if s.zone == nil {
-		status.Err = s.missing()
+	} else if s.client == nil {
+		status.Err = s.whyNoZone()
 	}
 	return status
-}
-
-// Hold is names in one zone that wait for approval.
-type Hold struct {
-	Provider string
-	Zone     record.Name
-	// Reason is zone.ReasonDeletionsHeld or claim.ReasonDuplicateOwner.
-	Reason claim.Reason
-	Names  []record.Name
-}
-
-// Holds lists what Approve would let through.
-func (e *Engine) Holds() (all []Hold) {
-	e.visit(func(s *site) {
-		held := s.writer.Held()
-		for _, reason := range slices.Sorted(maps.Keys(held)) {
-			all = append(all, Hold{s.account.Name, s.info.Name, reason, held[reason]})
-		}
-	})
-	return all
 }
 
 // Planned is a change that a dry run kept back.
@@ -194,13 +191,15 @@ type Planned struct {
 	Provider string
 	Zone     record.Name
 	zone.Planned
+	// Held says that a real run would wait for approval.
+	Held bool
 }
 
 // Preview lists a dry run's changes by provider, zone and name.
 func (e *Engine) Preview() (all []Planned) {
-	e.visit(func(s *site) {
+	e.visit(func(s *providerZone) {
 		for _, p := range s.writer.Preview() {
-			all = append(all, Planned{s.account.Name, s.info.Name, p})
+			all = append(all, Planned{s.provider.Name, s.info.Name, p, p.Guarded && e.heldAt(s, p.Name) != ""})
 		}
 	})
 	return all
@@ -209,7 +208,7 @@ func (e *Engine) Preview() (all []Planned) {
 // Census counts the sets of each type in all zones, whoever owns them, marks aside.
 func (e *Engine) Census() map[record.Type]int {
 	counts := map[record.Type]int{}
-	e.visit(func(s *site) {
+	e.visit(func(s *providerZone) {
 		for t, n := range s.writer.Count() {
 			counts[t] += n
 		}
@@ -217,11 +216,11 @@ func (e *Engine) Census() map[record.Type]int {
 	return counts
 }
 
-// visit calls do for each site that is being written.
-func (e *Engine) visit(do func(*site)) {
+// visit calls do for each zone that is being written.
+func (e *Engine) visit(do func(*providerZone)) {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
-	for s := range e.sites() {
+	for s := range e.zones() {
 		if s.writer != nil {
 			do(s)
 		}

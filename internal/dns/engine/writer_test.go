@@ -168,11 +168,12 @@ func expectPutBack(t *testing.T, bad record.Value, others ...*claim.Object) {
 			}
 			return err
 		})
-		r.put(service("a/app", "app.example.com", string(bad)))
+		r.remove(service("a/app", ""))
+		r.put(service("a/next", "app.example.com", string(bad)))
 		if changes := record.Diff(before, z.Sets()); len(changes) > 0 {
 			t.Errorf("after %s was refused, the zone differs by %v", bad, changes)
 		}
-		r.expect("app", provider.ReasonRecordRefused)
+		r.expect("next", provider.ReasonRecordRefused)
 	})
 }
 
@@ -249,7 +250,7 @@ func TestWhatChangesDuringARequestIsNotSentAsItWas(t *testing.T) {
 		})
 		r.put(service("b/slow", "slow.example.com", "192.0.2.1"))
 		r.put(objects...)
-		sleep(1500 * time.Millisecond) // the first four are in flight, and the others drafted
+		sleep(1500 * time.Millisecond) // the first four are in flight
 
 		r.put(service("a/a4", "a4.example.com", "192.0.2.2"))
 		r.remove(objects[5])

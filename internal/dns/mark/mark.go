@@ -24,6 +24,8 @@ type Mark struct {
 	Values  []record.Value
 	// Shared lets other owners add addresses.
 	Shared bool
+	// More says that another object besides By asked for some of the values.
+	More bool
 	// Entry is the TXT value that holds the mark; zero for a comment.
 	Entry Entry
 	// Loose marks are another tool's, and are left alone when their set is missing.
@@ -52,14 +54,24 @@ type Holding struct {
 	Alone bool
 	// Changed says that the set is being written anyway.
 	Changed bool
+	// KeepWholeMark keeps one mark for the whole set, though its type is owned by value.
+	KeepWholeMark bool
 	// Marks are ours on this set so far.
 	Marks []Mark
+}
+
+// OwnedByValue reports whether marks list the values of a type one by one,
+// because people add values of their own to such sets.
+func OwnedByValue(t record.Type) bool {
+	return t == record.TXT || t == record.MX || t == record.CAA || t == record.SRV
 }
 
 // Share is one claimant's part of a holding.
 type Share struct {
 	By     Claimant
 	Values []record.Value
+	// More is as in a Mark.
+	More bool
 	// Object is zero when the claimant is known only from an earlier mark.
 	Object claim.Ref
 	Labels map[string]string

@@ -56,6 +56,7 @@ func (f TXT) Read(name record.Name, sets []record.Set) []Mark {
 	}
 	var marks []Mark
 	place := f.place(name)
+	byDigest := map[record.Key]map[string]record.Value{}
 	for _, r := range txtAt(sets, place, "") {
 		m, ok := parseTXT(r.Value)
 		if !ok || m.name != name {
@@ -68,8 +69,11 @@ func (f TXT) Read(name record.Name, sets []record.Set) []Mark {
 		}
 		m.Entry = Entry{Name: place, Value: r.Value}
 		if m.Partial {
-			for _, v := range record.Lookup(sets, name, m.Key).Values() {
-				if slices.Contains(m.digests, valueDigest(v)) {
+			if byDigest[m.Key] == nil {
+				byDigest[m.Key] = valuesByDigest(record.Lookup(sets, name, m.Key))
+			}
+			for _, d := range m.digests {
+				if v, ok := byDigest[m.Key][d]; ok {
 					m.Values = append(m.Values, v)
 				}
 			}
@@ -99,7 +103,10 @@ func (f TXT) Write(id Identity, h Holding, _ []record.Set) ([]Entry, bool) {
 	var entries []Entry
 	for i, share := range h.Shares {
 		text := head + " by=" + share.By.String()
-		if i == 0 && h.Alone && !h.Shared && h.Set.Type != record.TXT {
+		if share.More {
+			text += " more=1"
+		}
+		if i == 0 && h.Alone && !h.Shared && (!OwnedByValue(h.Set.Type) || h.KeepWholeMark) {
 			entries = append(entries, Entry{Name: place, Value: record.Value(text)})
 			continue
 		}
@@ -115,6 +122,14 @@ func (f TXT) Write(id Identity, h Holding, _ []record.Set) ([]Entry, bool) {
 }
 
 func valueDigest(v record.Value) string { return digest(string(v), 16) }
+
+func valuesByDigest(set *record.Set) map[string]record.Value {
+	values := map[string]record.Value{}
+	for _, v := range set.Values() {
+		values[valueDigest(v)] = v
+	}
+	return values
+}
 
 type txtMark struct {
 	Mark
@@ -144,6 +159,8 @@ func parseTXT(text record.Value) (m txtMark, ok bool) {
 			m.ID, ok = id, ok && err == nil
 		case "shared":
 			m.Shared = value == "1"
+		case "more":
+			m.More = value == "1"
 		case "by":
 			m.By, hasClaimant = parseClaimant(value)
 		case "values":

@@ -7,54 +7,66 @@ import (
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
-func (c *contest) adoptable(m mark.Mark) bool {
-	if m.Inherited && slices.ContainsFunc(c.wants, func(w *Want) bool { return w.By == m.By }) {
+func (c *classPlan) adoptable(m *foundMark) bool {
+	if m.Inherited && len(c.wantsOf(m.By)) > 0 {
 		return true
 	}
 	return slices.Contains(c.Adopt, m.Owner) || m.Inherited && c.AdoptUnowned
 }
 
 // adopt takes what we may take of the sets that we wish for, or that are in their way.
-func (c *contest) adopt() {
-	for _, s := range c.slots {
-		var wished []record.Value
-		needed := false
-		for _, w := range c.wants {
-			for _, wish := range w.Wishes {
-				if wish.Key == s.key || clash(wish.Key, s.key) {
-					needed, wished = true, append(wished, wish.Values...)
-				}
-			}
-		}
-		if !needed || len(s.foreign) == 0 && !c.AdoptUnowned {
+func (c *classPlan) adopt() {
+	for _, s := range c.sets {
+		if s.firstMark(theirs) == nil && (!c.AdoptUnowned || s.unmarked == nil) {
 			continue
 		}
-		s.foreign = slices.DeleteFunc(s.foreign, func(i int) bool {
-			taken := c.adoptable(c.marks[i])
-			if taken {
-				s.marks = append(s.marks, i)
+		wished := c.wishedInOrAgainst(s)
+		if len(wished) == 0 {
+			continue
+		}
+		for _, m := range s.marks {
+			if m.side == theirs && c.adoptable(m) {
+				m.side = ours
 			}
-			return taken
-		})
+		}
+		// Unmarked text is somebody's SPF record, and so is a value that was added beside ours.
+		onlyWished := c.class == textClass || s.owned && mark.OwnedByValue(s.key.Type)
 		for i := range s.values {
 			v := &s.values[i]
-			unmarked := !v.ours && !v.theirs
-			_, v.theirs = c.covering(s.foreign, v.Value)
-			m, covered := c.covering(s.marks, v.Value)
-			// Unmarked text is somebody's SPF record unless it is the very text that we want.
-			free := unmarked && c.AdoptUnowned && (c.class != class(record.TXT) || slices.Contains(wished, v.Value))
-			if !v.ours && (covered && !v.theirs || free) {
-				v.ours, v.adopted, v.by = true, true, m.By
+			free := !v.ours && !v.theirs && c.AdoptUnowned && (!onlyWished || wished[v.Value])
+			v.theirs = s.markOn(theirs, v.Value) != nil
+			m := s.markOn(ours, v.Value)
+			switch {
+			case v.ours:
+			case m != nil && !v.theirs && !c.isOurs(m):
+				v.ours, v.adopted, v.mark, v.by, s.owned = true, true, m, m.By, true
+			case free:
+				v.ours, v.adopted, s.owned = true, true, true
 			}
 		}
 	}
 }
 
-// spareAdopted leaves a set as it is if it was adopted only for wants that have since been refused.
-func (c *contest) spareAdopted() {
-	for _, s := range c.slots {
-		adopted := slices.ContainsFunc(s.values, func(v value) bool { return v.adopted })
-		if adopted && !slices.ContainsFunc(c.slots, func(o *slot) bool { return len(o.wishers) > 0 && (o == s || clash(o.key, s.key)) }) {
+// wishedInOrAgainst has the values that are wished for in s, or in a set that cannot stand beside it.
+func (c *classPlan) wishedInOrAgainst(s *setPlan) map[record.Value]bool {
+	wished := map[record.Value]bool{}
+	for _, w := range c.wants {
+		for _, wish := range w.Wishes {
+			if wish.Key != s.key && !clash(wish.Key, s.key) {
+				continue
+			}
+			for _, v := range wish.Values {
+				wished[v] = true
+			}
+		}
+	}
+	return wished
+}
+
+// undoNeedlessAdoption leaves a set as it is if it was adopted only for wants that have since been refused.
+func (c *classPlan) undoNeedlessAdoption() {
+	for _, s := range c.sets {
+		if slices.ContainsFunc(s.values, func(v value) bool { return v.adopted }) && len(s.wishers) == 0 && !c.displaced(s) {
 			s.frozen = true
 		}
 	}

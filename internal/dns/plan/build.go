@@ -8,27 +8,18 @@ import (
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
-// written is a TXT mark that must be there afterwards.
-type written struct {
-	mark.Entry
-	// about is the set that it marks.
-	about *record.Set
-}
-
-// build turns a slot into its new set and marks.
-func (c *contest) build(s *slot) {
-	if c.leaves(s) {
-		c.result.Owned = c.result.Owned || s.old != nil && len(s.marks) > 0
-		for _, i := range s.marks { // a mark for values that never arrived, or have gone
-			if m := c.marks[i]; s.old != nil && m.Partial && len(m.Values) == 0 && c.isOurs(m) {
-				c.dropped = append(c.dropped, i)
-			}
+// build makes a set's new records and marks.
+func (c *classPlan) build(s *setPlan) {
+	if c.staysAsItIs(s) {
+		c.result.Owned = c.result.Owned || s.old != nil && s.firstMark(ours) != nil
+		for _, m := range s.marks { // a mark for values that never arrived, or have gone
+			m.dropped = m.side == ours && s.old != nil && m.Partial && len(m.Values) == 0 && c.isOurs(m)
 		}
 		return
 	}
 	h := c.holding(s)
 	if len(h.Shares) > 0 {
-		entries, ok := c.Marks.Write(c.signer(h), h, c.Sets)
+		entries, ok := c.Marks.Write(c.signer(s), h, c.Sets)
 		if !ok {
 			for _, o := range s.wishers {
 				o.want.Refuse(failed(claim.ReasonUnsupported, "the zone's name is too long to hold an ownership mark; use a shorter zone"))
@@ -36,11 +27,13 @@ func (c *contest) build(s *slot) {
 			return
 		}
 		for _, e := range entries {
-			c.written = append(c.written, written{e, h.Set})
+			c.newMarks = append(c.newMarks, newMark{e, h.Set})
 		}
 		c.result.Owned = true
 	}
-	c.dropped = append(c.dropped, s.marks...)
+	for _, m := range s.marks {
+		m.dropped = m.side == ours
+	}
 	if len(h.Set.Records) > 0 {
 		c.after = record.Change{New: h.Set}.Apply(c.after)
 	} else if s.old != nil {
@@ -50,60 +43,67 @@ func (c *contest) build(s *slot) {
 
 // signer is our identity. Without an install of its own it keeps that of the
 // marks so far, or a run from files would rewrite all that a cluster has marked.
-func (c *contest) signer(h mark.Holding) mark.Identity {
+func (c *classPlan) signer(s *setPlan) mark.Identity {
 	id := c.Identity
-	if i := slices.IndexFunc(h.Marks, c.isOurs); id.Install == "" && i >= 0 {
-		id.Install = h.Marks[i].Install
+	for _, m := range s.marks {
+		if id.Install == "" && m.side == ours && c.isOurs(m) {
+			id.Install = m.Install
+		}
 	}
 	return id
 }
 
-// leaves reports whether a slot stays as it is.
-func (c *contest) leaves(s *slot) bool {
+func (c *classPlan) staysAsItIs(s *setPlan) bool {
 	switch {
 	case len(s.wishers) > 0 && (s.old == nil || !s.frozen):
-		return c.Policy == CreateOnly && s.old != nil && c.class != class(record.TXT) || s.frozen && c.result.Handover
+		return c.Policy == CreateOnly && s.old != nil && c.class != textClass
 	case s.frozen:
 		return true
 	case s.old == nil:
-		return !slices.ContainsFunc(s.marks, func(i int) bool { return !c.marks[i].Loose || !c.isOurs(c.marks[i]) })
+		// The marks of a missing set go, except those in another tool's format.
+		return !slices.ContainsFunc(s.marks, func(m *foundMark) bool { return m.side == ours && (!m.Loose || !c.isOurs(m)) })
 	}
-	goes := slices.ContainsFunc(s.values, func(v value) bool { return v.ours && !v.kept })
-	stray := !s.keeps() && len(s.marks) > 0 && !c.marks[s.marks[0]].Loose
-	return !c.deletes() && goes || !goes && !stray
+	if slices.ContainsFunc(s.values, func(v value) bool { return v.ours && !v.stays() }) {
+		return !c.Policy.Deletes()
+	}
+	m := s.firstMark(ours)
+	return s.owned || m == nil || m.Loose
 }
 
-// holding merges what stays in a slot with what is wished for.
-func (c *contest) holding(s *slot) mark.Holding {
+// holding merges the values that stay in a set with those that are wished for.
+func (c *classPlan) holding(s *setPlan) mark.Holding {
 	set := &record.Set{Name: c.name, Key: s.key}
 	if s.old != nil {
 		*set = *s.old
 		set.Records = nil
 	}
-	h := mark.Holding{Set: set, Alone: true}
 	options := c.sharing.merge(s)
+	h := holdingBuilder{Holding: mark.Holding{Set: set, Alone: true}}
 	h.Shared = slices.ContainsFunc(s.wishers, func(o wisher) bool { return o.want.Shared })
-	for _, i := range s.marks {
-		h.Marks = append(h.Marks, c.marks[i])
-		h.Shared = h.Shared || len(s.wishers) == 0 && c.marks[i].Shared
+	for _, m := range s.marks {
+		if m.side == ours {
+			h.Marks = append(h.Marks, m.Mark)
+			h.Shared = h.Shared || len(s.wishers) == 0 && m.Shared
+		}
 	}
+	firstWisher := s.firstWishers()
 
 	comment := "" // a new value inherits the text of the one it replaces
 	for _, v := range s.values {
-		by := s.wisherOf(v.Value, v.by)
-		if v.ours && !v.theirs || c.inComment(s, v.Value) {
+		wisher := c.wisherOf(s, v, firstWisher[v.Value])
+		if v.ours && !v.theirs || s.hasOurMarkInComment(v.Value) {
 			if v.Comment = mark.UserText(v.Comment); comment == "" {
 				comment = v.Comment
 			}
-			if by != nil && c.Zone.CommentLimit > 0 {
+			if wisher != nil && c.Zone.CommentLimit > 0 {
 				v.Comment = options.Comment.Or(v.Comment)
 			}
 		}
 		switch {
-		case v.kept && (by == nil || by.By != v.by):
-			addShare(&h, &Want{By: v.by}, v.Value)
-		case by != nil && (v.ours || v.theirs):
-			addShare(&h, by, v.Value)
+		case v.stays() && (wisher == nil || wisher.By != v.by):
+			h.share(&Want{By: v.by}, v.Value)
+		case wisher != nil && (v.ours || v.theirs):
+			h.share(wisher, v.Value)
 		case v.ours && !v.theirs:
 			continue
 		}
@@ -113,59 +113,109 @@ func (c *contest) holding(s *slot) mark.Holding {
 	if c.Zone.CommentLimit > 0 {
 		comment = options.Comment.Or(comment)
 	}
-	added := map[record.Value]bool{}
-	for _, o := range s.wishers {
-		for _, v := range o.wish.Values {
-			if !s.old.Has(v) && !added[v] {
-				added[v] = true
-				set.Records = append(set.Records, record.Record{Value: v, Comment: comment})
-				addShare(&h, o.want, v)
-			}
+	for _, v := range s.wished {
+		if !s.old.Has(v) {
+			set.Records = append(set.Records, record.Record{Value: v, Comment: comment})
+			h.share(firstWisher[v], v)
 		}
 	}
 	set.Sort()
-	c.orderShares(h)
-	// What a claimant that is unknown at the moment asked of the set stays, like its values.
-	if len(s.wishers) > 0 && h.Alone && !s.keeps() {
-		c.setOptions(set, s.old != nil, options)
-	}
-	h.Changed = s.old == nil || !s.old.Equal(*set)
-	return h
-}
-
-// inComment reports whether one of our marks stands in v's comment.
-func (c *contest) inComment(s *slot, v record.Value) bool {
-	return slices.ContainsFunc(s.marks, func(i int) bool { return c.marks[i].Entry.Name == "" && slices.Contains(c.marks[i].Values, v) })
-}
-
-// wisherOf finds a want for v, preferring the claimant that the mark already names.
-func (s *slot) wisherOf(v record.Value, prefer mark.Claimant) (found *Want) {
-	for _, o := range s.wishers {
-		if _, ok := slices.BinarySearch(o.wish.Values, v); !ok {
-			continue
-		}
-		if o.want.By == prefer {
-			return o.want
-		}
-		if found == nil {
-			found = o.want
-		}
-	}
-	return found
-}
-
-func addShare(h *mark.Holding, w *Want, v record.Value) {
-	i := slices.IndexFunc(h.Shares, func(s mark.Share) bool { return s.By == w.By })
-	if i < 0 {
-		i, h.Shares = len(h.Shares), append(h.Shares, mark.Share{By: w.By, Object: w.Object, Labels: w.Labels})
-	}
-	h.Shares[i].Values = append(h.Shares[i].Values, v)
-}
-
-// orderShares makes the marks the same however the set came about.
-func (c *contest) orderShares(h mark.Holding) {
+	c.noteFurtherClaimants(s, &h)
+	// The marks must be the same however the set came about.
 	for _, share := range h.Shares {
 		slices.Sort(share.Values)
 	}
 	slices.SortFunc(h.Shares, c.sharing.compareShares)
+	// What a claimant that is unknown at the moment asked of the set stays, like its values.
+	if len(s.wishers) > 0 && h.Alone && len(s.kept) == 0 {
+		c.setOptions(set, s.old != nil, options)
+	}
+	h.Changed = s.old == nil || !s.old.Equal(*set)
+	h.KeepWholeMark = !h.Changed && c.unchangedWholeMark(s) != nil
+	return h.Holding
+}
+
+// noteFurtherClaimants flags the shares with a value that another object asks for too.
+// A flag comes and goes only along with some other change, so that a restart writes nothing.
+func (c *classPlan) noteFurtherClaimants(s *setPlan, h *holdingBuilder) {
+	var flagged map[mark.Claimant]bool
+	flag := func(by mark.Claimant) {
+		if flagged == nil {
+			flagged = map[mark.Claimant]bool{}
+		}
+		flagged[by] = true
+	}
+	valuesChange := s.old == nil || !slices.EqualFunc(s.old.Records, h.Set.Records, func(a, b record.Record) bool { return a.Value == b.Value })
+	for _, m := range s.marks {
+		if m.side == ours && m.More && (!valuesChange || len(s.kept) > 0 || c.otherClaimantMayRemain(m.By, Unseen)) {
+			flag(m.By)
+		}
+	}
+	if len(s.wishers) > 1 {
+		claimantOf := map[record.Value]mark.Claimant{}
+		for _, share := range h.Shares {
+			for _, v := range share.Values {
+				claimantOf[v] = share.By
+			}
+		}
+		for _, o := range s.wishers {
+			for _, v := range o.wish.Values {
+				if by, ok := claimantOf[v]; ok && by != o.want.By && (valuesChange || !o.want.Listed || !c.marked[by]) {
+					flag(by)
+				}
+			}
+		}
+	}
+	for i := range h.Shares {
+		h.Shares[i].More = flagged[h.Shares[i].By]
+	}
+}
+
+func (s *setPlan) hasOurMarkInComment(v record.Value) bool {
+	return slices.ContainsFunc(s.listing[v], func(m *foundMark) bool { return m.side == ours && m.Entry.Name == "" })
+}
+
+// firstWishers has, for each wished value, the first want that asks for it.
+func (s *setPlan) firstWishers() map[record.Value]*Want {
+	first := make(map[record.Value]*Want, len(s.wished))
+	for _, o := range slices.Backward(s.wishers) {
+		for _, v := range o.wish.Values {
+			first[v] = o.want
+		}
+	}
+	return first
+}
+
+// wisherOf finds a want for v. The claimant that the mark already names comes before the first.
+func (c *classPlan) wisherOf(s *setPlan, v value, first *Want) *Want {
+	if first == nil || first.By == v.by {
+		return first
+	}
+	for _, w := range c.wantsOf(v.by) {
+		if w.By == v.by && w.asksFor(s.key, v.Value) {
+			return w
+		}
+	}
+	return first
+}
+
+type holdingBuilder struct {
+	mark.Holding
+	// shareOf indexes Shares, from the second claimant on.
+	shareOf map[mark.Claimant]int
+}
+
+// share attributes v to w's claimant.
+func (h *holdingBuilder) share(w *Want, v record.Value) {
+	i := h.shareOf[w.By]
+	if len(h.Shares) == 0 || h.Shares[i].By != w.By {
+		i, h.Shares = len(h.Shares), append(h.Shares, mark.Share{By: w.By, Object: w.Object, Labels: w.Labels})
+		if i == 1 {
+			h.shareOf = map[mark.Claimant]int{}
+		}
+		if i > 0 {
+			h.shareOf[w.By] = i
+		}
+	}
+	h.Shares[i].Values = append(h.Shares[i].Values, v)
 }

@@ -13,7 +13,7 @@ import (
 // bySource is external-dns's sharing: each kind is a party, and rivals are ranked by their targets.
 type bySource struct{}
 
-func (bySource) rank(c *contest) {
+func (bySource) rank(c *classPlan) {
 	c.respectSets()
 	direct := func(w *Want) bool { return w.Wishes[0].Type != record.CNAME }
 	slices.SortStableFunc(c.wants, func(a, b *Want) int {
@@ -28,9 +28,11 @@ func (bySource) rank(c *contest) {
 func (bySource) party(by mark.Claimant) string { return string(by.Kind) }
 
 // Routing policies are how different sources share a name.
-func (bySource) separate(a, b string) bool { return a != b }
+func (bySource) holderScope(setID string) string { return setID }
 
-func (bySource) objection(s *slot, w *Want, wish record.Wish) claim.Verdict {
+func (bySource) losersYield() bool { return true }
+
+func (bySource) objection(s *setPlan, w *Want, wish record.Wish) claim.Verdict {
 	if s.key != wish.Key || len(s.wishers) == 0 || w.By.Kind == claim.Service {
 		return claim.Verdict{}
 	}
@@ -41,7 +43,7 @@ func (bySource) objection(s *slot, w *Want, wish record.Wish) claim.Verdict {
 }
 
 // merge gives the say to the first by name among those with the winner's TTL, since the mark will name that one.
-func (bySource) merge(s *slot) record.Options {
+func (bySource) merge(s *setPlan) record.Options {
 	if len(s.wishers) == 0 {
 		return record.Options{}
 	}
@@ -64,7 +66,7 @@ func (bySource) compareShares(a, b mark.Share) int { return a.Object.Compare(b.O
 // respectSets serves a takeover from external-dns, which settles rivalry for
 // each type alone: it may have given A to one object and AAAA to another. A
 // want gives up the sets that a rival holds, as long as it has another left.
-func (c *contest) respectSets() {
+func (c *classPlan) respectSets() {
 	for _, w := range c.wants {
 		free := slices.DeleteFunc(slices.Clone(w.Wishes), func(wish record.Wish) bool { return c.heldByRival(w, wish) })
 		if len(free) > 0 {
@@ -73,16 +75,16 @@ func (c *contest) respectSets() {
 	}
 }
 
-func (c *contest) heldByRival(w *Want, wish record.Wish) bool {
-	s := c.slot(wish.Key)
-	if s.old == nil || len(s.marks) == 0 {
+func (c *classPlan) heldByRival(w *Want, wish record.Wish) bool {
+	s := c.set(wish.Key)
+	m := s.firstMark(ours)
+	if s.old == nil || m == nil {
 		return false
 	}
-	holder := c.marks[s.marks[0]].By
 	rival := false
-	for _, o := range c.wants {
+	for _, o := range c.wantsOf(m.By) {
 		i := slices.IndexFunc(o.Wishes, func(x record.Wish) bool { return x.Key == wish.Key })
-		if i < 0 || !holder.Covers(o.By) {
+		if i < 0 {
 			continue
 		}
 		if o.By.Kind == w.By.Kind && (w.By.Kind == claim.Service || o.Wishes[i].TTL == wish.TTL) {

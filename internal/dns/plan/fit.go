@@ -12,17 +12,17 @@ func failed(reason claim.Reason, format string, args ...any) claim.Verdict {
 	return claim.Verdict{State: claim.Failed, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
-// fit refuses a want that the zone cannot hold, before any request is made.
-func (p *planner) fit(w *Want) {
+// refuseUnsupported refuses a want that the zone cannot hold, before any request is made.
+func (p *planner) refuseUnsupported(w *Want) {
 	for _, wish := range w.Wishes {
-		if v := p.misfit(w, wish); v.State == claim.Failed {
+		if v := p.unsupported(w, wish); v.State == claim.Failed {
 			w.Refuse(v)
 			return
 		}
 	}
 }
 
-func (p *planner) misfit(w *Want, wish record.Wish) claim.Verdict {
+func (p *planner) unsupported(w *Want, wish record.Wish) claim.Verdict {
 	zone, name := p.Zone, p.name
 	switch {
 	case !slices.Contains(zone.Types, wish.Type):

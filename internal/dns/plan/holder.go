@@ -5,62 +5,58 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/mark"
-	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
-// refuseOtherParties finds the party that holds the class and turns the others
-// away. It reports whether the party in our marks has left.
-func (c *contest) refuseOtherParties() (left bool) {
-	if c.class == class(record.TXT) {
-		return false
+// refuseOtherParties finds the party that holds the class and refuses the others.
+func (c *classPlan) refuseOtherParties() {
+	if c.class == textClass || len(c.wants) == 1 && len(c.marked) == 0 {
+		return
 	}
-	losers := map[*Want]claim.Verdict{}
+	bestOfParty := map[string]*Want{}
+	for _, w := range slices.Backward(c.wants) {
+		bestOfParty[c.sharing.party(w.By)] = w
+	}
+	holders := map[string]mark.Claimant{}
+	losers := map[*Want]mark.Claimant{}
 	for _, w := range c.wants {
 		if w.failed() { // it keeps what it holds, but wins nothing
 			continue
 		}
-		holder, gone := c.holder(w.setID())
-		if left = left || gone; !c.sameParty(w.By, holder) {
-			losers[w] = c.heldBy(holder)
+		scope := c.sharing.holderScope(w.setID())
+		holder, known := holders[scope]
+		if !known {
+			holder = c.holder(scope, bestOfParty)
+			holders[scope] = holder
+		}
+		if c.sharing.party(w.By) != c.sharing.party(holder) {
+			losers[w] = holder
 		}
 	}
-	for w, verdict := range losers {
-		w.Refuse(verdict)
+	for w, holder := range losers {
+		w.Refuse(heldBy(holder, bestOfParty[c.sharing.party(holder)]))
 	}
-	return left
 }
 
 // holder is the claimant in a mark whose party is still there, or else that of the best want.
-func (c *contest) holder(setID string) (_ mark.Claimant, left bool) {
-	for _, m := range c.marks {
-		if classOf(m.Type) != c.class || !c.isOurs(m) && !c.adoptable(m) || c.sharing.separate(m.ID, setID) {
+func (c *classPlan) holder(scope string, bestOfParty map[string]*Want) mark.Claimant {
+	for i := range c.marks {
+		m := &c.marks[i]
+		if classOf(m.Type) != c.class || !c.isOurs(m) && !c.adoptable(m) || c.sharing.holderScope(m.ID) != scope {
 			continue
 		}
-		if c.firstOf(m.By) != nil || c.isOurs(m) && c.unread(m.By) {
-			return m.By, false
+		if bestOfParty[c.sharing.party(m.By)] != nil || c.isOurs(m) && c.causeFor(m) == Unknown {
+			return m.By
 		}
-		left = left || c.isOurs(m)
 	}
 	best := slices.IndexFunc(c.wants, func(w *Want) bool {
-		return !w.failed() && (len(w.Wishes) == 0 || !c.sharing.separate(w.setID(), setID))
+		return !w.failed() && (len(w.Wishes) == 0 || c.sharing.holderScope(w.setID()) == scope)
 	})
-	return c.wants[best].By, left
+	return c.wants[best].By
 }
 
-func (c *contest) sameParty(a, b mark.Claimant) bool { return c.sharing.party(a) == c.sharing.party(b) }
-
-// firstOf is the best want of a claimant's party, or nil.
-func (c *contest) firstOf(by mark.Claimant) *Want {
-	for _, w := range c.wants {
-		if c.sameParty(w.By, by) {
-			return w
-		}
-	}
-	return nil
-}
-
-func (c *contest) heldBy(holder mark.Claimant) claim.Verdict {
-	if w := c.firstOf(holder); w != nil {
+// heldBy is the verdict for a want that lost to holder. w is the best want of the holder's party, or nil.
+func heldBy(holder mark.Claimant, w *Want) claim.Verdict {
+	if w != nil {
 		return failed(claim.ReasonConflict, "%s holds this name; remove it there or choose another", w.Object)
 	}
 	return failed(claim.ReasonConflict, "a %s that signpost cannot read at the moment holds this name; choose another, or see the operator's log", holder.Kind)

@@ -4,12 +4,11 @@ import (
 	"slices"
 
 	"github.com/signpost-dev/signpost/internal/dns/claim"
-	"github.com/signpost-dev/signpost/internal/dns/mark"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
-// refuseBlocked turns away wants that other people's records, or the policy, stand in the way of.
-func (c *contest) refuseBlocked() {
+// refuseBlocked refuses wants that other people's records, or the policy, stand in the way of.
+func (c *classPlan) refuseBlocked() {
 	for _, w := range c.wants {
 		for _, wish := range w.Wishes {
 			if v := c.obstacle(w, wish); v.State == claim.Failed {
@@ -21,59 +20,74 @@ func (c *contest) refuseBlocked() {
 }
 
 // obstacle finds what keeps a wish from being written.
-func (c *contest) obstacle(w *Want, wish record.Wish) claim.Verdict {
-	own := c.slot(wish.Key)
-	// A set that we already hold is kept current whatever has appeared beside it.
-	held := slices.ContainsFunc(own.values, func(v value) bool { return v.ours })
-	for _, s := range c.slots {
-		if held && s != own || !c.deletes() && s.old == nil && len(s.foreign) == 0 {
+func (c *classPlan) obstacle(w *Want, wish record.Wish) claim.Verdict {
+	own := c.set(wish.Key)
+	for _, s := range c.sets {
+		// A set that we already hold is kept current whatever has appeared beside it.
+		if own.owned && s != own {
 			continue
 		}
-		if !c.deletes() && s.old != nil && clash(s.key, wish.Key) {
-			return failed(claim.ReasonNotAllowed, "the %s record would have to go, and --policy=%s deletes nothing; delete it by hand", s.key.Type, c.Policy)
-		}
-		apart := s.key.ID != "" && wish.ID != "" && s.key.ID != wish.ID && !clash(s.key, wish.Key)
-		for _, i := range s.foreign {
-			m := c.marks[i]
-			beside := c.class == class(record.TXT) && m.Partial || w.Shared && m.Shared && wish.Type != record.CNAME && m.Type != record.CNAME
-			stray := m.Loose && s.old == nil && s != own
-			if !apart && !beside && !stray && !c.adoptable(m) && !c.isOurs(m) {
-				return c.ownedBy(m, w)
-			}
-		}
-		unmarked := slices.IndexFunc(s.values, func(v value) bool { return !v.ours && !v.theirs })
-		if unmarked >= 0 && !held && !c.AdoptUnowned && c.class != class(record.TXT) && (!apart || !c.sharing.separate(s.key.ID, wish.ID)) {
-			return failed(claim.ReasonConflict, "the zone has %s %s here without a signpost mark; delete that record, or let signpost take such records with --adopt-from=unowned",
-				s.key.Type, s.values[unmarked].Value)
-		}
-		if clash(s.key, wish.Key) && s.old != nil && !c.manages(s.key.Type) {
-			return failed(claim.ReasonConflict, "the zone has a %s record here, a type that is not managed; delete it by hand", s.key.Type)
+		if v := c.obstacleIn(s, own, w, wish); v.State == claim.Failed {
+			return v
 		}
 	}
 	if own.old != nil || c.Zone.ApexCNAME && c.name == c.Zone.Name {
 		return claim.Verdict{}
 	}
 	for _, set := range c.after {
-		if set.Name == c.name && classOf(set.Type) != c.class && clash(set.Key, wish.Key) && !c.onlyInheritedMarks(set) {
-			if c.result.Orphan {
-				return claim.Verdict{State: claim.Failed, Reason: claim.ReasonConflict, Message: "the " + string(set.Type) + " record here is waiting to be removed; see signpost status if it stays"}
-			}
-			return failed(claim.ReasonConflict, "the zone has a %s record here, and a CNAME cannot stand beside anything else; remove one of them", set.Type)
+		if set.Name != c.name || classOf(set.Type) == c.class || !clash(set.Key, wish.Key) || c.holdsOnlyReplacedMarks(set) {
+			continue
 		}
+		if slices.ContainsFunc(c.result.Removals, func(r Removal) bool { return r.Key == set.Key }) {
+			return failed(claim.ReasonConflict, "the %s record here is waiting to be removed; see signpost status if it stays", set.Type)
+		}
+		return failed(claim.ReasonConflict, "the zone has a %s record here, and a CNAME cannot stand beside anything else; remove one of them", set.Type)
 	}
 	return claim.Verdict{}
 }
 
-// onlyInheritedMarks reports whether set will be gone once we have taken the name over.
-func (c *contest) onlyInheritedMarks(set record.Set) bool {
-	return !slices.ContainsFunc(set.Records, func(r record.Record) bool {
-		return !slices.ContainsFunc(c.marks, func(m mark.Mark) bool {
-			return m.Entry.Name == set.Name && m.Entry.Value == r.Value && (c.isOurs(m) || c.adoptable(m))
-		})
-	})
+// obstacleIn finds what, in one set of the class, keeps a wish for the set own from being written.
+func (c *classPlan) obstacleIn(s, own *setPlan, w *Want, wish record.Wish) claim.Verdict {
+	clashes := clash(s.key, wish.Key)
+	if !c.Policy.Deletes() && s.old != nil && clashes {
+		return failed(claim.ReasonNotAllowed, "the %s record would have to go, and --policy=%s deletes nothing; delete it by hand", s.key.Type, c.Policy)
+	}
+	// Sets with different routing identifiers stand side by side.
+	sideBySide := s.key.ID != "" && wish.ID != "" && s.key.ID != wish.ID && !clashes
+	for _, m := range s.marks {
+		if m.side != theirs || sideBySide {
+			continue
+		}
+		shares := c.class == textClass && m.Partial || w.Shared && m.Shared && wish.Type != record.CNAME && m.Type != record.CNAME
+		leftOver := m.Loose && s.old == nil && s != own
+		if !shares && !leftOver && !c.adoptable(m) && !c.isOurs(m) {
+			return ownedBy(m, w)
+		}
+	}
+	heldApart := sideBySide && c.sharing.holderScope(s.key.ID) != c.sharing.holderScope(wish.ID)
+	if s.unmarked != nil && !own.owned && !c.AdoptUnowned && c.class != textClass && !heldApart {
+		return failed(claim.ReasonConflict, "the zone has %s %s here without a signpost mark; delete that record, or let signpost take such records with --adopt-from=unowned",
+			s.key.Type, s.unmarked.Value)
+	}
+	if clashes && s.old != nil && !c.manages(s.key.Type) {
+		return failed(claim.ReasonConflict, "the zone has a %s record here, a type that is not managed; delete it by hand", s.key.Type)
+	}
+	return claim.Verdict{}
 }
 
-func (c *contest) ownedBy(m mark.Mark, w *Want) claim.Verdict {
+// holdsOnlyReplacedMarks reports whether set will be gone once we have taken the name over.
+func (c *classPlan) holdsOnlyReplacedMarks(set record.Set) bool {
+	for _, r := range set.Records {
+		if !slices.ContainsFunc(c.marks, func(m foundMark) bool {
+			return m.Entry.Name == set.Name && m.Entry.Value == r.Value && (c.isOurs(&m) || c.adoptable(&m))
+		}) {
+			return false
+		}
+	}
+	return true
+}
+
+func ownedBy(m *foundMark, w *Want) claim.Verdict {
 	switch {
 	case m.Inherited:
 		return failed(claim.ReasonConflict, "the dynamic DNS controller left this name to %s; ask for it there, or take it over with --adopt-from=%s", m.Entry.Value, m.Owner)

@@ -1,17 +1,18 @@
 // Package plan decides, for one name, what to change and how each claim stands.
 //
-// Terms. A want is a claim with its target resolved. A class is a group of
-// types with one holder: A, AAAA, CNAME and HTTPS together, and each other type
-// alone. A party is a group of objects whose values merge: a namespace.
+// Terms. A want is a claim with its target resolved, and a wish is one record
+// set that it asks for. A class is a group of types with one holder: A, AAAA,
+// CNAME and HTTPS together, and each other type alone. A party is a group of
+// objects whose values merge: a namespace.
 //
-// Premise. Every value that we own is attributed to one claimant by its mark.
-// A value goes only if its claimant is known not to want it, and a class is
-// emptied only if nobody wants it at all and the caller allows removal.
+// Premise. The mark of each value that we own names one claimant. The value
+// stays while that claimant may still want it. If the value is replaced, it goes
+// at once. In every other case the plan lists a Removal and keeps the value
+// until the caller grants that removal.
 package plan
 
 import (
 	"slices"
-	"time"
 
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/mark"
@@ -29,10 +30,13 @@ const (
 	CreateOnly Policy = "create-only"
 )
 
+// Deletes reports whether the policy lets a record set be deleted.
+func (p Policy) Deletes() bool { return p != UpsertOnly && p != CreateOnly }
+
 // MaxValues is the most values that one set may be given.
 const MaxValues = 1000
 
-// Settings are the administrator's choices, the same for every zone.
+// Settings are the administrator's choices.
 type Settings struct {
 	mark.Identity
 	// Adopt lists the owners whose names we take when we want them.
@@ -43,6 +47,8 @@ type Settings struct {
 	Types []record.Type
 	// BySource has objects share names as they do under external-dns.
 	BySource bool
+	// KeepClustersNames removes nothing whose mark carries a cluster's hash, since files know nothing of that cluster's objects.
+	KeepClustersNames bool
 	// KeepTTL leaves a set's TTL alone when no claim mentions one.
 	KeepTTL bool
 	// DefaultTTL replaces the provider's; MinTTL raises its minimum.
@@ -50,66 +56,12 @@ type Settings struct {
 	MinTTL     uint32
 }
 
-// Rules are all that a plan needs to know beside its name.
+// Rules are what is the same for every name in a zone.
 type Rules struct {
 	Settings
 	Zone  provider.Info
 	Marks mark.Registry
-	// Unread reports whether a claimant may want name without our knowing.
-	Unread func(name record.Name, by mark.Claimant) bool
 }
-
-// Want is one claim, resolved for one zone. Its types are of one class.
-type Want struct {
-	Object  claim.Ref
-	Created time.Time
-	By      mark.Claimant
-	Labels  map[string]string
-	Shared  bool
-	Wishes  []record.Wish
-	// Unknown lists types for which the claim may want values that we do not know.
-	Unknown []record.Type
-	// Verdict is the answer for a want that has no wishes.
-	Verdict claim.Verdict
-
-	// meant has the types that a refused want asked for.
-	meant []record.Type
-}
-
-// Refuse turns the want into one that asks for nothing and keeps what it has.
-func (w *Want) Refuse(v claim.Verdict) {
-	if len(w.Wishes) > 0 {
-		w.meant = slices.Clone(w.Unknown)
-	}
-	for _, wish := range w.Wishes {
-		w.meant = append(w.meant, wish.Type)
-	}
-	w.Unknown, w.Wishes, w.Verdict = w.class().types(), nil, v
-}
-
-// Type is one of the types that the want is about.
-func (w *Want) Type() record.Type {
-	if len(w.Wishes) > 0 {
-		return w.Wishes[0].Type
-	}
-	return w.Unknown[0]
-}
-
-// Same reports whether both are one object's want for the same sets.
-func (w *Want) Same(o Want) bool {
-	return w.Object == o.Object && slices.EqualFunc(w.Wishes, o.Wishes, record.Wish.Equal)
-}
-
-func (w *Want) setID() string {
-	if len(w.Wishes) == 0 {
-		return ""
-	}
-	return w.Wishes[0].ID
-}
-
-func (w *Want) failed() bool { return len(w.Wishes) == 0 && w.Verdict.State == claim.Failed }
-
-func (w *Want) class() class { return classOf(w.Type()) }
 
 // Input is one name's situation.
 type Input struct {
@@ -117,8 +69,10 @@ type Input struct {
 	// Sets are those at the name and at the places of its marks.
 	Sets  []record.Set
 	Wants []Want
-	// Remove allows emptying, or handing over, what its holder has left.
-	Remove bool
+	// Evidence is nil if nothing is known about any claimant.
+	Evidence Evidence
+	// Granted are the removals of an earlier plan that may be carried out.
+	Granted []Removal
 }
 
 // Result is the plan for one name.
@@ -129,29 +83,32 @@ type Result struct {
 	Stages [][]record.Set
 	// Verdicts has one entry for each want, true once the changes are made.
 	Verdicts []claim.Verdict
+	// Removals are wanted and not granted, so Changes leaves them out.
+	Removals []Removal
 	// Unknown lists the claimed types that have no value yet.
 	Unknown []record.Type
 	// Owned says that the name carries our mark afterwards.
 	Owned bool
-	// Orphan and Handover say that Remove would delete something, or pass it to another party.
-	Orphan, Handover bool
-	// Unread says that the plan depends on a claimant that cannot be read.
-	Unread bool
-	// OtherInstall says that a mark has our owner but comes from another cluster.
-	OtherInstall bool
+	// Undecided says that a value stays only because someone may still want it.
+	Undecided bool
+	// LacksEvidence says that the plan may change once more objects can be read.
+	LacksEvidence bool
 }
 
-// Plan is a pure function of its arguments and of what Rules.Unread answers.
+// Plan is a pure function of its arguments.
 func Plan(rules *Rules, in Input) Result {
 	p := planner{Rules: rules, Input: in, name: in.Name, after: in.Sets, sharing: byNamespace{}}
 	if rules.BySource {
 		p.sharing = bySource{}
 	}
 	p.Wants = slices.Clone(in.Wants)
-	p.marks = rules.Marks.Read(in.Name, in.Sets)
+	for _, m := range rules.Marks.Read(in.Name, in.Sets) {
+		p.marks = append(p.marks, foundMark{Mark: m})
+	}
 	p.result.Verdicts = make([]claim.Verdict, len(in.Wants))
 	for i := range p.Wants {
-		p.fit(&p.Wants[i])
+		p.refuseUnsupported(&p.Wants[i])
+		p.protectNewerRecords(&p.Wants[i])
 	}
 	for _, c := range p.classes() {
 		p.planClass(c)
@@ -166,7 +123,7 @@ func Plan(rules *Rules, in Input) Result {
 			}
 		}
 	}
-	p.finish()
+	p.deriveChanges()
 	return p.result
 }
 
@@ -176,27 +133,12 @@ type planner struct {
 	// name is Input.Name, which Identity.Name must not be mistaken for.
 	name    record.Name
 	sharing sharing
-	marks   []mark.Mark
+	marks   []foundMark
 	// after is Sets with the changes so far, but still with the old TXT marks.
 	after []record.Set
-	// dropped indexes the marks that go; written holds those that come or stay.
-	dropped []int
-	written []written
-	// unreadBy has the answers of Rules.Unread, which may change while we plan.
-	unreadBy map[mark.Claimant]bool
+	// newMarks are the TXT marks that must be there afterwards.
+	newMarks []newMark
 	result   Result
-}
-
-func (p *planner) unread(by mark.Claimant) bool {
-	unread, asked := p.unreadBy[by]
-	if !asked {
-		if p.unreadBy == nil {
-			p.unreadBy = map[mark.Claimant]bool{}
-		}
-		unread = p.Unread(p.name, by)
-		p.unreadBy[by], p.result.Unread = unread, p.result.Unread || unread
-	}
-	return unread
 }
 
 // answers reports whether a query for type t finds something after the changes.
@@ -211,12 +153,15 @@ func (p *planner) manages(t record.Type) bool {
 	return !apexNS && (p.Types == nil || slices.Contains(p.Types, t))
 }
 
-func (p *planner) isOurs(m mark.Mark) bool { return m.Ours && m.Owner == p.Owner }
+func (p *planner) isOurs(m *foundMark) bool { return m.Ours && m.Owner == p.Owner }
 
 // class is named by its first type.
 type class record.Type
 
-const addressClass = class(record.A)
+const (
+	addressClass = class(record.A)
+	textClass    = class(record.TXT)
+)
 
 func classOf(t record.Type) class {
 	if t.Directs() {
@@ -230,6 +175,9 @@ func SameClass(a, b record.Type) bool { return classOf(a) == classOf(b) }
 
 // AddressTypes are the types that an unknown target may turn out to have.
 func AddressTypes() []record.Type { return addressClass.types() }
+
+// TypesInClass lists t and the types that have the same holder.
+func TypesInClass(t record.Type) []record.Type { return classOf(t).types() }
 
 func (c class) types() []record.Type {
 	if c == addressClass {
@@ -249,8 +197,8 @@ func (p *planner) classes() []class {
 			wanted = append(wanted, c)
 		}
 	}
-	for _, m := range p.marks {
-		if c := classOf(m.Type); p.isOurs(m) && !slices.Contains(wanted, c) && !slices.Contains(unwanted, c) {
+	for i := range p.marks {
+		if c := classOf(p.marks[i].Type); p.isOurs(&p.marks[i]) && !slices.Contains(wanted, c) && !slices.Contains(unwanted, c) {
 			unwanted = append(unwanted, c)
 		}
 	}

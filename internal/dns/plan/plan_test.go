@@ -19,7 +19,6 @@ func rulesFor(owner string, caps provider.Caps) *Rules {
 	info := provider.Info{Name: "example.com", Caps: caps}
 	return &Rules{
 		Settings: Settings{Identity: mark.NewIdentity(owner, "")}, Zone: info, Marks: mark.NewRegistry(info, mark.Native, mark.ExternalDNS{}),
-		Unread: func(record.Name, mark.Claimant) bool { return false },
 	}
 }
 
@@ -30,17 +29,34 @@ func want(object string, t record.Type, value record.Value, options record.Optio
 
 func address(value record.Value) Want { return want("web", record.A, value, record.Options{}) }
 
-// settle applies a plan, and fails unless a second one is empty.
+// known is the same evidence about every claimant.
+type known struct {
+	cause  Cause
+	unread Unread
+}
+
+func (k known) About(mark.Claimant) Cause { return k.cause }
+func (k known) Unread(string) Unread      { return k.unread }
+
+// settle applies a plan with all its removals, and fails unless a second one is empty.
 func settle(t *testing.T, rules *Rules, sets []record.Set, wants ...Want) ([]record.Set, Result) {
 	t.Helper()
-	result := Plan(rules, Input{Name: app, Sets: sets, Wants: wants, Remove: true})
+	in := Input{Name: app, Sets: sets, Wants: wants, Evidence: known{cause: Deleted}}
+	in.Granted = Plan(rules, in).Removals
+	return apply(t, rules, in)
+}
+
+// apply makes a plan's changes, and fails unless a second plan has none.
+func apply(t *testing.T, rules *Rules, in Input) ([]record.Set, Result) {
+	t.Helper()
+	result := Plan(rules, in)
 	for _, c := range result.Changes {
-		sets = c.Apply(sets)
+		in.Sets = c.Apply(in.Sets)
 	}
-	if again := Plan(rules, Input{Name: app, Sets: sets, Wants: wants, Remove: true}); len(again.Changes) > 0 {
+	if again := Plan(rules, in); len(again.Changes) > 0 {
 		t.Errorf("a second plan has %v", again.Changes)
 	}
-	return sets, result
+	return in.Sets, result
 }
 
 func expect(t *testing.T, sets []record.Set, want ...string) {

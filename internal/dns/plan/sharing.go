@@ -11,15 +11,17 @@ import (
 
 // sharing is how several objects compete for a name, and merge there.
 type sharing interface {
-	// rank puts the contest's wants in order, best first.
-	rank(c *contest)
+	// rank puts the class's wants in order, best first.
+	rank(c *classPlan)
 	party(by mark.Claimant) string
-	// separate reports whether sets with these identifiers may have different holders.
-	separate(a, b string) bool
-	// objection says why a wish cannot join those that a slot has, though DNS would allow it.
-	objection(s *slot, w *Want, wish record.Wish) claim.Verdict
-	// merge gives the options for a slot's set. It may reorder the wishers.
-	merge(s *slot) record.Options
+	// holderScope is the same for set identifiers whose sets must have one holder.
+	holderScope(setID string) string
+	// losersYield says that a want which loses to another of its party also loses its values.
+	losersYield() bool
+	// objection says why a wish cannot join those that a set has, though DNS would allow it.
+	objection(s *setPlan, w *Want, wish record.Wish) claim.Verdict
+	// merge gives the options for a set. It may reorder the wishers.
+	merge(s *setPlan) record.Options
 	compareShares(a, b mark.Share) int
 }
 
@@ -27,9 +29,10 @@ type sharing interface {
 type byNamespace struct{}
 
 // rank puts first a want that is already served, then the one a mark names, then the oldest.
-func (byNamespace) rank(c *contest) {
+func (byNamespace) rank(c *classPlan) {
+	ownsRecords := slices.ContainsFunc(c.sets, func(s *setPlan) bool { return s.owned })
 	served := func(w *Want) bool {
-		return len(w.Wishes) == 0 || slices.ContainsFunc(w.Wishes, func(x record.Wish) bool { return c.slot(x.Key).old != nil }) || !c.ownsRecords()
+		return len(w.Wishes) == 0 || slices.ContainsFunc(w.Wishes, func(x record.Wish) bool { return c.set(x.Key).old != nil }) || !ownsRecords
 	}
 	slices.SortStableFunc(c.wants, func(a, b *Want) int {
 		return cmp.Or(prefer(served, a, b), prefer(c.named, a, b), compareAge(a, b), slices.CompareFunc(a.Wishes, b.Wishes, compareWishes))
@@ -38,11 +41,13 @@ func (byNamespace) rank(c *contest) {
 
 func (byNamespace) party(by mark.Claimant) string { return by.Namespace }
 
-func (byNamespace) separate(_, _ string) bool { return false }
+func (byNamespace) holderScope(string) string { return "" }
 
-func (byNamespace) objection(*slot, *Want, record.Wish) claim.Verdict { return claim.Verdict{} }
+func (byNamespace) losersYield() bool { return false }
 
-func (byNamespace) merge(s *slot) record.Options {
+func (byNamespace) objection(*setPlan, *Want, record.Wish) claim.Verdict { return claim.Verdict{} }
+
+func (byNamespace) merge(s *setPlan) record.Options {
 	// Rank depends on what the zone holds; age gives the same options whatever came first.
 	slices.SortStableFunc(s.wishers, func(a, b wisher) int {
 		return cmp.Or(compareAge(a.want, b.want), cmp.Compare(a.wish.TTL.Value, b.wish.TTL.Value))
@@ -66,9 +71,7 @@ func prefer[T any](test func(T) bool, a, b T) int {
 }
 
 // named reports whether a mark of the class names the want's object.
-func (c *contest) named(w *Want) bool {
-	return slices.ContainsFunc(c.marks, func(m mark.Mark) bool { return m.By == w.By && classOf(m.Type) == c.class })
-}
+func (c *classPlan) named(w *Want) bool { return c.marked[w.By] }
 
 func compareAge(a, b *Want) int {
 	return cmp.Or(a.Created.Compare(b.Created), a.Object.Compare(b.Object))
@@ -79,7 +82,7 @@ func compareWishes(a, b record.Wish) int {
 }
 
 // options takes each option from the first wisher that mentions it.
-func (s *slot) options() (merged record.Options) {
+func (s *setPlan) options() (merged record.Options) {
 	for i, o := range s.wishers {
 		if i == 0 {
 			merged = o.wish.Options

@@ -66,6 +66,8 @@ type Rememberer interface {
 type Server interface {
 	// Filled says that the first sync is done.
 	Filled()
+	// SetIncomplete says whether some claims may be missing because their objects cannot be read.
+	SetIncomplete(incomplete bool)
 	// SetUnknown names the types at a name that are claimed and have no value yet; nil clears them.
 	SetUnknown(name record.Name, types []record.Type)
 }

@@ -3,6 +3,7 @@ package zone
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -20,23 +21,25 @@ type job struct {
 	plan.Result
 	// places are the names that the plan has read and may change.
 	places []record.Name
-	// removing says that the guard has let the removal through.
-	removing bool
-	// withheld says that a refused want was left out.
+	// granted has the removals that the changes carry out.
+	granted []plan.Removal
+	// withheld says that something which is wanted was left out.
 	withheld bool
-	// again says that the changes are not the plan's, which is still to be made.
-	again bool
+	// restoring says that the changes only put back a lost record, so the name must be planned again afterwards.
+	restoring bool
 }
 
-// creates reports whether the job has changes, and only adds.
-func (j *job) creates() bool {
+func (j *job) onlyCreates() bool {
 	return len(j.Changes) > 0 && !slices.ContainsFunc(j.Changes, func(c record.Change) bool { return c.Old != nil })
 }
 
 // newJob fetches what is wanted, less the options that the zone knows nothing of.
 func (w *Writer) newJob(it *item) *job {
-	j := &job{item: it, Demand: w.Claims.Demand(it.Name, func(t record.Type) bool { return w.owns(it.Name, t) })}
-	_, adjusts := w.Zone.(provider.Adjuster)
+	owns := func(t record.Type) bool {
+		return slices.ContainsFunc(w.copy.ourMarks(it.Name), func(m mark.Mark) bool { return plan.SameClass(m.Type, t) })
+	}
+	j := &job{item: it, Demand: w.config.Claims.Demand(it.Name, owns)}
+	_, adjusts := w.config.Zone.(provider.Adjuster)
 	for _, want := range j.Wants {
 		for k := range want.Wishes {
 			if !w.rules.Zone.SetIDs {
@@ -52,14 +55,11 @@ func (w *Writer) newJob(it *item) *job {
 
 // prepare makes a job of each item, with its wishes in the shape that the zone stores.
 func (w *Writer) prepare(ctx context.Context, items []*item) ([]*job, error) {
-	adjuster, adjusts := w.Zone.(provider.Adjuster)
+	adjuster, adjusts := w.config.Zone.(provider.Adjuster)
 	jobs := make([]*job, len(items))
 	var wishes []record.Wish
 	for i, it := range items {
-		if jobs[i] = w.drafted(it); jobs[i] == nil {
-			jobs[i] = w.newJob(it)
-		}
-		if adjusts {
+		if jobs[i] = w.newJob(it); adjusts {
 			for _, want := range jobs[i].Wants {
 				wishes = append(wishes, want.Wishes...)
 			}
@@ -70,13 +70,13 @@ func (w *Writer) prepare(ctx context.Context, items []*item) ([]*job, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	w.attempted = time.Now()
+	w.sender.lastAttempt = time.Now()
 	adjusted, err := adjuster.Adjust(ctx, wishes)
 	if err == nil && len(adjusted) != len(wishes) {
 		err = errors.New("the provider did not answer for every record")
 	}
 	if err != nil {
-		w.Gate.Note(err)
+		w.config.RateLimit.Note(err)
 		return nil, err
 	}
 	for _, j := range jobs {
@@ -110,41 +110,75 @@ func (w *Writer) plan(j *job) bool {
 	if j.Ignore {
 		return false
 	}
-	j.removing = w.guard.cleared[j.Name] && j.Cause <= found && j.only == nil && !j.intruded
-	if drafted := j.places != nil; !drafted {
-		j.places = w.rules.Marks.Places(j.Name)
-		w.withhold(j)
-		j.Result = w.planFor(j, j.removing)
-	}
-	if j.only != nil {
-		// A trial removes no marks, which restore may need. The name's own job follows and does that.
+	j.places = w.rules.Marks.Places(j.Name)
+	w.refusals.withhold(j)
+	j.Result = w.planWith(j, nil)
+	if j.onTrial != nil {
+		// A trial removes no marks, which a restoration may need. The name's own job follows and does that.
 		j.Stages = j.Stages[:max(len(j.Stages)-1, 0)]
 		return len(j.Changes) > 0
 	}
-	if w.queue.supersedes(j.item) {
-		j.Ignore = true // the claims changed under the plan
+	// If the claims changed under the plan, the name is in the queue again.
+	if j.Ignore = w.queue.queuedAgain(j.item) || w.foreignWrite != nil && !w.onlyMovesAddresses(j); j.Ignore {
 		return false
 	}
-	w.tellGuard(j)
+	isMarked := func() bool { return len(w.copy.ourMarks(j.Name)) > 0 }
+	disputed := !w.config.DryRun && w.duplicates.disputes(j, isMarked, time.Now())
+	if w.askGuard(j, disputed) {
+		j.granted, disputed = j.Removals, false
+		j.Result = w.planWith(j, j.granted)
+		w.duplicates.endDispute(j)
+	}
+	w.names.planned(j)
 	switch {
-	case w.DryRun:
-		w.rehearse(j)
-	case w.disputes(j):
-		w.override(j, w.rivalVerdict())
-	case w.restore(j):
-	case w.stillRefused(j):
-		w.override(j, Verdict(w.refused[j.Name].err))
+	case w.config.DryRun:
+		w.recordDryRun(j)
+	case disputed:
+		w.dropChanges(j, w.duplicateOwnerVerdict())
+	case j.withheld && w.restore(j):
+	default:
+		if err := w.refusals.stillRefused(j); err != nil {
+			w.dropChanges(j, Verdict(err))
+		}
 	}
 	return len(j.Changes) > 0
 }
 
-func (w *Writer) planFor(j *job, remove bool) plan.Result {
-	return plan.Plan(&w.rules, plan.Input{Name: j.Name, Sets: w.store.at(j.places), Wants: j.Wants, Remove: remove})
+func (w *Writer) planWith(j *job, granted []plan.Removal) plan.Result {
+	return plan.Plan(&w.rules, plan.Input{Name: j.Name, Sets: w.copy.sets.at(j.places), Wants: j.Wants, Evidence: j.Evidence, Granted: granted})
 }
 
-// override drops the changes, and gives verdict to the wants that counted on them.
-func (w *Writer) override(j *job, verdict claim.Verdict) {
-	j.Changes, j.withheld, j.Owned = nil, true, w.marked(j.Name)
+// askGuard tells the guard what a job wants to remove, and reports whether that is granted.
+// To overwrite what another install has written counts as a removal too.
+func (w *Writer) askGuard(j *job, disputed bool) bool {
+	removals := slices.Clone(j.Removals)
+	for i, r := range removals {
+		if j.markedByOther && r.Cause != plan.Deleted {
+			removals[i].Cause = plan.OtherInstall
+		}
+	}
+	if disputed {
+		removals = append(removals, plan.Removal{Cause: plan.OtherInstall})
+	}
+	switch g := w.config.Guard; {
+	case len(removals) > 0:
+		return g.Request(j.Name, removals, w.starting)
+	case j.Undecided:
+		g.Suspend(j.Name)
+	default:
+		g.Withdraw(j.Name)
+	}
+	return false
+}
+
+func (w *Writer) duplicateOwnerVerdict() claim.Verdict {
+	return claim.Verdict{State: claim.Failed, Reason: claim.ReasonDuplicateOwner, Message: fmt.Sprintf(
+		"another program writes this name as owner %q, so signpost leaves it alone; stop the other or give it its own --owner, then run `signpost approve`", w.config.Name)}
+}
+
+// dropChanges gives verdict to the wants that counted on the job's changes.
+func (w *Writer) dropChanges(j *job, verdict claim.Verdict) {
+	j.Changes, j.withheld, j.Owned = nil, true, len(w.copy.ourMarks(j.Name)) > 0
 	for i, v := range j.Verdicts {
 		if v.State == claim.Published {
 			j.Verdicts[i] = verdict
@@ -152,78 +186,61 @@ func (w *Writer) override(j *job, verdict claim.Verdict) {
 	}
 }
 
-// tellGuard passes on whether the name is an orphan.
-func (w *Writer) tellGuard(j *job) {
-	setMember(w.unread, j.Name, j.Unread)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	switch {
-	case j.Orphan || j.Handover:
-		w.guard.depart(j.Name, departure{
-			at: time.Now(), seen: j.Cause == Deleted, exempt: !j.Orphan || j.Cause == Lifted,
-			rival: j.Orphan && j.Cause != Deleted && (j.OtherInstall || j.intruded),
-		}, j.Cause > found)
-	case !j.removing && (j.Owned || len(j.Wants) > 0 || w.guard.owned[j.Name]):
-		w.guard.forget(j.Name)
+// restore replaces a job's changes with those that put back a lost record, if there is one.
+func (w *Writer) restore(j *job) bool {
+	changes := w.refusals.restoration(j.Name, w.copy)
+	if j.restoring = len(changes) > 0; j.restoring {
+		j.Changes, j.Stages, j.Owned, j.granted = changes, nil, true, nil
 	}
-	if j.Owned && !j.creates() {
-		w.guard.owned[j.Name] = true
-	}
-	j.Cause = Changed // the guard has it now, should the item come round again
-}
-
-// rehearse keeps a dry run's changes for Preview, removals included.
-func (w *Writer) rehearse(j *job) {
-	changes := j.Changes
-	if j.Orphan || j.Handover {
-		changes = w.planFor(j, true).Changes
-	}
-	if !sameChanges(w.preview[j.Name], changes) {
-		for _, c := range changes {
-			w.Log.Info("dry run", "change", c.String())
-		}
-	}
-	if len(j.Changes) > 0 {
-		w.override(j, claim.Verdict{State: claim.Pending, Reason: claim.ReasonDryRun, Message: "a change is due, and --dry-run keeps it back"})
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.preview[j.Name] = changes; len(changes) == 0 {
-		delete(w.preview, j.Name)
-	}
+	return j.restoring
 }
 
 // finish delivers the verdicts of a job whose changes, if any, have been made.
 func (w *Writer) finish(j *job) {
-	if j.Ignore || j.only != nil {
+	if j.Ignore || j.onTrial != nil {
 		return
 	}
-	// A conflict may have rested on a stray mark that the changes removed, so it gets one second look.
-	contested := len(j.Changes) > 0 && !j.second && slices.ContainsFunc(j.Verdicts, func(v claim.Verdict) bool { return v.Reason == claim.ReasonConflict })
-	if j.again || contested {
-		w.queue.pushOwn([]*item{{Dirty: Dirty{Name: j.Name, Lane: j.Lane}, second: contested}}, false)
+	wrote := len(j.Changes) > 0
+	removed := wrote && len(j.granted) > 0
+	if removed {
+		w.config.Guard.Done(j.Name, !j.Owned)
+	}
+	// A conflict may have rested on a left-over mark that the changes removed, so it gets one second plan.
+	contested := wrote && !j.secondPlan && slices.ContainsFunc(j.Verdicts, func(v claim.Verdict) bool { return v.Reason == claim.ReasonConflict })
+	if j.restoring || contested || removed && len(j.Removals) > 0 {
+		w.queue.pushItems([]*item{{Changed: j.Changed, secondPlan: contested}}, false)
 	}
 	// Another tool's marks stand at ordinary names, where a CNAME may have been waiting for the place.
 	for _, c := range j.Changes {
 		if name := c.Subject().Name; c.New == nil && name != j.Name && !mark.Reserved(name) {
-			w.queue.push(Dirty{Name: name})
+			w.queue.push(Changed{Name: name})
 		}
 	}
 	if !j.withheld {
-		delete(w.refused, j.Name)
-		delete(w.lost, j.Name)
+		w.refusals.forget(j.Name)
 	}
-	if server, ok := w.Zone.(provider.Server); ok && !w.DryRun {
+	if server, ok := w.config.Zone.(provider.Server); ok && !w.config.DryRun {
 		server.SetUnknown(j.Name, j.Unknown)
 	}
-	w.mu.Lock()
-	if j.Owned && !w.guard.owned[j.Name] && j.creates() {
-		w.guard.created++
+	w.names.finished(j, time.Now())
+	overwritten := j.overwritten()
+	if len(overwritten) > 0 {
+		w.config.Log.Warn("removed values that someone else had added to a record of ours", "name", j.Name, "values", overwritten)
 	}
-	setMember(w.guard.owned, j.Name, j.Owned)
-	if !j.withheld {
-		delete(w.guard.cleared, j.Name)
+	if j.Answer != nil {
+		j.Answer(Answer{Verdicts: j.Verdicts, Wrote: wrote && w.synced, Overwritten: overwritten})
 	}
-	w.mu.Unlock()
-	j.answer(j.Verdicts, len(j.Changes) > 0 && w.filled)
+}
+
+// overwritten lists the values that others had added and that the job's changes took away.
+func (j *job) overwritten() (data []record.Datum) {
+	for _, d := range j.addedByOthers {
+		gone := slices.ContainsFunc(j.Changes, func(c record.Change) bool {
+			return c.Old != nil && c.Old.Name == j.Name && c.Old.Type == d.Type && c.Old.Has(d.Value) && !c.New.Has(d.Value)
+		})
+		if gone && !slices.Contains(data, d) {
+			data = append(data, d)
+		}
+	}
+	return data
 }

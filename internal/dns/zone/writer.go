@@ -1,6 +1,9 @@
 // Package zone is the only code that writes DNS. One Writer keeps a copy of one
-// zone, plans the names that it is told are dirty, and sends what gathers as one
-// batch. Rate limit, retry, splitting, dry run and the deletion guard live here.
+// zone, plans the names that it is told have changed, and sends what gathers as
+// one batch. It removes records only when its Guard has granted that.
+//
+// The Writer is a loop over parts that each keep their own state: zoneCopy,
+// queue, sender, refusals, editQueue, duplicateDetector and preview.
 package zone
 
 import (
@@ -18,7 +21,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
-// Settings are the same for every zone.
+// Settings are the administrator's choices.
 type Settings struct {
 	plan.Settings
 	Style       mark.Style
@@ -26,29 +29,50 @@ type Settings struct {
 	DryRun      bool
 	// Resync is how often the zone is checked for drift.
 	Resync time.Duration
-	// Once says that no claim will return, so removals need not wait.
-	Once bool
-	// ApproveAtStart lets through the removals that the first sync would hold.
-	ApproveAtStart bool
 }
 
 // Demand is what is wanted at one name.
 type Demand struct {
-	Wants []plan.Want
+	Wants    []plan.Want
+	Evidence plan.Evidence
 	// Ignore says that the name is none of our business, whatever its marks say.
 	Ignore bool
-	// Answer takes one verdict for each want. wrote says that reaching them took
-	// a change after the first sync.
-	Answer func(verdicts []claim.Verdict, wrote bool)
+	// AwaitsAddress says that a want needs the public address, which is still being looked up.
+	AwaitsAddress bool
+	// Answer, if set, is told how the wants stand.
+	Answer func(Answer)
+}
+
+// Answer is how the wants of a Demand stand.
+type Answer struct {
+	// Verdicts has one entry for each want.
+	Verdicts []claim.Verdict
+	// Wrote says that reaching them took a change after the first sync.
+	Wrote bool
+	// Overwritten has the values that someone else had put into our sets, and that are gone now.
+	Overwritten []record.Datum
 }
 
 // Claims is where a writer learns what is wanted. Whoever changes an answer
-// must mark the name dirty before the new answer can be seen.
+// must queue the name with Replan before the new answer can be seen.
 type Claims interface {
 	// Demand may call owns to learn whether we have marked that type's class at the name.
 	Demand(name record.Name, owns func(record.Type) bool) Demand
-	// Unread reports whether a claimant may want name without our knowing.
-	Unread(name record.Name, by mark.Claimant) bool
+}
+
+// Guard is the install's guard, as one zone sees it. When it grants a request, it has the name planned again.
+type Guard interface {
+	// Request reports whether removals are granted. atStart says that the zone's first plans found them.
+	Request(name record.Name, removals []plan.Removal, atStart bool) bool
+	// Withdraw says that nothing is to be removed at name, and Suspend that this is not known.
+	Withdraw(name record.Name)
+	Suspend(name record.Name)
+	// Done says that granted removals were carried out.
+	Done(name record.Name, nameIsGone bool)
+	// Waiting reports whether any removal, in any zone, is still to be judged.
+	Waiting() bool
+	// Started says that every name has been planned once, and whether some are undecided.
+	Started(undecided bool)
 }
 
 // Observer hears what a writer does. Its methods must be quick.
@@ -56,10 +80,6 @@ type Observer interface {
 	Called(operation string, took time.Duration, err error)
 	// Applied leaves out changes to marks.
 	Applied(changes []record.Change)
-	// Alert tells of a trouble that needs a person, or of its end.
-	Alert(reason claim.Reason, message string, over bool)
-	// Filled says that the first sync is done.
-	Filled()
 	// Progressed says that Status may have changed.
 	Progressed()
 }
@@ -68,92 +88,85 @@ type Observer interface {
 type Config struct {
 	Settings
 	Zone provider.Zone
-	// Gate is shared by the zones of one account.
-	Gate *Gate
-	// Claims is nil for a writer that makes only edits.
+	// RateLimit is shared by the zones of one provider.
+	RateLimit *RateLimit
+	// Claims and Guard are nil for a writer that makes only edits.
 	Claims   Claims
+	Guard    Guard
 	Observer Observer
 	Log      *slog.Logger
 }
 
 // Writer writes one zone. Its exported methods are safe from any goroutine.
 type Writer struct {
-	Config
-	rules   plan.Rules
-	formats mark.Registry
-	queue   *queue
-	edits   editQueue
+	config Config
+	rules  plan.Rules
 
-	started, approving, rechecking atomic.Bool
+	copy       *zoneCopy
+	queue      *queue
+	sender     *sender
+	refusals   *refusals
+	edits      *editQueue
+	duplicates *duplicateDetector
+	preview    *preview
+	names      *nameSets
 
-	// mu guards the next group against readers. Only Run changes it, and never calls out while it holds mu.
-	mu       sync.RWMutex
-	store    store
-	guard    guard
-	disputed map[record.Name]bool
-	preview  map[record.Name][]record.Change
-	status   Status
+	// started says that all claims are known, and recheck that Evidence may answer differently now.
+	started, recheck atomic.Bool
+	// planning is set while names are being read and planned.
+	planning atomic.Bool
+	// synced says that the first sync is done. starting lasts until no name of it waits for the public address.
+	synced, starting  bool
+	nextFailureReport time.Time
+	// foreignWrite is set for a writer that only follows the public address; see FollowAddress.
+	foreignWrite func()
 
-	// The rest belongs to Run.
-	health
-	reading
-	refusals
-	// unread has the names that are kept for a claimant that cannot be read.
-	unread map[record.Name]bool
-	drifts map[record.Name]drift
-	// prepaid says that the next call has had its turn at the gate.
-	prepaid bool
-	// filled says that the first sync is done.
-	filled bool
+	mu     sync.Mutex
+	status Status
 }
 
 // New makes a writer. It plans nothing before Start.
 func New(cfg Config) *Writer {
 	info := cfg.Zone.Info()
+	formats := mark.NewRegistry(info, cfg.Style, cfg.ExternalDNS)
 	w := &Writer{
-		Config: cfg, queue: newQueue(), guard: newGuard(cfg.Settings),
-		formats:  mark.NewRegistry(info, cfg.Style, cfg.ExternalDNS),
-		disputed: map[record.Name]bool{}, preview: map[record.Name][]record.Change{},
-		unread: map[record.Name]bool{}, drifts: map[record.Name]drift{},
-		reading:  reading{stale: true},
-		refusals: refusals{refused: map[record.Name]*refusal{}, lost: map[record.Name][]record.Set{}},
+		config: cfg, rules: plan.Rules{Settings: cfg.Settings.Settings, Zone: info, Marks: formats},
+		copy: newZoneCopy(formats, cfg.Owner), queue: newQueue(), refusals: newRefusals(), edits: &editQueue{},
+		sender:     &sender{zone: info.Name, limit: cfg.RateLimit, observer: cfg.Observer, log: cfg.Log},
+		duplicates: newDuplicateDetector(cfg.Install, cfg.Resync), preview: &preview{}, names: newNameSets(),
+		starting: true, status: Status{Starting: true},
 	}
-	w.rules = plan.Rules{Settings: cfg.Settings.Settings, Zone: info, Marks: w.formats}
 	w.rules.AdoptUnowned = w.rules.AdoptUnowned || info.Listed
-	if cfg.Claims != nil {
-		w.rules.Unread = cfg.Claims.Unread
-	}
 	return w
 }
 
 // Start says that all claims are known.
-func (w *Writer) Start() { w.raise(&w.started) }
-
-// Approve lets held removals through, and takes disputed names back.
-func (w *Writer) Approve() { w.raise(&w.approving) }
-
-// Recheck says that Claims.Unread may answer differently now.
-func (w *Writer) Recheck() { w.raise(&w.rechecking) }
-
-func (w *Writer) raise(flag *atomic.Bool) {
-	flag.Store(true)
+func (w *Writer) Start() {
+	w.started.Store(true)
 	w.queue.push()
 }
 
-// Dirty has names planned again. Names given in one call can share a request.
-func (w *Writer) Dirty(names ...Dirty) { w.queue.push(names...) }
+// Recheck says that Evidence may answer differently now.
+func (w *Writer) Recheck() {
+	w.recheck.Store(true)
+	w.queue.push()
+}
+
+// Replan has names planned again. Names given in one call can share a request.
+func (w *Writer) Replan(names ...Changed) { w.queue.push(names...) }
 
 // Run writes until ctx ends.
 func (w *Writer) Run(ctx context.Context) {
 	defer w.edits.close()
-	if z, ok := w.Zone.(provider.Rememberer); ok {
+	if z, ok := w.config.Zone.(provider.Rememberer); ok && w.foreignWrite == nil {
 		z.Forget()
 	}
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for ctx.Err() == nil {
 		pause := w.step(ctx)
-		w.publish()
+		w.publishStatus()
+		w.planning.Store(false)
 		if pause <= 0 {
 			continue
 		}
@@ -168,72 +181,57 @@ func (w *Writer) Run(ctx context.Context) {
 
 // step does one piece of work, and returns how long there is none unless something happens.
 func (w *Writer) step(ctx context.Context) time.Duration {
-	w.edit(ctx, w.edits.take())
+	w.makeEdits(ctx, w.edits.take())
 	started, now := w.started.Load(), time.Now()
 	// A zone whose writes are not conditional would only have to be read again.
-	if w.Claims == nil || !started && !w.rules.Zone.Conditional {
+	if w.config.Claims == nil || !started && !w.rules.Zone.Conditional {
 		return time.Hour
 	}
-	if resume := w.resumesAt(); resume.After(now) {
-		w.blame(now)
-		return min(resume.Sub(now), blameEvery)
+	if resume := w.sender.resumesAt(); resume.After(now) {
+		w.reportFailure(now)
+		return min(resume.Sub(now), reportFailureEvery)
 	}
-	if w.stale || !now.Before(w.nextCheck) {
+	if w.copy.stale || !now.Before(w.copy.nextCheck) {
 		w.check(ctx)
-		if w.stale || !started {
+		if w.copy.stale || !started || ctx.Err() != nil {
 			return 0
 		}
 	}
 	if !started {
-		return time.Until(w.nextCheck)
+		return time.Until(w.copy.nextCheck)
 	}
-	seen := w.queue.version()
-	w.requeueDue()
-	if w.round(ctx) {
-		return 0
+	version := w.queue.version()
+	w.planning.Store(true)
+	w.queueWhatIsDue()
+	if pause, worked := w.round(ctx); worked {
+		return pause
 	}
-	w.rest(seen)
-	return time.Until(fault.Earliest(w.nextCheck, w.guard.next, w.nextRetry))
+	w.rest(version)
+	return time.Until(fault.Earliest(w.copy.nextCheck, w.refusals.nextRetry))
 }
 
-// requeueDue queues the names whose wait is over.
-func (w *Writer) requeueDue() {
+func (w *Writer) queueWhatIsDue() {
 	now := time.Now()
-	if w.rechecking.Swap(false) {
-		for name := range w.unread {
-			w.queue.push(Dirty{Name: name, Cause: found})
+	due := w.refusals.takeDue(now)
+	if w.recheck.Swap(false) {
+		for name := range w.names.lackEvidence {
+			due = append(due, Changed{Name: name})
 		}
 	}
-	w.retryRefused(now)
-	approved, surveying := w.approving.Swap(false), w.queue.surveying()
-
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	var due []Dirty
-	if approved { // first, since it covers only what was held when it was given
-		due = w.guard.approve()
-		for name := range w.disputed {
-			due = append(due, Dirty{Name: name})
-		}
-		clear(w.disputed)
-	}
-	if due = append(due, w.guard.decide(now, surveying)...); len(due) > 0 {
+	if len(due) > 0 {
 		w.queue.push(due...)
+	}
+	if !w.starting && w.names.noneCreatedLately(now) && !w.config.Guard.Waiting() {
+		w.names.created = 0
 	}
 }
 
 // rest notes that nothing is left to send, as of the given version of the queue.
 func (w *Writer) rest(version uint64) {
-	w.recovered()
-	if server, ok := w.Zone.(provider.Server); ok && !w.filled && !w.DryRun {
+	w.sender.recovered()
+	if server, ok := w.config.Zone.(provider.Server); ok && !w.synced && !w.config.DryRun {
 		server.Filled()
 	}
-	if !w.filled {
-		w.filled = true
-		w.Observer.Filled()
-	}
-	if w.guard.next.IsZero() {
-		w.guard.lenient = false
-		w.queue.rest(version)
-	}
+	w.synced = true
+	w.queue.rest(version)
 }

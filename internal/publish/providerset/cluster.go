@@ -30,7 +30,7 @@ var (
 
 // Cluster follows the DNSProviders of a cluster, and only those Secrets that they name.
 type Cluster struct {
-	roster *Roster
+	set    *Set
 	env    *kube.Env
 	client *listwatch.Client
 	wake   chan struct{}
@@ -60,11 +60,11 @@ type decoded struct {
 func (m *mirror) pending() bool { return m.objects == nil && m.err == nil }
 
 // NewCluster does not call the cluster.
-func NewCluster(roster *Roster, env *kube.Env) (*Cluster, error) {
-	return &Cluster{roster: roster, env: env, client: env.ListWatch, wake: make(chan struct{}, 1), secrets: map[types.NamespacedName]*mirror{}}, nil
+func NewCluster(set *Set, env *kube.Env) (*Cluster, error) {
+	return &Cluster{set: set, env: env, client: env.ListWatch, wake: make(chan struct{}, 1), secrets: map[types.NamespacedName]*mirror{}}, nil
 }
 
-// Run keeps the roster current until ctx ends. It calls loaded once, when every
+// Run keeps the set current until ctx ends. It calls loaded once, when every
 // DNSProvider is at the engine or it is clear that none can be read for now.
 func (c *Cluster) Run(ctx context.Context, loaded func()) {
 	var watches sync.WaitGroup
@@ -116,7 +116,7 @@ func (c *Cluster) fill(m *mirror, in listwatch.Informer) listwatch.Informer {
 	return in
 }
 
-// apply gives the roster each provider whose Secrets have been looked at, and says whether that was all.
+// apply gives the set each provider whose Secrets have been looked at, and says whether that was all.
 func (c *Cluster) apply(follow func(*mirror, listwatch.Informer)) (complete bool) {
 	var objects []object
 	named := map[types.NamespacedName]bool{}
@@ -125,7 +125,7 @@ func (c *Cluster) apply(follow func(*mirror, listwatch.Informer)) (complete bool
 		o := object{err: d.err}
 		o.DNSProvider, _ = d.Object.(*dnsprovider.DNSProvider)
 		for _, ref := range o.Spec.SecretRefs() {
-			at := c.roster.place(ref)
+			at := c.set.place(ref)
 			if named[at] = true; c.secrets[at] == nil {
 				c.secrets[at] = &mirror{}
 				follow(c.secrets[at], listwatch.Informer{API: secretAPI, Namespace: at.Namespace, Fields: fields.OneTermEqualSelector("metadata.name", at.Name).String()})
@@ -140,7 +140,7 @@ func (c *Cluster) apply(follow func(*mirror, listwatch.Informer)) (complete bool
 			delete(c.secrets, at)
 		}
 	}
-	c.roster.declare(objects, c.secret)
+	c.set.declare(objects, c.secret)
 	c.applied = objects
 	return !c.providers.pending() && !slices.ContainsFunc(objects, func(o object) bool { return o.waiting })
 }

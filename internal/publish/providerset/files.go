@@ -15,7 +15,7 @@ import (
 
 // SetManifests makes the DNSProviders among manifests the providers beside the
 // static ones, with the Secrets among them.
-func (r *Roster) SetManifests(manifests []*unstructured.Unstructured) {
+func (r *Set) SetManifests(manifests []*unstructured.Unstructured) {
 	var objects []object
 	var ignored []error
 	secrets := map[types.NamespacedName]*unstructured.Unstructured{}

@@ -22,6 +22,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/base/secret"
 	"github.com/signpost-dev/signpost/internal/dns/engine"
 	"github.com/signpost-dev/signpost/internal/dns/provider"
+	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
 // fileInterval is how often credential files are read again.
@@ -34,7 +35,7 @@ type Engine interface {
 	Providers() []engine.ProviderStatus
 }
 
-// Config describes a Roster.
+// Config describes a Set.
 type Config struct {
 	Engine Engine
 	// Static providers last as long as the process, and no object can replace one.
@@ -46,15 +47,15 @@ type Config struct {
 	Log      *slog.Logger
 }
 
-// Roster replaces a provider only when its description or a credential changed.
-type Roster struct {
+// Set replaces a provider only when its description or a credential changed.
+type Set struct {
 	config Config
 
 	mu    sync.Mutex
 	given map[string]entry
 }
 
-// entry is what the roster remembers of a provider.
+// entry is what the set remembers of a provider.
 type entry struct {
 	// digest is of its latest description and credentials.
 	digest [sha256.Size]byte
@@ -65,8 +66,8 @@ type entry struct {
 }
 
 // New gives the static providers to the engine. One that cannot be made is an error.
-func New(config Config) (*Roster, error) {
-	r := &Roster{config: config, given: map[string]entry{}}
+func New(config Config) (*Set, error) {
+	r := &Set{config: config, given: map[string]entry{}}
 	for _, c := range config.Static {
 		if _, err := r.put(c, c.Secret, nil); err != nil {
 			return nil, fmt.Errorf("the provider %s: %w", c.Name, err)
@@ -76,7 +77,7 @@ func New(config Config) (*Roster, error) {
 }
 
 // FollowFiles picks up changes to the static providers' credential files until ctx ends.
-func (r *Roster) FollowFiles(ctx context.Context) {
+func (r *Set) FollowFiles(ctx context.Context) {
 	if !slices.ContainsFunc(r.config.Static, (*descriptor.Config).ReadsFiles) {
 		return
 	}
@@ -93,8 +94,8 @@ func (r *Roster) FollowFiles(ctx context.Context) {
 }
 
 // update is put for a process that goes on whatever happens.
-func (r *Roster) update(c *descriptor.Config, secrets descriptor.Secrets, broken error) {
-	if changed, err := r.put(c, secrets, broken); err != nil {
+func (r *Set) update(c *descriptor.Config, secrets descriptor.Secrets, broken error, lastZones ...record.Name) {
+	if changed, err := r.put(c, secrets, broken, lastZones...); err != nil {
 		r.config.Log.Warn("the provider cannot be used; its records stay as they are", "provider", c.Name, "error", err)
 	} else if changed {
 		r.config.Log.Info("the provider is configured", "provider", c.Name, "type", c.Spec.Types()[0])
@@ -103,7 +104,7 @@ func (r *Roster) update(c *descriptor.Config, secrets descriptor.Secrets, broken
 
 // put hands c to the engine unless it has it already. If broken is set, c is
 // known only in part. The error is why a description that changed cannot work.
-func (r *Roster) put(c *descriptor.Config, secrets descriptor.Secrets, broken error) (changed bool, err error) {
+func (r *Set) put(c *descriptor.Config, secrets descriptor.Secrets, broken error, lastZones ...record.Name) (changed bool, err error) {
 	// Each value is read once, so that the digest is that of the provider.
 	values, unread := map[dnsprovider.SecretRef]secret.Text{}, error(nil)
 	sum := sha256.New()
@@ -114,6 +115,7 @@ func (r *Roster) put(c *descriptor.Config, secrets descriptor.Secrets, broken er
 	}
 	// JSON leaves out an empty list, which is a mistake where a missing one is none.
 	spec, invalid := rules(c)
+	spec.LastZones = lastZones
 	fmt.Fprint(sum, broken, invalid, unread)
 	if err := json.NewEncoder(sum).Encode(c.Spec); err != nil {
 		return false, err
@@ -139,7 +141,7 @@ func (r *Roster) put(c *descriptor.Config, secrets descriptor.Secrets, broken er
 	return true, spec.Err
 }
 
-func (r *Roster) build(c *descriptor.Config, values map[dnsprovider.SecretRef]secret.Text) (provider.Provider, error) {
+func (r *Set) build(c *descriptor.Config, values map[dnsprovider.SecretRef]secret.Text) (provider.Provider, error) {
 	p, err := descriptor.New(&c.Spec, func(ref dnsprovider.SecretRef) (secret.Text, error) { return values[ref], nil }, r.config.PlanOnly)
 	if err != nil || c.KeepZone == nil {
 		return p, err
@@ -148,7 +150,7 @@ func (r *Roster) build(c *descriptor.Config, values map[dnsprovider.SecretRef]se
 }
 
 // refusal is why the engine does not have the object of that name as it is written, if it does not.
-func (r *Roster) refusal(name string) error {
+func (r *Set) refusal(name string) error {
 	if r.isStatic(name) {
 		return descriptor.Invalid(errTaken(name))
 	}
@@ -170,7 +172,7 @@ type object struct {
 type secretLookup func(types.NamespacedName) (*corev1.Secret, error)
 
 // declare makes objects the providers beside the static ones.
-func (r *Roster) declare(objects []object, lookup secretLookup) {
+func (r *Set) declare(objects []object, lookup secretLookup) {
 	named := map[string]bool{}
 	for _, o := range objects {
 		if named[o.Name] = true; o.waiting || r.isStatic(o.Name) {
@@ -181,7 +183,7 @@ func (r *Roster) declare(objects []object, lookup secretLookup) {
 			broken = descriptor.Invalid(o.err)
 		}
 		secrets := func(ref dnsprovider.SecretRef) (secret.Text, error) { return r.value(ref, lookup) }
-		r.update(&descriptor.Config{Name: o.Name, Spec: o.Spec}, secrets, broken)
+		r.update(&descriptor.Config{Name: o.Name, Spec: o.Spec}, secrets, broken, zonesInStatus(o.Status)...)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -194,15 +196,25 @@ func (r *Roster) declare(objects []object, lookup secretLookup) {
 	}
 }
 
-func (r *Roster) isStatic(name string) bool {
+// zonesInStatus lists the zones that a provider had when its status was last written.
+func zonesInStatus(status dnsprovider.Status) (zones []record.Name) {
+	for _, z := range status.Zones {
+		if name, err := record.ParseName(z.Name); err == nil && !slices.Contains(zones, name) {
+			zones = append(zones, name)
+		}
+	}
+	return zones
+}
+
+func (r *Set) isStatic(name string) bool {
 	return slices.ContainsFunc(r.config.Static, func(c *descriptor.Config) bool { return c.Name == name })
 }
 
-func (r *Roster) place(ref dnsprovider.SecretRef) types.NamespacedName {
+func (r *Set) place(ref dnsprovider.SecretRef) types.NamespacedName {
 	return types.NamespacedName{Namespace: cmp.Or(ref.Namespace, r.config.Home), Name: ref.Name}
 }
 
-func (r *Roster) value(ref dnsprovider.SecretRef, lookup secretLookup) (secret.Text, error) {
+func (r *Set) value(ref dnsprovider.SecretRef, lookup secretLookup) (secret.Text, error) {
 	at := r.place(ref)
 	unavailable := func(format string, args ...any) (secret.Text, error) {
 		return secret.Text{}, fault.NeedsPerson(descriptor.ReasonSecretUnavailable, "the Secret %s %s", at, fmt.Sprintf(format, args...))

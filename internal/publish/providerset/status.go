@@ -105,9 +105,9 @@ func (c *Cluster) snapshot() ([]object, map[string]standing) {
 		return nil, nil
 	}
 	standings := map[string]standing{}
-	for _, p := range c.roster.config.Engine.Providers() {
+	for _, p := range c.set.config.Engine.Providers() {
 		standings[p.Name] = judge(p)
-		if err := c.roster.refusal(p.Name); err != nil {
+		if err := c.set.refusal(p.Name); err != nil {
 			standings[p.Name] = standing{err: err}
 		}
 	}

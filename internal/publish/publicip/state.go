@@ -40,6 +40,8 @@ type State struct {
 	// Remembered says that Address is from an earlier run, or from before a
 	// pause, and that the sources have not had their chance since. A record may be newer.
 	Remembered bool `json:"remembered,omitempty"`
+	// Unconfirmed says that no source has named Address since it was remembered. It fills a missing record, and overwrites none.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// CarrierNAT says that our own equipment has an address in 100.64.0.0/10 or, with DS-Lite, 192.0.0.0/29.
 	CarrierNAT bool      `json:"carrierNAT,omitempty"`
 	Reason     string    `json:"reason"`
@@ -119,12 +121,13 @@ func (s *State) confirm(addr netip.Addr, now time.Time) {
 		s.Changes = s.Changes[:min(len(s.Changes), MaxChanges)]
 		s.Address, s.Since = addr, now
 	}
-	s.Stale, s.Reason, s.Message = false, ReasonAddressConfirmed, ""
+	s.Stale, s.Unconfirmed, s.Reason, s.Message = false, false, ReasonAddressConfirmed, ""
 }
 
 // rest is the state while nothing needs the address.
 func (s *State) rest() {
-	s.Stale, s.Remembered = s.Address.IsValid(), s.Address.IsValid()
+	known := s.Address.IsValid()
+	s.Stale, s.Remembered, s.Unconfirmed = known, known, known
 	s.Reason, s.Message = ReasonAddressNotNeeded, "no name points at the public address, so no source is asked"
 }
 
@@ -145,10 +148,11 @@ func (s *State) restore(old State) {
 			}
 		}
 		*s = old.clone()
-		s.Answers, s.Remembered = answers, old.Address.IsValid()
+		s.Answers, s.Remembered, s.Unconfirmed = answers, old.Address.IsValid(), old.Address.IsValid()
 	case !old.Address.IsValid():
 	case !s.Address.IsValid():
-		s.Address, s.Since, s.Changes, s.Stale = old.Address, old.Since, slices.Clone(old.Changes), true
+		s.Address, s.Since, s.Changes = old.Address, old.Since, slices.Clone(old.Changes)
+		s.Stale, s.Unconfirmed = true, true
 	case s.Address == old.Address:
 		s.Since, s.Changes = old.Since, slices.Clone(old.Changes)
 	case len(s.Changes) == 1:

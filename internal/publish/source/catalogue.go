@@ -80,8 +80,6 @@ const (
 	ReasonNoNames claim.Reason = "NoNames"
 	// ReasonRouteNotAttached means that the Gateway has refused the route, or no listener matches its names.
 	ReasonRouteNotAttached claim.Reason = "RouteNotAttached"
-	// ReasonSourceUnreadable means that the target depends on a kind that cannot be read; what is published stays.
-	ReasonSourceUnreadable claim.Reason = "SourceUnreadable"
 )
 
 // nearestKey finds the key under Prefix that takes the fewest edits to reach.

@@ -213,6 +213,6 @@ func (b *builder) reportUnavailable(err error) {
 	if errors.Is(err, errLoading) || len(b.annotations) == 0 && !b.PublishAll {
 		b.wait(err.Error())
 	} else {
-		b.fail(ReasonSourceUnreadable, "what is published stays, since the target depends on %v", err)
+		b.fail(claim.ReasonSourceUnreadable, "what is published stays, since the target depends on %v", err)
 	}
 }

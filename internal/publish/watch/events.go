@@ -28,6 +28,7 @@ const (
 
 type recorder interface {
 	Normal(ref kube.Ref, reason, message string)
+	Warn(ref kube.Ref, reason, message string)
 	SetWarnings(ref kube.Ref, key string, warnings ...kube.Warning) (ended bool)
 }
 
@@ -92,9 +93,23 @@ func (r *reporter) emit(report claim.Report) {
 			delete(r.withProblems, object.Ref)
 		}
 	}
+	for _, o := range report.Outcomes {
+		if len(o.Overwritten) > 0 {
+			r.events.Warn(r.subject(object.Ref, object.UID), string(claim.ReasonDriftRemoved), overwrittenMessage(o))
+		}
+	}
 	if message := publishedMessage(report.Outcomes, recovered); message != "" {
 		r.events.Normal(r.subject(object.Ref, object.UID), string(claim.ReasonPublished), message)
 	}
+}
+
+func overwrittenMessage(o claim.Outcome) string {
+	var values []string
+	for _, d := range o.Overwritten {
+		values = append(values, fmt.Sprintf("%s %s", d.Type, d.Value))
+	}
+	return fmt.Sprintf("%s at provider %s: removed %s, which someone else had put into a record that signpost owns; to keep a value, add it to this object's targets",
+		o.Name, o.Provider, strings.Join(values, ", "))
 }
 
 // overdue says whether the object has been waiting for longer than waitBeforeWarning.
@@ -121,7 +136,7 @@ func (r *reporter) overdue(t *problemState, waiting bool) bool {
 func withoutWrites(outcomes []claim.Outcome) []claim.Outcome {
 	outcomes = slices.Clone(outcomes)
 	for i := range outcomes {
-		outcomes[i].Wrote = false
+		outcomes[i].Wrote, outcomes[i].Overwritten = false, nil
 	}
 	return outcomes
 }
@@ -138,7 +153,7 @@ func (r *reporter) forget(ref claim.Ref) {
 
 // isTransient says whether a warning commonly ends by itself within moments.
 func isTransient(w kube.Warning) bool {
-	return w.Reason == string(claim.ReasonWaitingForTarget) || w.Reason == string(source.ReasonSourceUnreadable)
+	return w.Reason == string(claim.ReasonWaitingForTarget) || w.Reason == string(claim.ReasonSourceUnreadable)
 }
 
 // isPending says whether another report is sure to follow.

@@ -22,6 +22,8 @@ func (j *journal) Normal(_ kube.Ref, reason, message string) {
 	j.lines = append(j.lines, reason+": "+message)
 }
 
+func (j *journal) Warn(ref kube.Ref, reason, message string) { j.Normal(ref, reason, message) }
+
 func (j *journal) SetWarnings(_ kube.Ref, _ string, warnings ...kube.Warning) bool {
 	for _, w := range warnings {
 		if !slices.Contains(j.standing, w) {

@@ -136,7 +136,7 @@ func verdictOf(v claim.Verdict) Verdict {
 }
 
 func nameOf(n engine.NameStatus) Name {
-	name := Name{Name: n.Name, Verdict: verdictOf(n.Verdict), Claims: Each(n.Claims, func(s engine.Standing) Claim {
+	name := Name{Name: n.Name, Verdict: verdictOf(n.Verdict), Claims: Each(n.Claims, func(s engine.ClaimStatus) Claim {
 		targets := Each(s.Data, func(d record.Datum) string { return authority.Spell(d.Type, d.Value) })
 		return Claim{Object: s.Object, Provider: s.Provider, Verdict: verdictOf(s.Verdict), Targets: targets, Origin: s.Origin}
 	})}
@@ -158,11 +158,7 @@ func providerOf(p engine.ProviderStatus) Provider {
 
 func holdOf(h engine.Hold) Hold {
 	names := Some(Each(h.Names, func(n record.Name) string { return string(n) }))
-	message := "the removal of " + names + " is held; bring the objects back, or run `signpost approve`"
-	if h.Reason == claim.ReasonDuplicateOwner {
-		message = "another install with this owner wrote " + names + "; give each its own --owner or, if the other is gone, run `signpost approve`"
-	}
-	return Hold{Provider: h.Provider, Zone: h.Zone, Reason: string(h.Reason), Names: h.Names, Message: message}
+	return Hold{Provider: h.Provider, Zone: h.Zone, Reason: string(h.Reason()), Cause: h.Cause.String(), Names: h.Names, Message: h.Explain(names)}
 }
 
 func setOf(s record.Set) Set {

@@ -104,11 +104,13 @@ type Zone struct {
 
 // Hold is a group of names that wait for `signpost approve`.
 type Hold struct {
-	Provider string        `json:"provider"`
-	Zone     record.Name   `json:"zone"`
-	Reason   string        `json:"reason"`
-	Names    []record.Name `json:"names"`
-	Message  string        `json:"message"`
+	Provider string      `json:"provider"`
+	Zone     record.Name `json:"zone"`
+	Reason   string      `json:"reason"`
+	// Cause is Deleted, Unseen, NotAllowed or OtherInstall.
+	Cause   string        `json:"cause"`
+	Names   []record.Name `json:"names"`
+	Message string        `json:"message"`
 }
 
 // ObjectProblem is something wrong with what an object's author wrote.

@@ -181,6 +181,34 @@ func TestPublicAddressShowsTheAddressAndCarriesItOverARestart(t *testing.T) {
 	shows(second, "true", "AddressSourcesFailed")
 }
 
+// It is not parallel, since a cluster has one PublicAddress.
+func TestAStoredAddressDoesNotOverwriteANewerRecordWhileTheSourcesFail(t *testing.T) {
+	c, echo, bind := cluster.Shared(t), lab.Echo(t, first), lab.BIND(t, "example.com")
+	c.InstallCRDs(t, lab.Path(t, "deploy", "crds", "signpost.dev_publicaddresses.yaml"))
+	t.Cleanup(func() { c.Kubectl(t, "delete", "publicaddresses", "--all") })
+	ns := c.Namespace(t)
+	c.ApplyIn(t, ns, service("home.example.com"))
+	o := lab.SignpostEnv(t, bind.Env(), append([]string{"run", "--kubeconfig=" + c.Kubeconfig, "--namespace=" + ns,
+		"--public-ip-source=" + echo.URL, "--public-ip-interval=100ms"}, bind.Flags()...)...)
+	lab.AwaitDNS(t, bind.Addr, "home.example.com", dns.TypeA, first)
+	o.Await(t, func() error {
+		if stored := c.Kubectl(t, "get", "publicaddresses"); !strings.Contains(stored, first) {
+			return fmt.Errorf("the address is not stored: %s", stored)
+		}
+		return nil
+	})
+	o.Kill()
+	bind.Add(t, "home.example.com 60 A "+second)
+	bind.Remove(t, "home.example.com 60 A "+first)
+	c.ApplyIn(t, ns, service("new.example.com"))
+	echo.Set("")
+
+	o.Restart(t)
+	lab.AwaitDNS(t, bind.Addr, "new.example.com", dns.TypeA, first)
+	c.AwaitEvent(t, ns, "home-example-com", "WaitingForTarget", "stored public address")
+	lab.Must(t, lab.Resolves(bind.Addr, "home.example.com", dns.TypeA, second))
+}
+
 func TestANodeCanGiveTheAddress(t *testing.T) {
 	t.Parallel()
 	c, server := cluster.Shared(t), lab.FreeAddr(t)

@@ -78,7 +78,7 @@ func TestPlanForetellsARunAndWritesNothing(t *testing.T) {
 
 	lab.WriteFile(t, dir, "all.yaml", service("moved", "192.0.2.2")+service("new", "public-ip")+service("shop", "192.0.2.3"))
 	updates := bind.Updates(t)
-	expect(t, plan(), 0, "- gone.example.com A 192.0.2.1", "~ moved.example.com A 192.0.2.1 → 192.0.2.2 (ttl 60)", "+ new.example.com A 203.0.113.7",
+	expect(t, plan(), 0, "- gone.example.com A 192.0.2.1 (ttl 60) held", "~ moved.example.com A 192.0.2.1 → 192.0.2.2 (ttl 60)", "+ new.example.com A 203.0.113.7",
 		"shop.example.com (Service default/shop at default): Conflict", "1 to create, 1 to update, 1 to delete")
 	expect(t, plan("--exit-code"), 3)
 	for _, format := range []string{"json", "YAML"} {
@@ -100,6 +100,7 @@ func TestPlanForetellsARunAndWritesNothing(t *testing.T) {
 	if got := bind.Updates(t); got != updates {
 		t.Errorf("plans sent %d updates", got-updates)
 	}
+	flags = append(flags, "--approve-deletions")
 	runUntil("gone.example.com")
 }
 

@@ -22,7 +22,7 @@ func TestOnlyMarksThatExistAreDeleted(t *testing.T) {
 		route53.NewSet("old.example.com.", "A", 300, "192.0.2.1"), route53.NewSet("old.example.com.", "TXT", 300, s.mark("lab", "old")),
 		alias("lb.example.com.", "A"), route53.NewSet("cname-lb.example.com.", "TXT", 300, s.mark("lab", "lb")))
 	s.apply(t, ingress("new", "new.example.com", "192.0.2.3"))
-	s.once(t, aws.Env(), "--provider=aws", "--policy=sync")
+	s.once(t, aws.Env(), "--provider=aws", "--policy=sync", "--approve-deletions")
 	expect(t, aws.Records(t, zone), "new.example.com. 300 A 192.0.2.3", "a-new.example.com. 300 TXT "+s.mark("lab", "new"))
 	for _, call := range aws.Calls("ChangeResourceRecordSets") {
 		if call.Error != "" {

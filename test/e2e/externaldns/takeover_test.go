@@ -126,7 +126,7 @@ func TestNamesThatItsFormatCannotMarkGetOurs(t *testing.T) {
 	s.once(t, nil, bind.ExternalDNSFlags()...)
 	expect(t, without(bind.Records(t, zone), "_signpost-"), "example.com. 0 A 192.0.2.1", long+". 0 A 192.0.2.2")
 	s.Delete(t, s.namespace, manifests)
-	s.once(t, nil, bind.ExternalDNSFlags()...)
+	s.once(t, nil, append(bind.ExternalDNSFlags(), "--approve-deletions")...)
 	expect(t, bind.Records(t, zone))
 }
 

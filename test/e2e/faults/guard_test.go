@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/signpost-dev/signpost/test/e2e/site"
 	"github.com/signpost-dev/signpost/test/lab"
+	"github.com/signpost-dev/signpost/test/lab/cluster"
 	"github.com/signpost-dev/signpost/test/standin/cloudflare"
 )
 
@@ -25,9 +27,9 @@ func awaitHeld(t *testing.T, op *lab.Operator, want int) {
 	})
 }
 
-func approve(t *testing.T, s *site.Site, kubeconfig string) lab.Result {
+func approve(t *testing.T, s *site.Site, kubeconfig string, flags ...string) lab.Result {
 	t.Helper()
-	return lab.Exec(t, lab.SignpostCommand(t, nil, "approve", "--kubeconfig="+kubeconfig, "-n", s.Namespace))
+	return lab.Exec(t, lab.SignpostCommand(t, nil, append([]string{"approve", "--kubeconfig=" + kubeconfig, "-n", s.Namespace}, flags...)...))
 }
 
 func TestAnObjectThatIsDeletedAndMadeAgainNeverShows(t *testing.T) {
@@ -83,15 +85,12 @@ func TestABadPruneIsHeldUntilItIsUndoneOrApproved(t *testing.T) {
 	awaitHeld(t, op, 60)
 	op.Restart(t) // a restart is no approval
 	awaitHeld(t, op, 60)
-	// An approval counts only if it comes after the first look for one.
-	looks := requestsFor(t, s, "configmaps")
-	site.AwaitCount(t, "looks for an approval", looks()+1, looks)
 	if r := approve(t, s, s.Cluster.ServiceAccount(t, s.Namespace, "tenant").Kubeconfig); r.Code == 0 {
 		t.Errorf("someone without write access may approve: %+v", r)
 	}
 	stopWatching()
 	s.Expect("192.0.2.2", all...)
-	if r := approve(t, s, s.Cluster.AdminKubeconfig); r.Code != 0 {
+	if r := approve(t, s, s.Cluster.AdminKubeconfig); r.Code != 0 || !strings.Contains(r.Stdout, pruned[59]) {
 		t.Fatalf("approve failed: %+v", r)
 	}
 	awaitZone(t, bind, "192.0.2.2", []string{web})
@@ -127,6 +126,91 @@ func TestAFewNamesFoundOrphanedAtStartAreHeldUntilAFlagLetsThemGo(t *testing.T) 
 	op.Kill()
 	s.Run("--approve-deletions")
 	awaitZone(t, bind, "192.0.2.1", hosts[3:])
+}
+
+func TestAHoldOutlivesARestartAfterWhichItsNamesAreFew(t *testing.T) {
+	t.Parallel()
+	s, bind := site.OnBIND(t)
+	old, added := site.Hosts("old", 40), site.Hosts("new", 40)
+	s.Point("gone", "192.0.2.1", old[:12]...)
+	s.Point("rest", "192.0.2.1", old[12:]...)
+	op := s.Run()
+	awaitZone(t, bind, "192.0.2.1", old)
+	op.Kill()
+	s.Delete("gone")
+	op.Restart(t)
+	awaitHeld(t, op, 12)
+	s.Point("added", "192.0.2.1", added...)
+	awaitZone(t, bind, "192.0.2.1", slices.Concat(old, added))
+
+	op.Restart(t)
+	awaitHeld(t, op, 12)
+	s.Outwait()
+	s.Expect("192.0.2.1", old...)
+}
+
+func TestAnApprovalReleasesOneOwnersHolds(t *testing.T) {
+	t.Parallel()
+	s, _ := site.OnBIND(t)
+	operators := map[string]*lab.Operator{}
+	for _, owner := range []string{"east", "west"} {
+		s.Service(owner, "hostname="+strings.Join(site.Hosts(owner, 2), ","), "target=192.0.2.1", "example.com/shard="+owner)
+		operators[owner] = s.Run("--owner="+owner, "--annotation-filter=example.com/shard="+owner, "--hold-deletions-over=1")
+		s.Await("192.0.2.1", site.Hosts(owner, 2)...)
+		s.Delete(owner)
+	}
+	awaitHeld(t, operators["east"], 2)
+	awaitHeld(t, operators["west"], 2)
+	lab.Eventually(t, func() error {
+		if r := approve(t, s, s.Cluster.AdminKubeconfig, "--dry-run"); r.Code == 0 || !strings.Contains(r.Stderr, "--owner") {
+			return fmt.Errorf("approve does not ask which owner is meant: %+v", r)
+		}
+		return nil
+	})
+	if r := approve(t, s, s.Cluster.AdminKubeconfig, "--owner=east"); r.Code != 0 || strings.Contains(r.Stdout, "west") {
+		t.Fatalf("approve gave %+v", r)
+	}
+	s.Await("", site.Hosts("east", 2)...)
+	awaitHeld(t, operators["west"], 2)
+	s.Expect("192.0.2.1", site.Hosts("west", 2)...)
+}
+
+func TestAMistypedLabelFilterIsHeldOverManySmallZones(t *testing.T) {
+	t.Parallel()
+	var zones, hosts []string
+	for i := range 30 {
+		zones = append(zones, fmt.Sprintf("example%d.org", i))
+		hosts = append(hosts, "a."+zones[i], "b."+zones[i])
+	}
+	bind := lab.BIND(t, zones...)
+	s := site.New(t, cluster.Shared(t), site.Backend{Env: bind.Env(), Flags: bind.Flags(), DNS: bind.Addr})
+	s.Point("web", "192.0.2.1", hosts...)
+	op := s.Run()
+	s.Await("192.0.2.1", hosts...)
+	op.Kill()
+	awaitHeld(t, s.Run("--label-filter=tpyo=yes"), len(hosts))
+	s.Expect("192.0.2.1", hosts...)
+}
+
+func TestFilesWithAClustersOwnerRemoveNoneOfItsNames(t *testing.T) {
+	t.Parallel()
+	s, _ := site.OnBIND(t)
+	s.Point("web", "192.0.2.1")
+	op := s.Run("--owner=home")
+	s.Await("192.0.2.1", site.Host("web"))
+	op.Kill()
+
+	dir := t.TempDir()
+	file := func(label string) string {
+		return lab.WriteFile(t, dir, label+".yaml", site.ServiceManifest(label, "hostname="+site.Host(label), "target=192.0.2.2")+"\n")
+	}
+	file("stays")
+	marker := file("marker")
+	lab.SignpostEnv(t, s.Env, append([]string{"run", "--owner=home", "--approve-deletions", "-f", dir}, s.Flags...)...)
+	s.Await("192.0.2.2", site.Host("marker"))
+	lab.Must(t, os.Remove(marker))
+	s.Await("", site.Host("marker"))
+	s.Expect("192.0.2.1", site.Host("web"))
 }
 
 func TestAMistypedNamespaceDeletesNothing(t *testing.T) {

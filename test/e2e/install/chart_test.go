@@ -74,6 +74,7 @@ func TestEachPartRunsAsItsServiceAccountWithNothingForbidden(t *testing.T) {
 	lab.AwaitDNS(t, public.DNS, "shop.example.com", dns.TypeA, "192.0.2.41")
 	lab.AwaitDNS(t, lan.Addr, "blog.example.org", dns.TypeA, "192.0.2.51")
 	r.AwaitEvent(t, "default", "stray", "NoZone")
+	r.await(t, "default", "create", "publicaddress/default")
 	r.await(t, "default", "condition=Ready", "publicaddress/default")
 	r.Apply(t, "{apiVersion: signpost.dev/v1alpha1, kind: PublicAddress, metadata: {name: default, annotations: {a: b}}}") // From now on its fields have owners.
 	echo.Set("203.0.113.8")

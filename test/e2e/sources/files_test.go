@@ -33,7 +33,8 @@ func TestABrokenFileKeepsItsNamesEvenAfterARestart(t *testing.T) {
 
 	lab.WriteFile(t, dir, "a.yaml", fixed("c", "192.0.2.3"))
 	s.await("c", "192.0.2.3")
-	s.await("a")
+	operator.AwaitLog(t, "--approve-deletions") // this process never saw the object that went
+	s.holds("a", "192.0.2.1")
 }
 
 func TestFilesNeedAnOwnerAndMustExist(t *testing.T) {

@@ -97,6 +97,8 @@ func (z *zone) resolve(zones []*zone, q dns.Question, name record.Name, reply *d
 			set = &n.sets[0] // One set is enough (RFC 8482), and makes a poor amplifier.
 		}
 		switch {
+		case n == nil && z.incomplete.Load():
+			return dns.RcodeServerFailure
 		case n == nil:
 			reply.Ns = append(reply.Ns, z.soa(z.name.FQDN()))
 			return dns.RcodeNameError
@@ -110,7 +112,7 @@ func (z *zone) resolve(zones []*zone, q dns.Question, name record.Name, reply *d
 				owner = name.FQDN()
 				continue
 			}
-		case n.mayGet(t):
+		case n.mayGet(t), z.incomplete.Load() && !n.knowsAddresses(t):
 			return dns.RcodeServerFailure
 		default:
 			reply.Ns = append(reply.Ns, z.soa(z.name.FQDN()))
@@ -124,6 +126,12 @@ func (z *zone) resolve(zones []*zone, q dns.Question, name record.Name, reply *d
 // type t. Resolvers would cache a denial, but they ask again after a failure.
 func (n *node) mayGet(t record.Type) bool {
 	return slices.Contains(n.unknown, t) || t == "ANY" && len(n.unknown) > 0 || len(n.sets) == 0 && slices.Contains(n.unknown, record.CNAME)
+}
+
+// knowsAddresses reports whether t is an address type and the name has addresses.
+// One holder decides all address types of a name, so the lack of t is then certain.
+func (n *node) knowsAddresses(t record.Type) bool {
+	return t.Directs() && (n.find(record.A) != nil || n.find(record.AAAA) != nil)
 }
 
 // match is the node of name or else, by RFC 4592, the wildcard below the closest name that exists.

@@ -28,7 +28,8 @@ type zone struct {
 	name    record.Name
 	primary record.Name
 	address string
-	filled  atomic.Bool
+	// filled says that the first sync is done, and incomplete that it may have missed names.
+	filled, incomplete atomic.Bool
 
 	mu     sync.RWMutex // guards nodes and serial
 	nodes  map[record.Name]*node
@@ -158,6 +159,9 @@ func (z *zone) check(c record.Change) error {
 
 // Filled implements provider.Server.
 func (z *zone) Filled() { z.filled.Store(true) }
+
+// SetIncomplete implements provider.Server.
+func (z *zone) SetIncomplete(incomplete bool) { z.incomplete.Store(incomplete) }
 
 // SetUnknown implements provider.Server.
 func (z *zone) SetUnknown(name record.Name, types []record.Type) {

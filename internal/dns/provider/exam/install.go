@@ -96,15 +96,21 @@ func (in *install) claim(t *testing.T, wants ...wanted) {
 		}
 	}
 	settle(t, in.engine)
-	in.engine.Approve()
+	in.approveHolds()
 	settle(t, in.engine)
 	for _, object := range objects {
 		in.engine.Put(object, true)
 	}
 	in.objects = objects
 	settle(t, in.engine)
-	in.engine.Approve()
+	in.approveHolds()
 	settle(t, in.engine)
+}
+
+func (in *install) approveHolds() {
+	for _, h := range in.engine.Holds() {
+		in.engine.Approve(h.IDs...)
+	}
 }
 
 // expectFailures checks that exactly these names are not published.

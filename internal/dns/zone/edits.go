@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/dns/provider"
@@ -26,6 +25,7 @@ type editRequest struct {
 	done chan error
 }
 
+// editQueue has the challenge values that wait to be added or removed. It is safe from any goroutine.
 type editQueue struct {
 	mu      sync.Mutex
 	waiting []editRequest
@@ -61,7 +61,7 @@ func (q *editQueue) close() {
 // Edit adds or removes one unmarked TXT value, and leaves the set's others
 // alone. It makes one attempt, together with the edits that have gathered.
 func (w *Writer) Edit(ctx context.Context, name record.Name, value record.Value, remove bool) error {
-	if w.DryRun {
+	if w.config.DryRun {
 		return fault.NeedsPerson("DryRun", "--dry-run keeps the record at %s back", name)
 	}
 	r := editRequest{provider.Edit{Name: name, Value: value, TTL: max(editTTL, w.rules.Zone.MinTTL), Remove: remove}, make(chan error, 1)}
@@ -75,7 +75,8 @@ func (w *Writer) Edit(ctx context.Context, name record.Name, value record.Value,
 	}
 }
 
-func (w *Writer) edit(ctx context.Context, all []editRequest) {
+// makeEdits sends edits together, and halves a refused request until the refused edit stands alone.
+func (w *Writer) makeEdits(ctx context.Context, all []editRequest) {
 	for requests := range slices.Chunk(all, editsPerRequest) {
 		edits := make([]provider.Edit, len(requests))
 		for i, r := range requests {
@@ -86,11 +87,11 @@ func (w *Writer) edit(ctx context.Context, all []editRequest) {
 			err = w.sendEdits(ctx, edits)
 		}
 		if err == nil {
-			w.removed(edits)
+			w.forgetRemovedValues(edits)
 		}
 		if half := len(requests) / 2; provider.IsRefused(err) && half > 0 {
-			w.edit(ctx, requests[:half])
-			w.edit(ctx, requests[half:])
+			w.makeEdits(ctx, requests[:half])
+			w.makeEdits(ctx, requests[half:])
 			continue
 		}
 		for _, r := range requests {
@@ -100,8 +101,8 @@ func (w *Writer) edit(ctx context.Context, all []editRequest) {
 }
 
 func (w *Writer) sendEdits(ctx context.Context, edits []provider.Edit) error {
-	if editor, ok := w.Zone.(provider.Editor); ok {
-		return w.call(ctx, "write", callTimeout, func(ctx context.Context) error { return editor.Edit(ctx, edits) })
+	if editor, ok := w.config.Zone.(provider.Editor); ok {
+		return w.sender.call(ctx, "write", callTimeout, func(ctx context.Context) error { return editor.Edit(ctx, edits) })
 	}
 	var names []record.Name
 	for _, e := range edits {
@@ -109,33 +110,32 @@ func (w *Writer) sendEdits(ctx context.Context, edits []provider.Edit) error {
 	}
 	slices.Sort(names)
 	names = slices.Compact(names)
-	if w.stale || !w.rules.Zone.Conditional {
-		if err := w.look(ctx, names); err != nil {
+	if w.copy.stale || !w.rules.Zone.Conditional {
+		if err := w.readNames(ctx, names); err != nil {
 			return err
 		}
 	}
-	before := w.store.at(names)
+	before := w.copy.sets.at(names)
 	after := before
 	for _, e := range edits {
 		after = edited(after, e)
 	}
-	err := w.apply(ctx, record.Diff(before, after), 0)
-	if err != nil && (!w.rules.Zone.Atomic || fault.Of(err, "").Kind == fault.Retry) {
-		w.stale, w.unsureUntil = true, time.Now().Add(unsureFor)
+	err := w.apply(ctx, record.Diff(before, after))
+	if err != nil {
+		w.distrustCopy(err, nil)
 	}
 	return err
 }
 
-// removed takes removed values out of the copy, and has their names planned: a CNAME may have been waiting for the place.
-func (w *Writer) removed(edits []provider.Edit) {
+// forgetRemovedValues takes removed values out of the copy, and has their names planned: a CNAME may have been waiting for the place.
+func (w *Writer) forgetRemovedValues(edits []provider.Edit) {
 	for _, e := range edits {
-		if !e.Remove || w.Claims == nil || !w.loaded {
+		if !e.Remove || w.config.Claims == nil || !w.copy.loaded {
 			continue
 		}
-		w.mu.Lock()
-		w.store.put(e.Name, edited(w.store[e.Name], e))
-		w.mu.Unlock()
-		w.queue.push(Dirty{Name: e.Name})
+		sets := w.copy.sets[e.Name]
+		w.copy.apply(record.Diff(sets, edited(sets, e)))
+		w.queue.push(Changed{Name: e.Name})
 	}
 }
 

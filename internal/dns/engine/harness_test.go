@@ -29,8 +29,8 @@ func sleep(d time.Duration) {
 	synctest.Wait()
 }
 
-// rig is a running engine that remembers what it reported and which calls it made.
-type rig struct {
+// harness is a running engine that remembers what it reported and which calls it made.
+type harness struct {
 	*engine.Engine
 	t    *testing.T
 	stop func()
@@ -49,8 +49,8 @@ func config(owner, cluster string) (cfg engine.Config) {
 }
 
 // standby starts an engine that neither leads nor knows its claims.
-func standby(t *testing.T, cfg engine.Config) *rig {
-	r := &rig{Engine: engine.New(cfg), t: t, reports: map[string]claim.Report{}}
+func standby(t *testing.T, cfg engine.Config) *harness {
+	r := &harness{Engine: engine.New(cfg), t: t, reports: map[string]claim.Report{}}
 	r.OnReport(func(report claim.Report) { r.locked(func() { r.reports[report.Object.Name] = report }) })
 	r.OnNotice(func(n engine.Notice) { r.locked(func() { r.notices = append(r.notices, n) }) })
 	r.SetReadable(claim.Service, true)
@@ -71,7 +71,7 @@ func background(t *testing.T, run func(context.Context)) (stop func()) {
 }
 
 // start runs a leader over a zone, as the provider "default", with the objects that are there at start.
-func start(t *testing.T, cfg engine.Config, z *memory.Zone, objects ...*claim.Object) *rig {
+func start(t *testing.T, cfg engine.Config, z *memory.Zone, objects ...*claim.Object) *harness {
 	r := standby(t, cfg)
 	stopRun, stopLead := r.stop, background(t, r.Lead)
 	r.stop = func() {
@@ -82,20 +82,20 @@ func start(t *testing.T, cfg engine.Config, z *memory.Zone, objects ...*claim.Ob
 		r.use(engine.ProviderSpec{Name: "default"}, z)
 	}
 	for _, o := range objects {
-		r.Put(o, true)
+		r.Put(o, false)
 	}
 	r.Synced()
 	synctest.Wait()
 	return r
 }
 
-func (r *rig) locked(do func()) {
+func (r *harness) locked(do func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	do()
 }
 
-func (r *rig) provider(zones ...*memory.Zone) provider.Provider {
+func (r *harness) provider(zones ...*memory.Zone) provider.Provider {
 	return &memory.Provider{Held: zones, Around: func(_ context.Context, call memory.Call, do func(int) error) (err error) {
 		var fault func(memory.Call) error
 		r.locked(func() { r.calls, fault = append(r.calls, call), r.fault })
@@ -108,22 +108,22 @@ func (r *rig) provider(zones ...*memory.Zone) provider.Provider {
 	}}
 }
 
-func (r *rig) use(spec engine.ProviderSpec, zones ...*memory.Zone) {
+func (r *harness) use(spec engine.ProviderSpec, zones ...*memory.Zone) {
 	spec.Provider = r.provider(zones...)
 	r.SetProvider(spec)
 	synctest.Wait()
 }
 
-func (r *rig) setFault(fault func(memory.Call) error) { r.locked(func() { r.fault = fault }) }
+func (r *harness) setFault(fault func(memory.Call) error) { r.locked(func() { r.fault = fault }) }
 
-func (r *rig) put(objects ...*claim.Object) {
+func (r *harness) put(objects ...*claim.Object) {
 	for _, o := range objects {
 		r.Put(o, true)
 	}
 	synctest.Wait()
 }
 
-func (r *rig) remove(objects ...*claim.Object) {
+func (r *harness) remove(objects ...*claim.Object) {
 	for _, o := range objects {
 		r.Delete(o.Ref, true)
 	}
@@ -131,7 +131,7 @@ func (r *rig) remove(objects ...*claim.Object) {
 }
 
 // count returns how many calls of a kind were made since it was last asked about any.
-func (r *rig) count(op string) (n int) {
+func (r *harness) count(op string) (n int) {
 	r.locked(func() {
 		for _, c := range r.calls {
 			if c.Op == op {
@@ -144,7 +144,7 @@ func (r *rig) count(op string) (n int) {
 }
 
 // expect checks the last report on an object's first claim.
-func (r *rig) expect(object string, reason claim.Reason, words ...string) {
+func (r *harness) expect(object string, reason claim.Reason, words ...string) {
 	r.t.Helper()
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -154,11 +154,17 @@ func (r *rig) expect(object string, reason claim.Reason, words ...string) {
 	}
 }
 
-func (r *rig) held() (n int) {
+func (r *harness) held() (n int) {
 	for _, h := range r.Holds() {
 		n += len(h.Names)
 	}
 	return n
+}
+
+func (r *harness) approve() {
+	for _, h := range r.Holds() {
+		r.Approve(h.IDs...)
+	}
 }
 
 func bind() *memory.Zone { return memory.NewZone("example.com", memory.LikeBIND()) }

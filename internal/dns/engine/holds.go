@@ -1,0 +1,276 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/base/wait"
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/guard"
+	"github.com/signpost-dev/signpost/internal/dns/plan"
+	"github.com/signpost-dev/signpost/internal/dns/record"
+)
+
+// ReasonDeletionsHeld means that removals wait for approval.
+const ReasonDeletionsHeld claim.Reason = "DeletionsHeld"
+
+// approvalInterval is how often approvals are looked for while something is held.
+const approvalInterval = 500 * time.Millisecond
+
+// HoldStore keeps the holds of each owner, and the approvals that people give.
+// An error that needs a person, such as a missing right, means that the engine must do without.
+type HoldStore interface {
+	Load(ctx context.Context, owner string) ([]guard.Hold, error)
+	// Save stores what differs between before and after. Other installs with the same owner may have stored more.
+	Save(ctx context.Context, owner string, before, after []guard.Hold) error
+	// Approved lists the IDs of the holds that were last approved.
+	Approved(ctx context.Context, owner string) ([]string, error)
+}
+
+// Hold is the names in one zone that wait for approval for one cause.
+type Hold struct {
+	Provider string
+	Zone     record.Name
+	Cause    plan.Cause
+	Names    []record.Name
+	// IDs are what Approve takes.
+	IDs []string
+
+	fromFiles bool
+}
+
+// Reason is claim.ReasonDuplicateOwner or ReasonDeletionsHeld.
+func (h Hold) Reason() claim.Reason { return reasonForHold(h.Cause) }
+
+func reasonForHold(cause plan.Cause) claim.Reason {
+	switch cause {
+	case plan.Unknown:
+		return ""
+	case plan.OtherInstall:
+		return claim.ReasonDuplicateOwner
+	}
+	return ReasonDeletionsHeld
+}
+
+// Explain says why the names are held, and what to do. names is how to call them: "3 names".
+func (h Hold) Explain(names string) string {
+	approve := "run `signpost approve`"
+	if h.fromFiles {
+		approve = "start signpost once with --approve-deletions"
+	}
+	switch h.Cause {
+	case plan.OtherInstall:
+		return "another install with this owner wrote " + names + "; give each live install its own --owner or, if the other is gone, " + approve
+	case plan.NotAllowed:
+		return "the removal of " + names + " is held, because the allow rules no longer cover them; add a rule, or " + approve
+	case plan.Unseen:
+		return "the removal of " + names + " is held, because signpost did not see their objects go; check the objects, filters and flags, or " + approve
+	}
+	return "the removal of " + names + " is held, because that many at once is often a mistake; bring the objects back, or " + approve
+}
+
+// Holds lists the removals that wait for approval.
+func (e *Engine) Holds() (all []Hold) {
+	e.removals.read(func(g *guard.Guard) { all = e.mergeHolds(g.Pending()) })
+	return all
+}
+
+// heldAt is why a name waits for approval, if it does.
+func (e *Engine) heldAt(z *providerZone, name record.Name) (reason claim.Reason) {
+	e.removals.read(func(g *guard.Guard) { reason = reasonForHold(g.PendingAt(guard.Place{Zone: z.id(), Name: name})) })
+	return reason
+}
+
+// mergeHolds joins the sorted holds that share a zone and a cause.
+func (e *Engine) mergeHolds(holds []guard.Hold) (all []Hold) {
+	for i, h := range holds {
+		if i == 0 || holds[i-1].Zone != h.Zone || holds[i-1].Cause != h.Cause {
+			all = append(all, Hold{Provider: h.Provider, Zone: h.Name, Cause: h.Cause, fromFiles: e.config.FromFiles})
+		}
+		last := &all[len(all)-1]
+		last.Names, last.IDs = append(last.Names, h.Names...), append(last.IDs, h.ID)
+	}
+	for _, h := range all {
+		slices.Sort(h.Names)
+	}
+	return all
+}
+
+// Approve lets the removals of some holds through, and takes their disputed names back.
+func (e *Engine) Approve(ids ...string) {
+	e.update(func() {
+		e.removals.change(func(r *removals) {
+			if n := r.guard.Approve(ids, time.Now()); n > 0 {
+				e.config.Log.Info("held changes were approved", "names", n)
+			}
+			r.guard.Discard(ids, func(provider string) bool { return !e.started() || e.providers[provider] != nil })
+		})
+	})
+}
+
+// Notice is news for an administrator that belongs to no object.
+type Notice struct {
+	// Reason is that of a Hold.
+	Reason   claim.Reason
+	Provider string
+	Zone     record.Name
+	Message  string
+	// Over says that the hold has ended.
+	Over bool
+}
+
+type holdNotice struct {
+	reason   claim.Reason
+	provider string
+	zone     record.Name
+}
+
+// announceHolds tells of each zone's first hold, and of the end of its last. It reports whether any hold stands.
+func (e *Engine) announceHolds(g *guard.Guard, announced map[holdNotice]bool) bool {
+	for _, h := range e.mergeHolds(g.Pending()) {
+		if key := (holdNotice{h.Reason(), h.Provider, h.Zone}); !announced[key] {
+			announced[key] = true
+			message := h.Explain(fmt.Sprintf("%d of the names in zone %s", len(h.Names), cmp.Or(h.Zone, ".")))
+			e.config.Log.Warn(message, "provider", h.Provider, "reason", key.reason)
+			e.notices = append(e.notices, Notice{Reason: key.reason, Provider: h.Provider, Zone: h.Zone, Message: message})
+		}
+	}
+	standing := map[holdNotice]bool{}
+	for _, h := range g.Holds() {
+		standing[holdNotice{reasonForHold(h.Cause), h.Provider, h.Name}] = true
+	}
+	for key := range announced {
+		if standing[key] {
+			continue
+		}
+		delete(announced, key)
+		message := fmt.Sprintf("no removal in zone %s is held any more", cmp.Or(key.zone, "."))
+		if key.reason == claim.ReasonDuplicateOwner {
+			message = fmt.Sprintf("no name in zone %s is in dispute any more", cmp.Or(key.zone, "."))
+		}
+		e.config.Log.Info(message, "provider", key.provider, "reason", key.reason)
+		e.notices = append(e.notices, Notice{Reason: key.reason, Provider: key.provider, Zone: key.zone, Message: message, Over: true})
+	}
+	return len(standing) > 0
+}
+
+func (e *Engine) storesHolds() bool { return e.config.Holds != nil && !e.config.DryRun }
+
+func needsPerson(err error) bool { return err != nil && fault.Of(err, "").Kind == fault.Person }
+
+// storeHolds reads the stored holds, and then keeps them current until the term ends.
+func (e *Engine) storeHolds(term context.Context) {
+	if e.config.Holds == nil || e.await(term, func() bool { return e.Identity().Name != "" }) != nil {
+		return
+	}
+	if e.config.LoadHoldsLate {
+		select {
+		case <-term.Done():
+			return
+		case <-e.removals.toStore:
+		}
+	}
+	stored, ok := e.loadHolds(term)
+	for failures := 0; ok; {
+		var retry <-chan time.Time
+		var holds []guard.Hold
+		var version int
+		e.removals.read(func(g *guard.Guard) { holds, version = g.Holds(), g.Version() })
+		if e.storesHolds() && !slices.EqualFunc(stored, holds, guard.Hold.Equal) {
+			if err := e.config.Holds.Save(term, e.Identity().Name, stored, holds); err == nil {
+				stored, failures = holds, 0
+			} else if failures++; term.Err() == nil {
+				if retry = time.After(time.Until(fault.Next(err, failures, time.Now()))); failures == 1 {
+					e.config.Log.Warn("cannot store the holds, so a restart forgets them and `signpost approve` cannot see them; --approve-deletions still works", "error", err)
+				}
+			}
+		}
+		e.removals.change(func(r *removals) { r.unsaved = r.unsaved && r.guard.Version() != version })
+		e.progress.notify()
+		changed := e.removals.toStore
+		if retry != nil && !e.config.Once {
+			changed = nil
+		}
+		select {
+		case <-term.Done():
+			return
+		case <-changed:
+		case <-retry:
+		}
+	}
+}
+
+// loadHolds insists on an answer: to grant a removal that an earlier leader held would delete it without approval.
+func (e *Engine) loadHolds(term context.Context) (stored []guard.Hold, ok bool) {
+	for failures := 1; ; failures++ {
+		stored, err := e.config.Holds.Load(term, e.Identity().Name)
+		if err == nil || needsPerson(err) {
+			e.restoreHolds(stored)
+			return stored, true
+		}
+		if failures == 2 {
+			e.config.Log.Warn("cannot read the stored holds; no record is removed until that works", "error", err)
+		}
+		if !wait.Sleep(term, time.Until(fault.Next(err, failures, time.Now()))) {
+			return nil, false
+		}
+	}
+}
+
+func (e *Engine) restoreHolds(stored []guard.Hold) {
+	e.update(func() {
+		e.removals.change(func(r *removals) {
+			e.replanPlaces(r.guard.Restore(stored))
+			for z := range r.decided {
+				r.guard.CloseZone(z)
+			}
+			r.unloaded, r.loading = false, false
+		})
+	})
+}
+
+// followApprovals passes approvals on to the guard. It asks for them when the holds change, and then for as long as a removal waits for one.
+func (e *Engine) followApprovals(ctx context.Context) {
+	for warned := false; e.storesHolds(); {
+		if len(e.Holds()) == 0 {
+			select {
+			case <-ctx.Done():
+				return
+			case <-e.removals.toApprove:
+			}
+		}
+		pause := approvalInterval
+		if err := e.readApprovals(ctx); needsPerson(err) {
+			if pause = time.Minute; !warned {
+				warned = true
+				e.config.Log.Warn("cannot look for `signpost approve`; to release what is held, restart once with --approve-deletions or SIGNPOST_APPROVE_DELETIONS=true", "error", err)
+			}
+		}
+		if !wait.Sleep(ctx, pause) {
+			return
+		}
+	}
+}
+
+func (e *Engine) readApprovals(ctx context.Context) error {
+	e.mu.RLock()
+	standby := e.term == nil
+	e.mu.RUnlock()
+	if standby && len(e.Holds()) > 0 {
+		// A standby holds names in the zones that it serves itself. Approvals name the leader's holds for them.
+		stored, err := e.config.Holds.Load(ctx, e.Identity().Name)
+		if err != nil {
+			return err
+		}
+		e.removals.change(func(r *removals) { r.guard.ShareIDs(stored) })
+	}
+	ids, err := e.config.Holds.Approved(ctx, e.Identity().Name)
+	if len(ids) > 0 {
+		e.Approve(ids...)
+	}
+	return err
+}
