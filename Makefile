@@ -13,7 +13,7 @@ TAGS := bench,differential,live,planted
 GENERATED := deploy/crds docs/reference internal/api
 
 CLUSTER := kube-apiserver etcd kubectl
-SERVERS := $(CLUSTER) kube-controller-manager helm traefik pebble step-ca vault named dig pdns_server sqlite3 knotd miniupnpd ip nft unshare nsenter chromium jq openssl
+SERVERS := $(CLUSTER) kube-controller-manager helm traefik pebble step-ca vault moto_server named dig pdns_server sqlite3 knotd miniupnpd ip nft unshare nsenter chromium jq openssl
 
 .PHONY: help build setup test race demo generate lint verify fuzz soak bench image dist
 

@@ -18,6 +18,7 @@ source_of() {
     step-ca) echo go github.com/smallstep/certificates/cmd/step-ca ;;
     kube-apiserver | kube-controller-manager) echo conda kubernetes-server=$kubernetes ;;
     kubectl) echo conda kubernetes-client=$kubernetes ;;
+    moto_server) echo conda moto ;;
     helm) echo conda kubernetes-helm ;;
     etcd | traefik | vault) echo conda "$1" ;;
     named) echo apt bind9 ;;

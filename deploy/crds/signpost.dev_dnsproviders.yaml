@@ -631,6 +631,13 @@ spec:
                 description: Webhook is a server that speaks external-dns's webhook
                   provider protocol.
                 properties:
+                  extraTypes:
+                    description: ExtraTypes are record types beyond A, AAAA, CNAME,
+                      TXT, SRV and NS that the sidecar lists, such as MX.
+                    items:
+                      type: string
+                    maxItems: 20
+                    type: array
                   noTXT:
                     description: |-
                       NoTXT says that the backend cannot hold TXT records, and so no ownership

@@ -35,7 +35,9 @@ type ExternalDNSFlags interface {
 // ExternalDNSInput is what external-dns's general flags and variables say about its provider.
 type ExternalDNSInput struct {
 	// Provider is the value of --provider.
-	Provider                  string
+	Provider string
+	// Types are the managed record types.
+	Types                     []record.Type
 	ZoneIDs                   []string
 	CAFile, CertFile, KeyFile string
 	Getenv                    func(string) string

@@ -17,7 +17,7 @@ import (
 
 func route53Row() Descriptor {
 	return Descriptor{
-		Name: "route53", For: "Amazon Route 53", TestedAgainst: "A stand-in written from the API's documentation",
+		Name: "route53", For: "Amazon Route 53", TestedAgainst: "moto, and a stand-in written from the API's documentation",
 		Caps: route53.Caps, build: buildRoute53, flags: route53Flags,
 		externalDNS: &externalDNS{names: []string{"aws"}, zoneIDs: true, flags: route53ExternalDNS},
 		solver:      &solver{"route53", func(s *certmanager.DNS01) bool { return s.Route53 != nil }, route53Solver},

@@ -1,8 +1,6 @@
 package dnsprovider
 
-import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // Cloudflare takes an API token, or a global API key with its e-mail address.
 //
@@ -158,6 +156,10 @@ type Webhook struct {
 	// marks. Names are then written only with --adopt-from=unowned, and never deleted.
 	// +optional
 	NoTXT bool `json:"noTXT,omitempty"`
+	// ExtraTypes are record types beyond A, AAAA, CNAME, TXT, SRV and NS that the sidecar lists, such as MX.
+	// +kubebuilder:validation:MaxItems=20
+	// +optional
+	ExtraTypes []string `json:"extraTypes,omitempty"`
 	// Timeout bounds each request; 15s unless set, and a minute at most.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=20

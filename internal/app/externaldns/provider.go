@@ -51,7 +51,7 @@ func (a *account) parseProvider(s string) (string, error) {
 // finishProvider describes the chosen provider, with the defaults that it has in external-dns.
 func (s *Settings) finishProvider(getenv func(string) string) (err error) {
 	a := &s.account
-	a.ZoneIDs, a.Getenv = s.zoneIDs, getenv
+	a.ZoneIDs, a.Types, a.Getenv = s.zoneIDs, s.plan.Types, getenv
 	s.backend = descriptor.Config{Name: descriptor.DefaultName, KeepZone: s.keepsZone}
 	if a.ExternalDNSBehaviour, err = a.kinds.Read(&s.backend, a.ExternalDNSInput); err != nil {
 		return err

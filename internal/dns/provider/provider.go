@@ -6,6 +6,7 @@ package provider
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/signpost-dev/signpost/internal/base/fault"
@@ -46,6 +47,9 @@ type Info struct {
 	// Listed says that the zone is the one name Name, which the administrator
 	// listed: it is written without a mark, and gets no ACME challenge.
 	Listed bool
+	// Inactive, if set, says why the service does not answer for the zone. It is still
+	// written, but hides no parent zone and gets no ACME challenge.
+	Inactive string
 	// Server is the HOST:PORT of a DNS server that answers for the zone, if the provider knows one.
 	Server string
 	Caps
@@ -89,6 +93,9 @@ type Caps struct {
 	// joining what the writer has not seen. Otherwise the writer reads a name
 	// again just before it writes there.
 	Conditional bool
+	// BothFamilies says that a write sets a host's A and AAAA at once, and may delete
+	// the one that it leaves out. It therefore waits for the first lookup of each.
+	BothFamilies bool
 	// Local zones are served by this process, so standbys fill them too.
 	Local bool
 
@@ -107,6 +114,14 @@ type Caps struct {
 
 // ErrStale means that the zone differs from a change's Old side.
 var ErrStale = errors.New("the zone changed since it was read")
+
+// NotStored is the error for a write that the backend accepted, and whose reply shows
+// something else than was sent. It counts as ErrStale, so the zone is read again.
+func NotStored(format string, args ...any) error { return notStored{fmt.Errorf(format, args...)} }
+
+type notStored struct{ error }
+
+func (notStored) Is(target error) bool { return target == ErrStale }
 
 // Reasons for providers' errors.
 const (

@@ -127,7 +127,10 @@ func (s *Server) authorize(h http.Header, c call) *Failure {
 		failure := refuse(6003, "Invalid request headers")
 		failure.Chain = []Failure{{Code: 6111, Message: "Invalid format for Authorization header"}}
 		return failure
+	case s.faults.LockOutAfter > 0 && s.failedLogins >= s.faults.LockOutAfter:
+		return &Failure{Status: http.StatusTooManyRequests, Code: 10502, Message: "Too many authentication failures. Please try again later."}
 	case s.faults.Revoked:
+		s.failedLogins++
 		return &Failure{Status: http.StatusForbidden, Code: 9109, Message: "Invalid access token " + token + key}
 	case bearer && token != s.Token, !bearer && (key != s.Key || h.Get("X-Auth-Email") != s.Email):
 		return &Failure{Status: http.StatusUnauthorized, Code: 10000, Message: "Authentication error"}
@@ -143,7 +146,7 @@ func (s *Server) answer(c call) (result, *Failure) {
 	switch {
 	case c.Kind == Write:
 		c.zone.history.Replaced(slices.Clone(c.zone.records), s.lag)
-		applied, failure := c.zone.apply(c.batch)
+		applied, failure := c.zone.apply(c.batch, s.faults.Alters)
 		return result{Result: applied}, failure
 	case c.Kind == Zones && c.zone != nil:
 		return result{Result: c.zone.wire()}, nil
@@ -165,7 +168,7 @@ func (z *zone) wire() any {
 	if plan == Roomy {
 		plan = Free
 	}
-	return map[string]any{"id": z.id, "name": z.name, "status": "active", "type": "full", "plan": map[string]any{"legacy_id": plan}}
+	return map[string]any{"id": z.id, "name": z.name, "status": z.status, "type": z.setup, "plan": map[string]any{"legacy_id": plan}}
 }
 
 type pageRules struct {

@@ -88,8 +88,10 @@ func (b batch) subjects(z *zone) (deletes, patches, posts []Record) {
 
 var noRecord = &Failure{Status: http.StatusNotFound, Code: 81044, Message: "Record does not exist."}
 
+var readOnly = refuse(1043, "Unable to edit this record because this has been configured as read only.")
+
 // apply runs deletes, patches and posts in that order, all or none, and reports only the first error.
-func (z *zone) apply(b batch) (map[string][]any, *Failure) {
+func (z *zone) apply(b batch, alter func(*Record)) (map[string][]any, *Failure) {
 	if limit := plans[z.plan].batch; len(b.Deletes)+len(b.Patches)+len(b.Posts) > limit {
 		return nil, refuse(1004, "A batch may have at most %d operations.", limit)
 	}
@@ -101,6 +103,9 @@ func (z *zone) apply(b batch) (map[string][]any, *Failure) {
 		if failure != nil {
 			return failure
 		}
+		if alter != nil {
+			alter(&r)
+		}
 		if failure = draft.store(r); failure == nil {
 			done[list] = append(done[list], draft.records[len(draft.records)-1].wire())
 		}
@@ -111,12 +116,21 @@ func (z *zone) apply(b batch) (map[string][]any, *Failure) {
 		if !ok {
 			return nil, noRecord
 		}
+		if r.ReadOnly {
+			return nil, readOnly
+		}
 		done["deletes"] = append(done["deletes"], r.wire())
 	}
 	for _, p := range b.Patches {
 		r, ok := draft.take(p.ID)
 		if !ok {
 			return nil, noRecord
+		}
+		if r.ReadOnly {
+			return nil, readOnly
+		}
+		if p.Name == nil || p.Type == nil {
+			return nil, refuse(9000, "name and type are required fields.")
 		}
 		if failure := write("patches", p, r); failure != nil {
 			return nil, failure

@@ -48,22 +48,25 @@ type Server struct {
 	// Token, or Key with Email, is accepted.
 	Token, Key, Email string
 
-	mu        sync.Mutex // guards the rest and the zones
-	zones     []*zone
-	requests  []Request
-	faults    Faults
-	lag       nameserver.Lag
-	window    quota
-	blocked   time.Time
-	throttle  time.Duration
-	unchanged chan struct{} // closed when faults are replaced
+	mu       sync.Mutex // guards the rest and the zones
+	zones    []*zone
+	requests []Request
+	faults   Faults
+	lag      nameserver.Lag
+	window   quota
+	// failedLogins counts refused credentials since the faults were replaced.
+	failedLogins int
+	blocked      time.Time
+	throttle     time.Duration
+	unchanged    chan struct{} // closed when faults are replaced
 }
 
 type zone struct {
-	id, name string
-	plan     Plan
-	records  []Record
-	history  nameserver.History[[]Record]
+	id, name      string
+	plan          Plan
+	status, setup string
+	records       []Record
+	history       nameserver.History[[]Record]
 }
 
 // Start starts a server with empty zones, which stops when t ends.
@@ -71,7 +74,7 @@ func Start(t lab.T, zones ...string) *Server {
 	t.Helper()
 	s := &Server{Token: "cfut_" + rand.Text(), Key: newID(), Email: "admin@example.com", unchanged: make(chan struct{})}
 	for _, name := range zones {
-		s.zones = append(s.zones, &zone{id: newID(), name: name, plan: Free})
+		s.zones = append(s.zones, &zone{id: newID(), name: name, plan: Free, status: "active", setup: "full"})
 	}
 	api := httptest.NewServer(http.StripPrefix("/client/v4", http.HandlerFunc(s.serve)))
 	t.Cleanup(func() {
@@ -99,9 +102,11 @@ func (s *Server) zone(name string) *zone {
 }
 
 // holder is the longest zone that holds name, or nil.
-func (s *Server) holder(name string) (found *zone) {
+func (s *Server) holder(name string) *zone { return s.longest(name, func(*zone) bool { return true }) }
+
+func (s *Server) longest(name string, counts func(*zone) bool) (found *zone) {
 	for _, z := range s.zones {
-		if within(name, z.name) && (found == nil || len(z.name) > len(found.name)) {
+		if within(name, z.name) && counts(z) && (found == nil || len(z.name) > len(found.name)) {
 			found = z
 		}
 	}
@@ -116,6 +121,14 @@ func (s *Server) SetPlan(zone string, plan Plan) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.zone(zone).plan = plan
+}
+
+// SetStatus changes a zone's status, such as "pending", and its type of setup, such as "partial".
+// The name servers answer only for zones that are active and "full".
+func (s *Server) SetStatus(zone, status, setup string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.zone(zone).status, s.zone(zone).setup = status, setup
 }
 
 // Records returns a zone's records, sorted by name, type and content.

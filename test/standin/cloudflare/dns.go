@@ -41,7 +41,7 @@ func (s *Server) serveDNS(t lab.T, delay *time.Duration) (address string) {
 func (s *Server) resolve(reply *dns.Msg, q dns.Question, delay time.Duration) {
 	for range 8 {
 		name := strings.ToLower(strings.TrimSuffix(q.Name, "."))
-		z := s.holder(name)
+		z := s.longest(name, func(z *zone) bool { return z.status == "active" && z.setup == "full" })
 		if z == nil {
 			if len(reply.Answer) == 0 {
 				reply.Rcode = dns.RcodeRefused

@@ -13,6 +13,10 @@ import (
 type Faults struct {
 	// Revoked refuses every credential, and repeats it in the message as a careless server might.
 	Revoked bool
+	// LockOutAfter, if not 0, is how many refused credentials make it refuse all with code 10502.
+	LockOutAfter int
+	// Alters changes a record that the API was sent before it is stored.
+	Alters func(*Record)
 	// NoZoneList refuses a list of zones that names none; NoZoneRead refuses everything about zones but their records.
 	NoZoneList, NoZoneRead bool
 	// Hang leaves requests unanswered until the faults are replaced. It then handles those whose client still waits.
@@ -32,7 +36,7 @@ type Faults struct {
 func (s *Server) SetFaults(f Faults) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.faults = f
+	s.faults, s.failedLogins = f, 0
 	close(s.unchanged)
 	s.unchanged = make(chan struct{})
 }

@@ -20,6 +20,8 @@ type Record struct {
 	Proxied                 bool
 	Comment                 string
 	Tags                    []string
+	// ReadOnly records belong to another product, such as a Worker.
+	ReadOnly bool
 
 	// rr is what the name server answers, but for its name and TTL.
 	rr dns.RR
@@ -188,7 +190,7 @@ func (z *zone) conflict(r Record) *Failure {
 func (r Record) wire() any {
 	out := map[string]any{
 		"id": r.ID, "name": r.Name, "type": r.Type, "content": r.Content, "ttl": r.TTL, "proxied": r.Proxied, "proxiable": r.proxiable(),
-		"comment": nil, "tags": append([]string{}, r.Tags...), "settings": struct{}{}, "meta": struct{}{},
+		"comment": nil, "tags": append([]string{}, r.Tags...), "settings": struct{}{}, "meta": map[string]bool{"read_only": r.ReadOnly},
 	}
 	if r.Comment != "" {
 		out["comment"] = r.Comment

@@ -15,6 +15,9 @@ import (
 	"github.com/signpost-dev/signpost/test/lab"
 )
 
+// NoContent is for Force: the reply is HTTP 204.
+const NoContent = "204"
+
 // Server is one account.
 type Server struct {
 	URL, Username, Password string
@@ -34,6 +37,10 @@ func Start(t lab.T, hosts ...string) *Server {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /nic/update", func(w http.ResponseWriter, r *http.Request) {
 		reply := s.update(r)
+		if reply == NoContent {
+			w.WriteHeader(http.StatusNoContent)
+			return
+		}
 		if reply == "badauth" {
 			w.WriteHeader(http.StatusUnauthorized)
 		}
@@ -50,6 +57,9 @@ func (s *Server) update(r *http.Request) string {
 	defer s.mu.Unlock()
 	s.requests = append(s.requests, r.URL.Query())
 	host, myip := r.FormValue("hostname"), r.FormValue("myip")
+	if r.Form.Has("myipv4") || r.FormValue("myipv6") == "preserve" {
+		myip = s.asDeSEC(host, r.Form)
+	}
 	user, password, _ := r.BasicAuth()
 	switch held, known := s.hosts[host]; {
 	case s.forced != "":
@@ -65,6 +75,22 @@ func (s *Server) update(r *http.Request) string {
 	}
 	s.hosts[host] = myip
 	return "good " + myip
+}
+
+// asDeSEC is what a host holds after an update in deSEC's dialect: each family comes from the
+// first of its parameters that has a value for it, and one without a value is deleted.
+func (s *Server) asDeSEC(host string, query url.Values) string {
+	var kept []string
+	for i, parameters := range [][]string{{"myip", "myipv4"}, {"myipv6", "myip"}} {
+		var offered []string
+		for _, parameter := range parameters {
+			offered = append(offered, strings.Split(strings.Replace(query.Get(parameter), "preserve", s.hosts[host], 1), ",")...)
+		}
+		if at := slices.IndexFunc(offered, func(a string) bool { return a != "" && strings.Contains(a, ":") == (i == 1) }); at >= 0 {
+			kept = append(kept, offered[at])
+		}
+	}
+	return strings.Join(kept, ",")
 }
 
 func addresses(list string) bool {

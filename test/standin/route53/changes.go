@@ -140,6 +140,8 @@ func (z *Zone) checkSet(s Set) *failure {
 		return invalidBatch("RRSet with DNS name %s is not permitted in zone %s", s.Name, z.Name)
 	case s.Type == "CNAME" && s.Name == z.Name:
 		return invalidBatch("RRSet of type CNAME with DNS name %s is not permitted at apex in zone %s", s.Name, z.Name)
+	case alias && z.Private && s.AliasTarget.Zone == "Z2FDTNDATAQYW2":
+		return invalidBatch("Tried to create an alias that targets %s, but a private hosted zone cannot point at a CloudFront distribution", s.AliasTarget.DNSName)
 	case s.Type == "NS" && (policy != "" || strings.HasPrefix(s.Name, `\052`)):
 		return invalidBatch("An NS set may have neither a routing policy nor a wildcard name")
 	case alias == (s.TTL != nil) || alias == (len(s.Records) > 0):

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/signpost-dev/signpost/test/lab"
 )
@@ -40,6 +41,12 @@ type Property struct {
 type Habits struct {
 	// Include and Exclude are its domain filter.
 	Include, Exclude []string
+	// Pattern is its filter as a regular expression.
+	Pattern string
+	// Hides stores such an endpoint and never lists it.
+	Hides func(Endpoint) bool
+	// Unlocked reads all records, edits them and writes them all back, so that of two overlapping batches one is lost.
+	Unlocked bool
 	// Refuses fails the batch at such an endpoint, with HTTP 500 and no reason.
 	Refuses func(Endpoint) bool
 	// Ignores reports success for such an endpoint, and stores nothing.
@@ -64,11 +71,12 @@ func IsWildcard(e Endpoint) bool { return strings.HasPrefix(e.Name, "*") }
 type Server struct {
 	URL string
 
-	mu     sync.Mutex
-	habits Habits
-	held   []Endpoint
-	made   int
-	posts  int
+	mu       sync.Mutex
+	habits   Habits
+	held     []Endpoint
+	made     int
+	posts    int
+	listings int
 }
 
 // Start serves until t ends.
@@ -104,6 +112,13 @@ func (s *Server) Posts() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.posts
+}
+
+// Listings counts the listings so far.
+func (s *Server) Listings() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.listings
 }
 
 // Find returns the endpoint with that name and type, or the zero one.
@@ -154,13 +169,17 @@ func (s *Server) handle(answer func(*json.Decoder) (reply any, status int)) http
 }
 
 func (s *Server) negotiate(*json.Decoder) (any, int) {
-	return map[string][]string{"include": s.habits.Include, "exclude": s.habits.Exclude}, http.StatusOK
+	return map[string]any{"include": s.habits.Include, "exclude": s.habits.Exclude, "regexInclude": s.habits.Pattern}, http.StatusOK
 }
 
 func (s *Server) list(*json.Decoder) (any, int) {
 	// An empty backend answers null, as a nil slice in a Go sidecar does.
 	var listed []Endpoint
+	s.listings++
 	for _, e := range s.held {
+		if s.habits.Hides != nil && s.habits.Hides(e) {
+			continue
+		}
 		if !s.habits.Singly {
 			listed = append(listed, e)
 			continue
@@ -192,6 +211,13 @@ func (s *Server) apply(body *json.Decoder) (any, int) {
 	var batch struct{ Create, UpdateOld, UpdateNew, Delete []Endpoint }
 	if body.Decode(&batch) != nil || len(batch.UpdateOld) != len(batch.UpdateNew) {
 		return nil, http.StatusBadRequest
+	}
+	if s.habits.Unlocked {
+		read := slices.Clone(s.held)
+		s.mu.Unlock()
+		time.Sleep(20 * time.Millisecond) // the round trip to its backend
+		s.mu.Lock()
+		s.held = read
 	}
 	// An update is a deletion and then a creation, so a failure can fall between them.
 	for _, e := range slices.Concat(batch.Delete, batch.UpdateOld) {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -32,8 +33,11 @@ const (
 // The API's error codes, by what we do about them. Its messages are not stable.
 var (
 	throttledCodes = []int{971, 10429}
-	deniedCodes    = []int{6003, 6111, 9103, 9106, 9109, 10000}
-	noZoneCodes    = []int{1001, 7000, 7003}
+	deniedCodes    = append([]int{9109, 10000}, badCredentialCodes...)
+	// These are about the credential itself, and not about its rights in one zone.
+	badCredentialCodes = []int{6003, 6111, 9103, 9106}
+	lockedOutCodes     = []int{10502}
+	noZoneCodes        = []int{1001, 7000, 7003}
 	// A record is gone or already there.
 	staleCodes = []int{81044, 81057, 81058}
 	remedies   = map[int]string{
@@ -53,6 +57,9 @@ type client struct {
 	email string
 	// resume is when the next call may be made. The limit is the account's, so one zone's refusal stops all.
 	resume atomic.Pointer[time.Time]
+	// badCredential holds back all calls, and deniedRequests (of *httpapi.Denials) one kind of request each.
+	badCredential  httpapi.Denials
+	deniedRequests sync.Map
 }
 
 // Close drops idle connections.
@@ -81,6 +88,14 @@ func (c *client) call(ctx context.Context, method, path string, query url.Values
 	if at := c.resume.Load(); at != nil && time.Now().Before(*at) {
 		return paging{}, throttled(*at)
 	}
+	stored, _ := c.deniedRequests.LoadOrStore(method+" "+path+" "+query.Get("name"), new(httpapi.Denials))
+	denials := stored.(*httpapi.Denials)
+	if err := denials.Check(); err != nil {
+		return paging{}, err
+	}
+	if err := c.badCredential.Check(); err != nil {
+		return paging{}, err
+	}
 	u := c.base.JoinPath(path)
 	u.RawQuery = query.Encode()
 	reply, err := c.do(ctx, method, u, body)
@@ -92,8 +107,21 @@ func (c *client) call(ctx context.Context, method, path string, query url.Values
 	}
 	var e envelope
 	if json.Unmarshal(reply.Body, &e) != nil || !e.Success || reply.Status/100 != 2 {
-		return paging{}, c.failure(method, reply, flatten(e.Errors))
+		errs := flatten(e.Errors)
+		err := c.failure(method, reply, errs)
+		switch {
+		case hasCode(errs, lockedOutCodes):
+			c.badCredential.Denied(err, httpapi.LongestDeniedWait)
+		case !provider.IsDenied(err):
+		case rejectsCredential(path, reply.Status, errs):
+			c.badCredential.Denied(err, 0)
+		default:
+			denials.Denied(err, 0)
+		}
+		return paging{}, err
 	}
+	c.badCredential.Accepted()
+	denials.Accepted()
 	if string(e.Result) == "null" || json.Unmarshal(e.Result, result) != nil {
 		return paging{}, errors.New("the reply of Cloudflare reports success but has no result of the expected form")
 	}
@@ -144,12 +172,22 @@ func flatten(errs []apiError) (all []apiError) {
 	return all
 }
 
+func hasCode(errs []apiError, codes []int) bool {
+	return slices.ContainsFunc(errs, func(e apiError) bool { return slices.Contains(codes, e.Code) })
+}
+
+// rejectsCredential tells a credential that is wrong from one that lacks a right.
+// Code 9109 stands for both, but is about a right only where a zone is described.
+func rejectsCredential(path string, status int, errs []apiError) bool {
+	return status == http.StatusUnauthorized || hasCode(errs, badCredentialCodes) || hasCode(errs, []int{9109}) && strings.Contains(path, "/dns_records")
+}
+
 // failure classifies a reply that is no success.
 func (c *client) failure(method string, reply httpapi.Reply, errs []apiError) error {
-	has := func(codes []int) bool {
-		return slices.ContainsFunc(errs, func(e apiError) bool { return slices.Contains(codes, e.Code) })
-	}
+	has := func(codes []int) bool { return hasCode(errs, codes) }
 	switch {
+	case has(lockedOutCodes):
+		return fault.NeedsPerson(provider.ReasonAccessDenied, "Cloudflare has locked this host out for some minutes: %s; %s", c.describe(errs), c.credentialAdvice())
 	case reply.Status == http.StatusTooManyRequests || has(throttledCodes):
 		until := time.Now().Add(reply.RetryAfter(throttlePause))
 		c.resume.Store(&until)

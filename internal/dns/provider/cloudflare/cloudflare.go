@@ -106,6 +106,17 @@ type apiZone struct {
 
 func (z apiZone) id() string { return z.ID }
 
+// inactive says why Cloudflare does not answer for the zone, or is "".
+func (z apiZone) inactive() string {
+	switch {
+	case z.Type == "partial":
+		return "Cloudflare has the zone in a partial setup, so other name servers answer for it"
+	case z.Status == "" || z.Status == "active": // a token for records alone does not see the status
+		return ""
+	}
+	return fmt.Sprintf("Cloudflare lists the zone as %s; delegate it to the name servers that Cloudflare gives for it", z.Status)
+}
+
 func (z apiZone) caps() provider.Caps {
 	caps := Caps()
 	switch z.Plan.LegacyID {
@@ -136,7 +147,7 @@ func (p *Provider) Zones(ctx context.Context) ([]provider.Zone, error) {
 	var zones []provider.Zone
 	for _, z := range found {
 		if z.Type != "secondary" && (z.Status == "active" || !active[z.Name]) {
-			zones = append(zones, &zone{p.client, provider.Info{Name: record.ShownName(z.Name), ID: z.ID, Caps: z.caps()}})
+			zones = append(zones, &zone{p.client, provider.Info{Name: record.ShownName(z.Name), ID: z.ID, Inactive: z.inactive(), Caps: z.caps()}})
 		}
 	}
 	return zones, nil

@@ -14,6 +14,9 @@ import (
 // autoTTL is the TTL that means "automatic".
 const autoTTL = 1
 
+// readOnly is the handle of a record that another Cloudflare product manages. It is no id, so it cannot be used to change the record.
+const readOnly = "read-only"
+
 // apiRecord is one value as the API returns it.
 type apiRecord struct {
 	ID, Name, Content, Comment string
@@ -22,6 +25,9 @@ type apiRecord struct {
 	Proxied                    bool
 	Priority                   uint16
 	Tags                       []string
+	Meta                       struct {
+		ReadOnly bool `json:"read_only"`
+	}
 	// Data has other fields for each type, so it is decoded only for those that we know.
 	Data json.RawMessage
 }
@@ -58,6 +64,9 @@ func (r apiRecord) set() record.Set {
 	set := record.Set{
 		Name: record.ShownName(r.Name), Key: record.Key{Type: r.Type}, TTL: r.TTL, Proxied: r.Proxied,
 		Records: []record.Record{{Value: record.StoredValue(r.Type, r.text()), Comment: r.Comment, Handle: r.ID}},
+	}
+	if r.Meta.ReadOnly {
+		set.Records[0].Handle = readOnly
 	}
 	if len(r.Tags) > 0 {
 		set.Tags = slices.Sorted(slices.Values(r.Tags))

@@ -65,6 +65,9 @@ func (z *zone) Apply(ctx context.Context, changes []record.Change) error {
 	var b batch
 	for _, c := range changes {
 		b.add(c)
+		if b.touchesReadOnly {
+			return provider.Refused("the %s record at %s conflicts: it is read-only, since a Worker, Email Routing or another Cloudflare product manages it; remove it there, or use another name", c.Old.Type, c.Old.Name)
+		}
 	}
 	if b.size() > 0 {
 		if err := z.send(ctx, &b); err != nil {
@@ -82,7 +85,7 @@ func (z *zone) send(ctx context.Context, b *batch) error {
 	if err != nil {
 		return err
 	}
-	var result struct{ Posts []apiRecord }
+	var result struct{ Patches, Posts []apiRecord }
 	if _, err := z.api.call(ctx, http.MethodPost, recordsPath(z.info.ID)+"/batch", nil, body, &result); err != nil {
 		return err
 	}
@@ -95,6 +98,26 @@ func (z *zone) send(ctx context.Context, b *batch) error {
 			return fault.NeedsPerson(provider.ReasonAccessDenied, "Cloudflare stored %s as %s; the zone id is not that of %s", asked, made.Name, z.info.Name)
 		}
 		b.posted[i].Handle = made.ID
+		if err := b.Posts[i].check(made, b.posted[i].Value); err != nil {
+			return err
+		}
+	}
+	for _, stored := range result.Patches {
+		if i := slices.IndexFunc(b.Patches, func(f fields) bool { return f.ID == stored.ID }); i >= 0 {
+			if err := b.Patches[i].check(stored, b.patched[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// check compares a record in a reply with the operation that made it.
+func (f fields) check(stored apiRecord, value record.Value) error {
+	set := stored.set()
+	proxyStated := f.Proxied != nil || f.ID == ""
+	if set.Records[0].Value != value || f.TTL != 0 && f.TTL != set.TTL || proxyStated && orZero(f.Proxied) != set.Proxied {
+		return provider.NotStored("Cloudflare stored %s, which is not what was sent", set)
 	}
 	return nil
 }
@@ -107,6 +130,9 @@ type batch struct {
 	// posted has the record for each post, and handles the id of each record that is there already.
 	posted  []*record.Record
 	handles map[*record.Record]string
+	// patched has the value that each patch leaves.
+	patched         []record.Value
+	touchesReadOnly bool
 }
 
 func (b *batch) size() int { return len(b.Deletes) + len(b.Patches) + len(b.Posts) }
@@ -139,6 +165,7 @@ func (b *batch) add(c record.Change) {
 	}
 	for _, r := range spare {
 		b.Deletes = append(b.Deletes, fields{ID: r.Handle})
+		b.touchesReadOnly = b.touchesReadOnly || r.Handle == readOnly
 	}
 }
 
@@ -176,8 +203,10 @@ func (b *batch) patch(c record.Change, old record.Record, r *record.Record) {
 		f.Tags = new(append([]string{}, c.New.Tags...))
 	}
 	if f != (fields{}) {
-		f.ID = old.Handle
-		b.Patches = append(b.Patches, f)
+		// The API's schema requires the name and type, although its guide leaves them out.
+		f.ID, f.Name, f.Type = old.Handle, c.New.Name, c.New.Type
+		b.Patches, b.patched = append(b.Patches, f), append(b.patched, r.Value)
+		b.touchesReadOnly = b.touchesReadOnly || old.Handle == readOnly
 	}
 	if b.handles == nil {
 		b.handles = map[*record.Record]string{}

@@ -5,6 +5,7 @@
 package dyndns2
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -83,13 +84,14 @@ func New(c Config) (*Provider, error) {
 // Caps is what a host can hold.
 func Caps() provider.Caps {
 	return provider.Caps{
-		Types:       []record.Type{record.A, record.AAAA},
-		Marks:       provider.MarksNowhere,
-		NoWildcards: true,
-		NoTTL:       true,
-		Atomic:      true,
-		Rate:        1,
-		Burst:       20,
+		Types:        []record.Type{record.A, record.AAAA},
+		Marks:        provider.MarksNowhere,
+		NoWildcards:  true,
+		NoTTL:        true,
+		Atomic:       true,
+		BothFamilies: true,
+		Rate:         1,
+		Burst:        20,
 	}
 }
 
@@ -195,10 +197,25 @@ func (h *host) send(ctx context.Context, want addresses) error {
 	return stop.err
 }
 
+// preserve tells deSEC to keep a family's address, which it deletes if the update leaves it out.
+const preserve = "preserve"
+
+// speaksDeSEC knows deSEC by its host name, and a server that runs its software by the word preserve in the URL.
+func (p *Provider) speaksDeSEC() bool {
+	query := p.url.Query()
+	return record.StoredName(p.url.Hostname()).In("dedyn.io") || query.Get("myipv4") == preserve || query.Get("myipv6") == preserve
+}
+
 func (p *Provider) updateURL(name record.Name, want addresses) *url.URL {
 	u := *p.url
 	query := u.Query()
 	query.Set("hostname", string(name))
+	if p.speaksDeSEC() {
+		query.Del("myip")
+		query.Set("myipv4", cmp.Or(string(want.v4), preserve))
+		query.Set("myipv6", cmp.Or(string(want.v6), preserve))
+		want = addresses{}
+	}
 	if p.config.IPv6Parameter != "" && want.v6 != "" {
 		query.Set(p.config.IPv6Parameter, string(want.v6))
 		want.v6 = ""

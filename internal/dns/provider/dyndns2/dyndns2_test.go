@@ -2,6 +2,7 @@ package dyndns2
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -79,6 +80,40 @@ func TestIPv6MayHaveItsOwnParameter(t *testing.T) {
 	}
 }
 
+func TestDeSECIsToldToKeepTheFamilyThatIsNotSent(t *testing.T) {
+	s := standin.Start(t, home)
+	connect := func(url string) *Provider {
+		p, err := New(Config{URL: url, Username: s.Username, Password: secret.New(s.Password), Hostnames: []record.Name{home}})
+		lab.Must(t, err)
+		return p
+	}
+	if got := connect("https://update.dedyn.io").updateURL(home, addresses{v4: "203.0.113.7"}).Query(); got.Get("myipv6") != "preserve" {
+		t.Errorf("deSEC would be sent %v", got)
+	}
+	z := connect(s.URL + "?myipv6=preserve").hosts[0]
+	for _, step := range [][2]string{
+		{"203.0.113.7 2001:db8::1", "203.0.113.7,2001:db8::1"}, {"203.0.113.8", "203.0.113.8,2001:db8::1"}, {"2001:db8::2", "203.0.113.8,2001:db8::2"},
+	} {
+		if lab.Must(t, point(t, z, strings.Fields(step[0])...)); s.Address(home) != step[1] {
+			t.Errorf("after %s the host has %s", step[0], s.Address(home))
+		}
+	}
+}
+
+func TestAReplyIsASuccessOnlyIfItShowsNoOtherAddress(t *testing.T) {
+	for reply, success := range map[string]bool{
+		"successfully_changed 203.0.113.7": true, "no_change 203.0.113.7": true, standin.NoContent: true, "good": true,
+		"good 203.0.113.7,2001:DB8:0::1": true, "nochg 2001:db8::1": true,
+		"good 198.51.100.1": false, "nochg 203.0.113.7, 2001:db8::2": false,
+	} {
+		s, z, _ := start(t, "")
+		s.Force(reply)
+		if err := point(t, z, "203.0.113.7", "2001:db8::1"); (err == nil) != success {
+			t.Errorf("%s: got %v", reply, err)
+		}
+	}
+}
+
 func TestRepliesThatDemandAStopAreObeyed(t *testing.T) {
 	for reply, want := range map[string]struct {
 		kind         fault.Kind
@@ -137,8 +172,8 @@ func FuzzOnlyAClearYesIsASuccess(f *testing.F) {
 			return
 		}
 		text := strings.TrimSpace(strings.ToLower(string(body)))
-		yes := strings.HasPrefix(text, "good") || strings.HasPrefix(text, "nochg") || strings.HasPrefix(text, "ok")
-		if status != http.StatusOK || !yes {
+		yes := slices.ContainsFunc([]string{"good", "nochg", "ok", "successfully_changed", "no_change"}, func(word string) bool { return strings.HasPrefix(text, word) })
+		if status != http.StatusNoContent && (status != http.StatusOK || !yes) {
 			t.Fatalf("HTTP %d with %q passed for a success", status, body)
 		}
 	})

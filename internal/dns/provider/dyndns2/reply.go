@@ -2,12 +2,16 @@ package dyndns2
 
 import (
 	"net/http"
+	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/base/flagtype"
 	"github.com/signpost-dev/signpost/internal/dns/provider"
 	"github.com/signpost-dev/signpost/internal/dns/provider/httpapi"
+	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
 const (
@@ -21,6 +25,8 @@ const (
 
 // ReasonServiceUnavailable means that a dynamic DNS service reports a fault of its own; signpost tries again after the pause that it demands.
 const ReasonServiceUnavailable = "ServiceUnavailable"
+
+var successReplies = []string{"good", "nochg", "ok", "successfully_changed", "no_change"}
 
 // Replies after which the protocol forbids another try.
 var (
@@ -80,8 +86,32 @@ func (p *Provider) judge(r httpapi.Reply, want addresses) (stop halt, wholeAccou
 		return pause(outagePause, ReasonServiceUnavailable, p.Describe(r)), true
 	case r.Status == http.StatusTooManyRequests:
 		return pause(r.RetryAfter(unclearPause), provider.ReasonRateLimited, p.Describe(r)), true
-	case r.Status == http.StatusOK && (code == "good" || code == "nochg" || code == "ok"):
-		return halt{}, false
+	case r.Status != http.StatusNoContent && (r.Status != http.StatusOK || !slices.Contains(successReplies, code)):
+		return pause(unclearPause, ReasonServiceUnavailable, p.Describe(r)), false
+	case showsOther(words[1:], want):
+		sent := strings.Trim(string(want.v4+" "+want.v6), " ")
+		return pause(unclearPause, provider.ReasonRecordRefused, p.Describe(r)+", although "+sent+" was sent; check which parameters the service reads"), false
 	}
-	return pause(unclearPause, ReasonServiceUnavailable, p.Describe(r)), false
+	return halt{}, false
+}
+
+// showsOther reports whether a reply gives another address than was sent in its
+// family, or gives addresses and none that was sent.
+func showsOther(words []string, sent addresses) bool {
+	var some, ours bool
+	for _, word := range flagtype.Split(strings.Join(words, " ")) {
+		addr, err := netip.ParseAddr(word)
+		if err != nil {
+			continue
+		}
+		shown, want := record.Address(addr), sent.v6
+		if shown.Type == record.A {
+			want = sent.v4
+		}
+		if want != "" && want != shown.Value {
+			return true
+		}
+		some, ours = true, ours || want != ""
+	}
+	return some && !ours
 }

@@ -105,6 +105,43 @@ func TestDisabledRecordsAreHiddenAndKept(t *testing.T) {
 	wantRecords(t, s.Records(t, zone), name+". 60 A #192.0.2.9")
 }
 
+func TestARecordThatWasDisabledSinceTheLastFullReadIsKept(t *testing.T) {
+	s, z, zone := newZone(t)
+	name := "www." + zone
+	read(t, z, name, record.TXT)
+	s.Set(t, zone, name, "TXT", 60, `#"theirs"`)
+	_, err := z.(provider.Looker).Lookup(t.Context(), record.Name(name))
+	lab.Must(t, err)
+	lab.Must(t, z.Apply(t.Context(), []record.Change{create(name, record.TXT, "ours")}))
+	wantRecords(t, s.Records(t, zone), name+`. 60 TXT "ours"`, name+`. 60 TXT #"theirs"`)
+}
+
+func TestEachWriteRaisesTheSerialOfAPrimaryZone(t *testing.T) {
+	for _, rule := range []string{"", "INCREASE"} {
+		s, z, zone := newZone(t)
+		lab.Must(t, s.Call(http.MethodPut, "/"+zone+".", map[string]any{"kind": "Master", "soa_edit_api": rule}, nil))
+		read(t, z, zone, record.A)
+		for _, label := range []string{"a.", "b."} {
+			before := s.Serial(t, zone)
+			lab.Must(t, z.Apply(t.Context(), []record.Change{create(label+zone, record.A, "192.0.2.1")}))
+			if after := s.Serial(t, zone); after != before+1 {
+				t.Errorf("with SOA-EDIT-API %q the serial went from %d to %d", rule, before, after)
+			}
+		}
+	}
+}
+
+func TestNoAddressIsAddedBesideALUARecordThatGivesAddresses(t *testing.T) {
+	s, z, zone := newZone(t)
+	s.Set(t, zone, "www."+zone, "LUA", 60, `A "pickrandom({'192.0.2.8','192.0.2.9'})"`)
+	s.Set(t, zone, "text."+zone, "LUA", 60, `TXT "latlon()"`)
+	read(t, z, zone, record.A)
+	if err := z.Apply(t.Context(), []record.Change{create("www."+zone, record.AAAA, "2001:db8::1")}); !provider.IsRefused(err) || !strings.Contains(err.Error(), "LUA") {
+		t.Errorf("got %v", err)
+	}
+	lab.Must(t, z.Apply(t.Context(), []record.Change{create("www."+zone, record.TXT, "x"), create("text."+zone, record.A, "192.0.2.1")}))
+}
+
 func TestACNAMEAtTheApexIsAnAlias(t *testing.T) {
 	s, z, zone := newZone(t)
 	wish := record.Wish{Name: record.Name(zone), Key: record.Key{Type: record.CNAME}, Values: []record.Value{"lb.example.net"}}

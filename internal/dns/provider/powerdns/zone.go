@@ -3,9 +3,11 @@ package powerdns
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/signpost-dev/signpost/internal/dns/provider"
@@ -41,45 +43,98 @@ type zone struct {
 	name record.Name
 	id   string
 	url  *url.URL
-	// disabled holds the records that the last Read left out. A write replaces
-	// a whole set, so it must send them along.
+	// hidden is what the last listing of the whole zone showed beside the sets that Read returns.
+	hidden
+	// lookedUp says that a name has been read since then, so hidden may be out of date.
+	lookedUp bool
+}
+
+type hidden struct {
+	// disabled records must be sent along, since a write replaces a whole set.
 	disabled map[place][]entry
+	// scripted has the names where a LUA record gives addresses.
+	scripted map[record.Name]bool
+	// keepsSerial says that the zone has secondaries, and that the server does not raise its serial on a write.
+	keepsSerial bool
+}
+
+// listing is a zone as the API returns it.
+type listing struct {
+	Kind       string
+	SerialRule string `json:"soa_edit_api"`
+	RRSets     []rrset
+}
+
+func (l listing) hidden() hidden {
+	h := hidden{
+		disabled: map[place][]entry{}, scripted: map[record.Name]bool{},
+		keepsSerial: (l.Kind == "Master" || l.Kind == "Primary") && l.SerialRule == "",
+	}
+	for _, rs := range l.RRSets {
+		for _, e := range rs.Records {
+			answers, _, _ := strings.Cut(e.Content, " ")
+			if e.Disabled {
+				at := place{record.StoredName(rs.Name), rs.Type}
+				h.disabled[at] = append(h.disabled[at], e)
+			} else if rs.Type == "LUA" && record.Type(strings.ToUpper(answers)).Directs() {
+				h.scripted[record.StoredName(rs.Name)] = true
+			}
+		}
+	}
+	return h
 }
 
 func (z *zone) Info() provider.Info { return provider.Info{Name: z.name, ID: z.id, Caps: Caps()} }
 
 func (z *zone) Read(ctx context.Context) ([]record.Set, error) {
-	listed, err := z.list(ctx, nil)
+	listed, err := z.listAll(ctx)
 	if err != nil {
 		return nil, err
-	}
-	z.disabled = map[place][]entry{}
-	for _, rs := range listed {
-		for _, e := range rs.Records {
-			if at := (place{record.StoredName(rs.Name), rs.Type}); e.Disabled {
-				z.disabled[at] = append(z.disabled[at], e)
-			}
-		}
 	}
 	return decode(listed), nil
 }
 
-// Lookup leaves z.disabled alone: servers before 5.0 omit disabled records from a narrowed listing.
-func (z *zone) Lookup(ctx context.Context, name record.Name) ([]record.Set, error) {
-	listed, err := z.list(ctx, url.Values{"rrset_name": {name.FQDN()}})
-	// Servers before 4.6 ignore the filter.
-	return slices.DeleteFunc(decode(listed), func(s record.Set) bool { return s.Name != name }), err
+func (z *zone) listAll(ctx context.Context) ([]rrset, error) {
+	l, err := z.list(ctx, nil)
+	if err == nil {
+		z.hidden, z.lookedUp = l.hidden(), false
+	}
+	return l.RRSets, err
 }
 
-func (z *zone) list(ctx context.Context, query url.Values) ([]rrset, error) {
-	var reply struct{ RRSets []rrset }
-	if err := z.api.get(ctx, z.url, query, &reply); err != nil {
-		return nil, err
+func (z *zone) Lookup(ctx context.Context, name record.Name) ([]record.Set, error) {
+	z.lookedUp = true
+	l, err := z.list(ctx, url.Values{"rrset_name": {name.FQDN()}})
+	// Servers before 4.6 ignore the filter.
+	return slices.DeleteFunc(decode(l.RRSets), func(s record.Set) bool { return s.Name != name }), err
+}
+
+func (z *zone) list(ctx context.Context, query url.Values) (l listing, err error) {
+	if err = z.api.get(ctx, z.url, query, &l); err == nil && l.RRSets == nil {
+		err = errors.New("the reply of PowerDNS has no list of record sets")
 	}
-	if reply.RRSets == nil {
-		return nil, errors.New("the reply of PowerDNS has no list of record sets")
+	return l, err
+}
+
+// nextSOA is the zone's SOA record with its serial raised by one.
+func (z *zone) nextSOA(ctx context.Context) (rrset, error) {
+	l, err := z.list(ctx, url.Values{"rrset_name": {z.name.FQDN()}})
+	if err != nil {
+		return rrset{}, err
 	}
-	return reply.RRSets, nil
+	for _, rs := range l.RRSets {
+		if rs.Type != "SOA" || len(rs.Records) != 1 {
+			continue
+		}
+		const serialField, fieldCount = 2, 7
+		if fields := strings.Fields(rs.Records[0].Content); len(fields) == fieldCount {
+			serial, err := strconv.ParseUint(fields[serialField], 10, 32)
+			fields[serialField] = fmt.Sprint(max(uint32(serial)+1, 1))
+			rs.ChangeType, rs.Records[0].Content = "REPLACE", strings.Join(fields, " ")
+			return rs, err
+		}
+	}
+	return rrset{}, errors.New("the zone has no valid SOA record, whose serial would tell its secondaries of a change")
 }
 
 func decode(listed []rrset) []record.Set {
@@ -132,14 +187,30 @@ func placeOf(s *record.Set) place {
 }
 
 func (z *zone) Apply(ctx context.Context, changes []record.Change) error {
+	// Servers before 5.0 show disabled records only in a listing of the whole zone.
+	if z.lookedUp {
+		if _, err := z.listAll(ctx); err != nil {
+			return err
+		}
+	}
 	var sets []rrset
 	for _, c := range changes {
+		if c.Old == nil && c.New.Type.Directs() && z.scripted[c.New.Name] {
+			return provider.Refused("a LUA record that signpost did not make gives the addresses of %s; delete it, or use another name", c.New.Name)
+		}
 		if c.Old != nil && (c.New == nil || placeOf(c.Old) != placeOf(c.New)) {
 			sets = append(sets, z.replace(c.Old, nil))
 		}
 		if c.New != nil {
 			sets = append(sets, z.replace(c.New, c.New.Records))
 		}
+	}
+	if z.keepsSerial {
+		soa, err := z.nextSOA(ctx)
+		if err != nil {
+			return err
+		}
+		sets = append(sets, soa)
 	}
 	return z.api.patch(ctx, z.url, sets)
 }

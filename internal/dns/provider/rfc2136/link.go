@@ -132,6 +132,7 @@ func (l *link) exchange(ctx context.Context, packet []byte, id uint16, mac strin
 	if _, err := conn.Write(packet); err != nil {
 		return 0, fmt.Errorf("cannot send to %s: %w", l, err)
 	}
+	signatures := verifier{key: l.key, mac: mac}
 	for done := false; !done; {
 		reply, raw, err := readMessage(conn)
 		if err != nil {
@@ -143,15 +144,17 @@ func (l *link) exchange(ctx context.Context, packet []byte, id uint16, mac strin
 		}
 		// Refusals of a key are unsigned by nature, and nothing is built on a refusal.
 		if l.key != nil && (reply.Rcode == dns.RcodeSuccess || reply.IsTsig() != nil && reply.Rcode == dns.RcodeNameError) {
-			if err := dns.TsigVerifyWithProvider(raw, l.key, mac, replies > 1); err != nil {
+			if err := signatures.check(reply, raw); err != nil {
 				return replies, fmt.Errorf("the answer of %s is not signed with our key: %w", l, err)
 			}
-			mac = reply.IsTsig().MAC
 		}
 		if done, err = take(reply); err != nil {
 			return replies, err
 		}
 		_ = conn.SetDeadline(time.Now().Add(messageTimeout))
+	}
+	if signatures.unsigned > 0 {
+		return replies, fmt.Errorf("the last message from %s is not signed", l)
 	}
 	return replies, nil
 }

@@ -35,6 +35,7 @@ func (z *zone) Read(ctx context.Context) ([]record.Set, error) {
 		z.types[set.Name] |= bitOf(set.Type)
 	}
 	z.serial, z.readAt = t.serial, time.Now()
+	z.transfers++
 	return sets, nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"hash"
+	"slices"
 	"strings"
 
 	"github.com/miekg/dns"
@@ -85,4 +86,35 @@ func (k *key) Verify(msg []byte, t *dns.TSIG) error {
 		return dns.ErrSig
 	}
 	return nil
+}
+
+// maxUnsigned is how many messages in a row of one transfer may be unsigned (RFC 8945, 5.3.1).
+const maxUnsigned = 99
+
+// verifier checks the messages of one reply. Each signature also covers the one before it and the unsigned messages since.
+type verifier struct {
+	*key
+	// mac is the last signature, in hexadecimal; at first the request's.
+	mac     string
+	started bool
+	// uncovered holds the messages since then, and unsigned counts them.
+	uncovered []byte
+	unsigned  int
+}
+
+func (v *verifier) check(m *dns.Msg, raw []byte) error {
+	if m.IsTsig() == nil && v.started && v.unsigned < maxUnsigned {
+		v.uncovered, v.unsigned = append(v.uncovered, raw...), v.unsigned+1
+		return nil
+	}
+	if err := dns.TsigVerifyWithProvider(raw, v, v.mac, v.started); err != nil {
+		return err
+	}
+	*v = verifier{key: v.key, mac: m.IsTsig().MAC, started: true}
+	return nil
+}
+
+// Verify implements dns.TsigProvider. The library's msg starts with the last signature and its length.
+func (v *verifier) Verify(msg []byte, t *dns.TSIG) error {
+	return v.key.Verify(slices.Insert(msg, 2+len(v.mac)/2, v.uncovered...), t)
 }

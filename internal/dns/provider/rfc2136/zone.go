@@ -34,6 +34,9 @@ type zone struct {
 	serial uint32
 	// readAt is zero when the zone must be read again whatever its serial.
 	readAt time.Time
+	// transfers counts the transfers, and failedAt has their count when a change first failed its prerequisites.
+	transfers int
+	failedAt  map[string]int
 }
 
 // Caps is what a zone can hold unless Config.MinTTL is set.
@@ -95,8 +98,15 @@ func (z *zone) Apply(ctx context.Context, changes []record.Change) error {
 			return err
 		}
 	}
-	if err := z.send(ctx, u.msg); err != nil {
+	if err := z.send(ctx, u.msg); errors.Is(err, provider.ErrStale) {
+		return z.staleOrHidden(ctx, changes)
+	} else if err != nil {
 		return err
+	}
+	if len(z.failedAt) > 0 {
+		for _, c := range changes {
+			delete(z.failedAt, c.String())
+		}
 	}
 	if len(u.msg.Ns) > 0 {
 		z.serial++
@@ -110,6 +120,30 @@ func (z *zone) Apply(ctx context.Context, changes []record.Change) error {
 		}
 	}
 	return nil
+}
+
+// staleOrHidden explains failed prerequisites. If the same changes failed before the
+// last transfer, and the serial has not moved since, another transfer will not help.
+func (z *zone) staleOrHidden(ctx context.Context, changes []record.Change) error {
+	const maxRemembered = 10_000
+	if z.failedAt == nil || len(z.failedAt) > maxRemembered {
+		z.failedAt = map[string]int{}
+	}
+	repeated := true
+	for _, c := range changes {
+		at, known := z.failedAt[c.String()]
+		if !known {
+			z.failedAt[c.String()] = z.transfers
+		}
+		repeated = repeated && known && at < z.transfers
+	}
+	if !repeated {
+		return provider.ErrStale
+	}
+	if serial, err := z.askSerial(ctx); err != nil || serial != z.serial {
+		return provider.ErrStale
+	}
+	return provider.Refused("%s has a record at this name that its zone transfers leave out, such as a disabled one; delete or enable it there", z.link)
 }
 
 // Edit implements provider.Editor.

@@ -67,6 +67,9 @@ func (z *zone) wantsAlias(w record.Wish) bool {
 	case w.Name == z.name:
 		// The apex can hold no CNAME, so an alias is the only way.
 		return true
+	case z.private && serviceZone(target) == cloudFrontZone:
+		// A private zone can hold no alias to a distribution.
+		return false
 	}
 	return !z.config.PreferCNAME && serviceZone(target) != ""
 }
@@ -101,6 +104,8 @@ func (z *zone) aliasTypes(ctx context.Context, w record.Wish) ([]record.Type, er
 	switch {
 	case w.Type != record.CNAME:
 		return []record.Type{w.Type}, nil
+	case isEndpointZone(w.Extra.Alias.Zone):
+		return []record.Type{record.A}, nil
 	case w.Extra.Alias.Zone != z.id:
 		return both, nil
 	}

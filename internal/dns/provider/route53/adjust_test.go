@@ -24,6 +24,7 @@ func routed(r record.Routing) record.Wish {
 func TestWishesAreStoredAndReadBackAlike(t *testing.T) {
 	t.Parallel()
 	const alb, nlb = "k8s-1.eu-west-1.elb.amazonaws.com", "k8s-2.elb.us-east-2.amazonaws.com"
+	const api, vpce = "d-1.execute-api.eu-west-1.amazonaws.com", "vpce-1.vpce-svc-2.us-east-1.vpce.amazonaws.com"
 	aliases := func(name, rest string) []string {
 		return []string{name + ". A alias " + rest, name + ". AAAA alias " + rest}
 	}
@@ -40,6 +41,8 @@ func TestWishesAreStoredAndReadBackAlike(t *testing.T) {
 	}{
 		"application balancer": {wish: plain("www.example.com", alb), want: aliases("www.example.com", "Z32O12XQLNTSW2 "+alb+".")},
 		"network balancer":     {wish: plain("*.example.com", nlb), want: aliases("*.example.com", "ZLMOA37VPKANP "+nlb+".")},
+		"API gateway":          {wish: plain("example.com", api), want: []string{"example.com. A alias ZLY8HYME6SFDD " + api + "."}},
+		"VPC endpoint":         {wish: plain("www.example.com", vpce), want: []string{"www.example.com. A alias Z7HUB22UULQXV " + vpce + "."}},
 		"other host":           {wish: plain("www.example.com", "lb.example.net"), want: []string{"www.example.com. 60 CNAME lb.example.net."}},
 		"prefer CNAME":         {config: route53.Config{PreferCNAME: true}, wish: plain("www.example.com", alb), want: []string{"www.example.com. 60 CNAME " + alb + "."}},
 		"apex":                 {config: route53.Config{PreferCNAME: true}, wish: plain("example.com", "d1.cloudfront.net"), want: aliases("example.com", "Z2FDTNDATAQYW2 d1.cloudfront.net.")},
@@ -82,5 +85,18 @@ func TestWishesAreStoredAndReadBackAlike(t *testing.T) {
 				t.Errorf("the zone holds %q, want %q", got, c.want)
 			}
 		})
+	}
+}
+
+func TestADistributionStaysACNAMEInAPrivateZone(t *testing.T) {
+	t.Parallel()
+	s := standin.Start(t)
+	s.AddZone(standin.Zone{Name: "example.com", Private: true})
+	zones, err := zonesOf(t, withKey(s, s.Key, route53.Config{}))
+	lab.Must(t, err)
+	adjusted, err := zones[0].(provider.Adjuster).Adjust(t.Context(), []record.Wish{wish("www.example.com", "d1.cloudfront.net", "", record.Extra{})})
+	lab.Must(t, err)
+	if w := adjusted[0].Wishes; len(w) != 1 || w[0].Type != record.CNAME {
+		t.Fatalf("got %+v", adjusted[0])
 	}
 }

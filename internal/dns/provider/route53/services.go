@@ -54,7 +54,50 @@ var balancerZones = map[string]struct{ application, network string }{
 	"us-west-2":      {"Z1H1FL5HABSF5", "Z18D5FSROUN65G"},
 }
 
-// serviceZone is the hosted zone of a load balancer, distribution or accelerator, or "".
+// endpointZones is by region, for API Gateway and for VPC endpoints. Aliases to them are of type A only.
+var endpointZones = map[string]struct{ gateway, vpc string }{
+	"af-south-1":     {"Z2DHW2332DAMTN", "Z09302161J80N9A7UTP7U"},
+	"ap-east-1":      {"Z3FD1VL90ND7K5", "Z2LIHJ7PKBEMWN"},
+	"ap-east-2":      {"Z02909591O7FG9Q56HWB1", "Z09379811HWP0POAUWVN3"},
+	"ap-northeast-1": {"Z1YSHQZHG15GKL", "Z2E726K9Y6RL4W"},
+	"ap-northeast-2": {"Z20JF4UZKIW1U8", "Z27UANNT0PRK1T"},
+	"ap-northeast-3": {"", "Z376B5OMM2JZL2"},
+	"ap-south-1":     {"Z3VO1THU9YC4UR", "Z2KVTB3ZLFM7JR"},
+	"ap-south-2":     {"", "Z0952991RWSF5AHIQDIY"},
+	"ap-southeast-1": {"ZL327KTPIQFUL", "Z18LLCSTV4NVNL"},
+	"ap-southeast-2": {"Z2RPCDW04V8134", "ZDK2GCRPAFKGO"},
+	"ap-southeast-3": {"", "Z03881013RZ9BYYZO8N5W"},
+	"ap-southeast-4": {"", "Z07508191CO1RNBX3X3AU"},
+	"ca-central-1":   {"Z19DQILCV0OWEC", "ZRCXCF510Y6P9"},
+	"eu-central-1":   {"Z1U9ULNL0V5AJ3", "Z273ZU8SZ5RJPC"},
+	"eu-central-2":   {"", "Z045369019J4FUQ4S272E"},
+	"eu-north-1":     {"Z3UWIKFBOOGXPP", "Z3OWWK6JFDEDGC"},
+	"eu-south-1":     {"Z3BT4WSQ9TDYZV", "Z2A5FDNRLY7KZG"},
+	"eu-south-2":     {"Z02499852UI5HEQ5JVWX3", "Z014396544HENR57XQCJ"},
+	"eu-west-1":      {"ZLY8HYME6SFDD", "Z38GZ743OKFT7T"},
+	"eu-west-2":      {"ZJ5UAJN8Y3Z2Q", "Z7K1066E3PUKB"},
+	"eu-west-3":      {"Z3KY65QIEKYHQQ", "Z1DWHTMFP0WECP"},
+	"me-central-1":   {"Z08780021BKYYY8U0YHTV", "Z07122992YCEUCB9A9570"},
+	"me-south-1":     {"Z20ZBPC0SS8806", "Z3B95P3VBGEQGY"},
+	"sa-east-1":      {"ZCMLWB8V5SYIT", "Z2LXUWEVLCVZIB"},
+	"us-east-1":      {"Z1UJRXOUMOOFQ8", "Z7HUB22UULQXV"},
+	"us-east-2":      {"ZOJJZC49E0EPZ", "ZC8PG0KIFKBRI"},
+	"us-gov-east-1":  {"Z3SE9ATJYCRCZJ", "Z2MU5TEIGO9WXB"},
+	"us-gov-west-1":  {"Z1K6XKP9SAGWDV", "Z12529ZODG2B6H"},
+	"us-west-1":      {"Z2MUQ32089INYE", "Z12I86A8N7VCZO"},
+	"us-west-2":      {"Z2OJLYMUO9EFXC", "Z1YSA3EXCYUU9Z"},
+}
+
+func isEndpointZone(id string) bool {
+	for _, zones := range endpointZones {
+		if id == zones.gateway || id == zones.vpc {
+			return true
+		}
+	}
+	return false
+}
+
+// serviceZone is the hosted zone of a host of AWS's own that an alias can point at, or "".
 func serviceZone(host record.Name) string {
 	switch {
 	case host.Below("cloudfront.net"):
@@ -72,6 +115,10 @@ func serviceZone(host record.Name) string {
 		return balancerZones[first].application
 	case first == "elb":
 		return balancerZones[second].network
+	case first == "execute-api":
+		return endpointZones[second].gateway
+	case second == "vpce":
+		return endpointZones[first].vpc
 	}
 	return ""
 }

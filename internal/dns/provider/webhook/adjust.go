@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/signpost-dev/signpost/internal/dns/provider"
 	"github.com/signpost-dev/signpost/internal/dns/record"
@@ -20,6 +22,10 @@ func (z *zone) Adjust(ctx context.Context, wishes []record.Wish) ([]provider.Adj
 	seen := map[record.Name]int{}
 	for i, w := range wishes {
 		if !z.filter.allows(w.Name) {
+			continue
+		}
+		if !z.lists(w.Type) {
+			adjusted[i].Err = fmt.Errorf("many sidecars store %s records and never list them; if this one lists them, add %[1]s to webhook.extraTypes (or --webhook-extra-type)", w.Type)
 			continue
 		}
 		if seen[w.Name] == len(rounds) {
@@ -40,6 +46,12 @@ func (z *zone) Adjust(ctx context.Context, wishes []record.Wish) ([]provider.Adj
 		return adjusted, nil
 	}
 	return adjusted, z.adjustSingly(ctx, wishes, failed, adjusted)
+}
+
+// lists reports whether the sidecar can be relied on to list a type. One that is never listed could never be deleted.
+func (z *zone) lists(t record.Type) bool {
+	return slices.Contains(CommonTypes(), t) || slices.Contains(z.hook.config.ExtraTypes, t) ||
+		slices.ContainsFunc(z.seen.endpoints, func(e endpoint) bool { return strings.EqualFold(e.Type, string(t)) })
 }
 
 // adjustSingly finds the wishes that make the sidecar fail. An outage looks the
@@ -75,11 +87,16 @@ func (z *zone) adjust(ctx context.Context, wishes []record.Wish, round []int, ad
 	byName := map[record.Name][]record.Set{}
 	for _, e := range answer {
 		if set := e.set(); len(set.Records) > 0 {
+			if e.TTL == 0 {
+				z.withoutTTL[e.place()] = true
+			} else {
+				delete(z.withoutTTL, e.place())
+			}
 			byName[set.Name] = append(byName[set.Name], set)
 		}
 	}
 	for _, i := range round {
-		adjusted[i] = reshape(wishes[i], record.Collect(byName[wishes[i].Name]))
+		adjusted[i] = z.reshape(wishes[i], record.Collect(byName[wishes[i].Name]))
 	}
 	return nil
 }
@@ -87,14 +104,14 @@ func (z *zone) adjust(ctx context.Context, wishes []record.Wish, round []int, ad
 func endpointOfWish(w record.Wish) endpoint {
 	set := record.NewSet(w.Name, w.Type, w.TTL.Or(defaultTTL), w.Values...)
 	set.ID, set.Extra = w.ID, w.Extra
-	e := endpointOf(&set)
+	e := endpointOf(&set, false)
 	if alias := w.Extra.OrZero().Alias.On; alias.Set {
 		e.Properties = append(e.Properties, property{"alias", strconv.FormatBool(alias.Value)})
 	}
 	return e
 }
 
-func reshape(w record.Wish, sets []record.Set) provider.Adjusted {
+func (z *zone) reshape(w record.Wish, sets []record.Set) provider.Adjusted {
 	if len(sets) == 0 {
 		return provider.Adjusted{Err: errors.New("the webhook drops it, so its backend cannot hold such a record; the sidecar's log may say why")}
 	}
@@ -102,8 +119,9 @@ func reshape(w record.Wish, sets []record.Set) provider.Adjusted {
 	for _, s := range sets {
 		shaped := w
 		shaped.Key, shaped.Values, shaped.Extra = s.Key, s.Values(), s.Extra
-		// A wish for TTL 0 stays one, and goes out without a TTL.
-		if s.TTL != cmp.Or(w.TTL.Value, defaultTTL) {
+		if z.withoutTTL[placeOf(&s)] {
+			shaped.TTL, shaped.KeepTTL = record.Opt[uint32]{}, true
+		} else if s.TTL != cmp.Or(w.TTL.Value, defaultTTL) {
 			shaped.TTL = record.Some(s.TTL)
 		}
 		adjusted.Wishes = append(adjusted.Wishes, shaped)

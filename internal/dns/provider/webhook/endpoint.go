@@ -54,7 +54,7 @@ func (e endpoint) set() record.Set {
 	for _, target := range e.Targets {
 		r := record.Record{Value: record.StoredValue(s.Type, target)}
 		// A sidecar may list a mark without quotes, but like external-dns's it must go back in them.
-		if target != spell(s.Type, r.Value) && !mark.Resembles(string(r.Value)) {
+		if (target != spell(s.Type, r.Value) || s.Type == record.TXT) && !mark.Resembles(string(r.Value)) {
 			r.Handle = target
 		}
 		s.Records = append(s.Records, r)
@@ -69,10 +69,14 @@ func (e endpoint) set() record.Set {
 	return s
 }
 
-func endpointOf(s *record.Set) endpoint {
+func endpointOf(s *record.Set, quoteText bool) endpoint {
 	e := endpoint{Name: string(s.Name), Type: string(s.Type), ID: s.ID, TTL: s.TTL}
 	for _, r := range s.Records {
-		e.Targets = append(e.Targets, cmp.Or(r.Handle, spell(s.Type, r.Value)))
+		text := spell(s.Type, r.Value)
+		if quoteText && s.Type == record.TXT {
+			text = r.Value.ZoneFile(record.TXT)
+		}
+		e.Targets = append(e.Targets, cmp.Or(r.Handle, text))
 	}
 	properties := s.Extra.OrZero().Properties
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
@@ -81,10 +85,17 @@ func endpointOf(s *record.Set) endpoint {
 	return e
 }
 
-// spell writes a value as external-dns does: hosts without a final dot, except in SRV and NAPTR.
+// spell writes a value as external-dns does: hosts without a final dot, except in SRV and NAPTR,
+// and text as it is. Marks are quoted, and so is text that would otherwise be read as quoted.
 func spell(t record.Type, v record.Value) string {
-	if t == record.TXT || t == record.SRV || t == record.HTTPS || t == record.SVCB || t == record.NAPTR {
-		return v.ZoneFile(t)
+	switch t {
+	case record.TXT:
+		if v == "" || mark.Resembles(string(v)) || record.StoredValue(t, string(v)) != v {
+			return v.ZoneFile(t)
+		}
+		return string(v)
+	case record.CNAME, record.NS, record.PTR, record.MX:
+		return string(v)
 	}
-	return string(v)
+	return v.ZoneFile(t)
 }

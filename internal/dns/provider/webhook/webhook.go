@@ -41,6 +41,8 @@ type Config struct {
 	Zones []record.Name
 	// NoTXT says that the backend holds no TXT records, and so no marks.
 	NoTXT bool
+	// ExtraTypes are the types beyond CommonTypes that the sidecar lists.
+	ExtraTypes []record.Type
 	// Timeout bounds each request; 15 s if zero.
 	Timeout time.Duration
 }
@@ -50,6 +52,17 @@ type Provider struct {
 	*httpapi.Client
 	config Config
 	url    *url.URL
+
+	listings listings
+	// writing is held for a write and its check, since some sidecars lose one of two overlapping writes. It guards quoteText.
+	writing turn
+	// quoteText says that the backend has refused plain text and taken it in quotes.
+	quoteText bool
+}
+
+// CommonTypes are those that sidecars can be expected to list.
+func CommonTypes() []record.Type {
+	return []record.Type{record.A, record.AAAA, record.CNAME, record.TXT, record.SRV, record.NS}
 }
 
 // New checks the configuration.
@@ -61,7 +74,7 @@ func New(c Config) (*Provider, error) {
 	if c.Timeout < 0 || c.Timeout > time.Minute {
 		return nil, fmt.Errorf("the webhook's time-out is %s, and must be up to 1m", c.Timeout)
 	}
-	return &Provider{Client: httpapi.New("the webhook", secret.Text{}, nil), config: c, url: u}, nil
+	return &Provider{Client: httpapi.New("the webhook", secret.Text{}, nil), config: c, url: u, listings: listings{turn: make(turn, 1)}, writing: make(turn, 1)}, nil
 }
 
 // Caps is what the protocol can carry; a backend may refuse more.
@@ -101,7 +114,7 @@ func (p *Provider) Zones(ctx context.Context) ([]provider.Zone, error) {
 	}
 	var zones []provider.Zone
 	for _, name := range allowed.zones(p.config.Zones) {
-		zones = append(zones, &zone{hook: p, name: name, filter: allowed, rewritten: map[place]rewrite{}})
+		zones = append(zones, &zone{hook: p, name: name, filter: allowed, rewritten: map[place]rewrite{}, withoutTTL: map[place]bool{}})
 	}
 	return zones, nil
 }

@@ -139,17 +139,14 @@ func TestABackendWithoutTTLsReadsBackWhatWasWritten(t *testing.T) {
 
 func TestTheSidecarShapesWishes(t *testing.T) {
 	_, z := start(t, standin.Habits{Exclude: []string{"corp.example.com"}, Adjusts: func(e standin.Endpoint) []standin.Endpoint {
-		if e.Type == "MX" {
+		if e.Type == "TXT" {
 			return nil
 		}
 		e.TTL, e.Properties = 600, []standin.Property{{Name: "webhook/site", Value: "home"}}
 		return []standin.Endpoint{e}
 	}})
-	wish := func(name record.Name, rrType record.Type, v record.Value) record.Wish {
-		return record.Wish{Name: name, Key: record.Key{Type: rrType}, Values: []record.Value{v}}
-	}
 	adjusted, err := z.(provider.Adjuster).Adjust(t.Context(), []record.Wish{
-		wish("app.example.com", record.MX, "10 mail.example.com"),
+		wish("app.example.com", record.TXT, "text"),
 		wish("app.example.com", record.A, "192.0.2.1"),
 		wish("a.corp.example.com", record.A, "192.0.2.1"),
 	})

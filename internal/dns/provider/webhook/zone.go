@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 
@@ -17,7 +16,11 @@ type zone struct {
 	hook   *Provider
 	name   record.Name
 	filter filter
-	// listed is the last listing. Sidecars want an old set back exactly as they gave it.
+	// seen is the last listing that the zone has looked at.
+	seen listing
+	// withoutTTL has the sets whose TTL the sidecar cleared when it adjusted them.
+	withoutTTL map[place]bool
+	// listed is the zone's sets as last read. Sidecars want an old set back exactly as they gave it.
 	listed map[place]endpoint
 	// rewritten holds the sets whose TTL or properties the backend stored
 	// differently, so that they are not written again on every pass.
@@ -41,28 +44,6 @@ func (z *zone) Read(ctx context.Context) ([]record.Set, error) {
 	return sets, nil
 }
 
-func (z *zone) list(ctx context.Context) error {
-	all, err := z.hook.endpoints(ctx, http.MethodGet, "/records", nil)
-	if err != nil {
-		return err
-	}
-	z.listed = make(map[place]endpoint, len(z.listed))
-	for _, e := range all {
-		at := e.place()
-		if !at.name.In(z.name) || len(e.Targets) == 0 || at.Type == "SOA" {
-			continue
-		}
-		// Some sidecars list each value alone.
-		if first, ok := z.listed[at]; ok {
-			first.Targets = append(first.Targets, e.Targets...)
-			e = first
-		}
-		z.listed[at] = e
-	}
-	maps.DeleteFunc(z.rewritten, func(at place, r rewrite) bool { return !z.listed[at].set().Equal(r.stored) })
-	return nil
-}
-
 // held is the set at a place in the last listing, or nil.
 func (z *zone) held(at place) *record.Set {
 	e, ok := z.listed[at]
@@ -77,7 +58,17 @@ func (z *zone) held(at place) *record.Set {
 }
 
 func (z *zone) Apply(ctx context.Context, changes []record.Change) error {
+	if err := z.checkFilter(changes); err != nil {
+		return err
+	}
+	if err := z.hook.writing.take(ctx); err != nil {
+		return err
+	}
+	defer z.hook.writing.release()
 	refusal, err := z.send(ctx, changes, changes)
+	if err == nil && refusal != "" && !z.hook.quoteText {
+		refusal, err = z.tryQuotes(ctx, changes, refusal)
+	}
 	if late := z.unblocked(changes); err == nil && refusal != "" && len(late) > 0 {
 		refusal, err = z.send(ctx, late, changes)
 	}
@@ -93,6 +84,27 @@ func (z *zone) Apply(ctx context.Context, changes []record.Change) error {
 		}
 	}
 	return provider.Refused("%s%s", refusal, hint(changes))
+}
+
+// checkFilter refuses a set, in practice a mark, that the sidecar's filter leaves out. Some sidecars
+// would store it again at each attempt and never list it, unless they list other such names.
+func (z *zone) checkFilter(changes []record.Change) error {
+	outside := func(e endpoint) bool { return !z.filter.allows(e.place().name) }
+	for _, c := range changes {
+		if c.Old == nil && !z.filter.allows(c.New.Name) && !slices.ContainsFunc(z.seen.endpoints, outside) {
+			return provider.Refused("the ownership mark would stand at %s, which the sidecar's domain filter leaves out; widen that filter, or name a zone that it takes with --zone", c.New.Name)
+		}
+	}
+	return nil
+}
+
+// toSend is a new set on the wire. A mark goes without a TTL, as external-dns sends its own: some backends take none on TXT.
+func (z *zone) toSend(s *record.Set) endpoint {
+	e := endpointOf(s, z.hook.quoteText)
+	if z.withoutTTL[placeOf(s)] || s.Type == record.TXT && !slices.ContainsFunc(s.Records, func(r record.Record) bool { return !mark.Resembles(string(r.Value)) }) {
+		e.TTL = 0
+	}
+	return e
 }
 
 // send posts some of a batch, and checks all of it against a new listing.
@@ -127,11 +139,11 @@ func (z *zone) post(ctx context.Context, changes []record.Change) (refusal strin
 	for _, c := range changes {
 		switch {
 		case c.Old == nil:
-			b.Create = append(b.Create, endpointOf(c.New))
+			b.Create = append(b.Create, z.toSend(c.New))
 		case c.New == nil:
 			b.Delete = append(b.Delete, z.asListed(c.Old))
 		default:
-			before, after := z.asListed(c.Old), endpointOf(c.New)
+			before, after := z.asListed(c.Old), z.toSend(c.New)
 			if before.TTL == 0 && c.Old.TTL == c.New.TTL {
 				after.TTL = 0 // it had none, and was only read as having the default
 			}
@@ -154,11 +166,11 @@ func (z *zone) asListed(old *record.Set) endpoint {
 	if at := placeOf(old); sameSet(z.held(at), old) {
 		e := z.listed[at]
 		if old.Type == record.TXT && slices.ContainsFunc(old.Records, func(r record.Record) bool { return mark.Resembles(string(r.Value)) }) {
-			e.Targets = endpointOf(z.held(at)).Targets
+			e.Targets = endpointOf(z.held(at), false).Targets
 		}
 		return e
 	}
-	return endpointOf(old)
+	return endpointOf(old, z.hook.quoteText)
 }
 
 // verify compares the listing with changes that were accepted, and says what is missing.
