@@ -67,17 +67,52 @@ spec:
             description: Spec names exactly one backend, and what may be published
               there.
             properties:
+              adoptFrom:
+                description: AdoptFrom lists the owners whose names are taken over
+                  here once an object asks for them.
+                items:
+                  description: Adoption names an owner whose names may be taken over,
+                    and how its marks are named.
+                  properties:
+                    owner:
+                      description: Owner is another install's --owner, an external-dns's
+                        --txt-owner-id, or "unowned" for records without a mark.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    txtPrefix:
+                      description: TXTPrefix is that external-dns's --txt-prefix.
+                      maxLength: 253
+                      type: string
+                    txtSuffix:
+                      description: TXTSuffix is that external-dns's --txt-suffix.
+                      maxLength: 253
+                      type: string
+                    txtWildcardReplacement:
+                      description: TXTWildcardReplacement is that external-dns's --txt-wildcard-replacement.
+                      maxLength: 63
+                      type: string
+                  required:
+                  - owner
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set txtPrefix or txtSuffix, not both
+                    rule: '!(has(self.txtPrefix) && has(self.txtSuffix))'
+                maxItems: 20
+                type: array
               allow:
                 description: |-
                   Allow says which namespaces may claim which names; all else is refused.
                   Without it, any namespace may claim any free name.
                 items:
-                  description: AllowRule lets some namespaces claim some names, for
-                    records and for DNS-01.
+                  description: |-
+                    AllowRule lets some namespaces claim some names, for records and for certificates from ACME ClusterIssuers.
+                    A rule for "*" or with a selector opens a pool, where a name belongs whole to the first namespace that holds it.
                   properties:
                     names:
-                      description: Names are exact, or "*.x" for every name below
-                        x at any depth, but not x itself, or "*" for all.
+                      description: |-
+                        Names are exact, or "*.x" for every name below x at any depth, but not x itself, or "*" for all.
+                        A label {namespace} stands for the name of the namespace that claims.
                       items:
                         maxLength: 254
                         minLength: 1
@@ -85,6 +120,52 @@ spec:
                       maxItems: 1000
                       minItems: 1
                       type: array
+                    namespaceSelector:
+                      description: NamespaceSelector chooses namespaces by their labels.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
                     namespaces:
                       description: Namespaces are names of namespaces, or "*" for
                         all.
@@ -95,10 +176,21 @@ spec:
                       maxItems: 1000
                       minItems: 1
                       type: array
+                    types:
+                      description: Types limits the rule to these record types. Without
+                        it, the rule covers every type.
+                      items:
+                        maxLength: 10
+                        type: string
+                      maxItems: 30
+                      minItems: 1
+                      type: array
                   required:
                   - names
-                  - namespaces
                   type: object
+                  x-kubernetes-validations:
+                  - message: set either namespaces or namespaceSelector
+                    rule: has(self.namespaces) != has(self.namespaceSelector)
                 maxItems: 1000
                 minItems: 1
                 type: array
@@ -109,6 +201,15 @@ spec:
                     description: Address is the HOST:PORT to listen on, UDP and TCP;
                       ":5353" unless set.
                     type: string
+                  fallback:
+                    description: Fallback lists resolvers, as ADDRESS or ADDRESS:PORT,
+                      that are asked for the names and types in the zones that nobody
+                      claims.
+                    items:
+                      maxLength: 64
+                      type: string
+                    maxItems: 8
+                    type: array
                   nameServers:
                     description: NameServers are the hosts in each zone's NS set,
                       as the parent zone delegates to them.
@@ -169,6 +270,11 @@ spec:
                   email:
                     description: Email is the address of the key's user.
                     type: string
+                  proxied:
+                    description: |-
+                      Proxied says whether Cloudflare's proxy stands before a name whose object does not say.
+                      Without it, a new record is not proxied and an existing one stays as it is.
+                    type: boolean
                   url:
                     description: URL replaces https://api.cloudflare.com/client/v4.
                     maxLength: 2000
@@ -192,11 +298,15 @@ spec:
               defaultTarget:
                 description: |-
                   DefaultTarget is where a name points here when its object names no target:
-                  at the object's own address (the default), or at the public address.
-                enum:
-                - object
-                - public-ip
+                  "object" for the object's own address (the default), "public-ip", addresses with
+                  commas between them, one host name, or "service:NAMESPACE/NAME" for that Service's address.
+                maxLength: 2000
                 type: string
+                x-kubernetes-validations:
+                - message: must be object, public-ip, addresses, a host name with
+                    a dot, or service:NAMESPACE/NAME
+                  rule: self in ['object', 'public-ip'] || self.startsWith('service:')
+                    && self.contains('/') || !self.startsWith('service:') && self.matches('[.:]')
               dyndns2:
                 description: DynDNS2 is a dynamic DNS service such as No-IP or Dynu.
                 properties:
@@ -255,6 +365,11 @@ spec:
                 - passwordSecretRef
                 - url
                 type: object
+              owner:
+                description: Owner limits the provider to the install with this --owner.
+                  Without it, every install uses the provider.
+                maxLength: 253
+                type: string
               powerdns:
                 description: PowerDNS is a PowerDNS Authoritative Server with its
                   HTTP API on.
@@ -627,6 +742,148 @@ spec:
                   rule: has(self.accessKeyIDSecretRef) == has(self.secretAccessKeySecretRef)
                 - message: externalID needs a role
                   rule: '!has(self.externalID) || has(self.role)'
+              select:
+                description: |-
+                  Select says which objects' names come here: those that match one entry, in all of its parts.
+                  Without it, every object's do. The annotation signpost.dev/provider overrides it.
+                items:
+                  description: Selector chooses objects. An object must match every
+                    part that is set.
+                  properties:
+                    annotationSelector:
+                      description: AnnotationSelector chooses objects by their annotations,
+                        as LabelSelector does by labels.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    gateways:
+                      description: |-
+                        Gateways chooses the routes that are attached to one of these. Each is NAMESPACE/NAME, where either part may be "*".
+                        Only these Gateways' addresses and host names count at this provider.
+                      items:
+                        maxLength: 317
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?|\*)/([a-z0-9]([-.a-z0-9]*[a-z0-9])?|\*)$
+                        type: string
+                      maxItems: 100
+                      minItems: 1
+                      type: array
+                    ingressClasses:
+                      description: IngressClasses chooses the objects with one of
+                        these ingress classes.
+                      items:
+                        maxLength: 253
+                        type: string
+                      maxItems: 100
+                      minItems: 1
+                      type: array
+                    kinds:
+                      description: Kinds are kinds of object, such as Ingress or HTTPRoute.
+                      items:
+                        maxLength: 63
+                        type: string
+                      maxItems: 30
+                      minItems: 1
+                      type: array
+                    labelSelector:
+                      description: LabelSelector chooses objects by their labels.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    namespaces:
+                      description: Namespaces chooses the objects in these namespaces.
+                      items:
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      maxItems: 1000
+                      minItems: 1
+                      type: array
+                  type: object
+                maxItems: 100
+                minItems: 1
+                type: array
               webhook:
                 description: Webhook is a server that speaks external-dns's webhook
                   provider protocol.

@@ -19,6 +19,10 @@ type Cloudflare struct {
 	// ZoneIDs names the zones, for a token that may not list them.
 	// +optional
 	ZoneIDs []string `json:"zoneIDs,omitempty"`
+	// Proxied says whether Cloudflare's proxy stands before a name whose object does not say.
+	// Without it, a new record is not proxied and an existing one stays as it is.
+	// +optional
+	Proxied *bool `json:"proxied,omitempty"`
 	// URL replaces https://api.cloudflare.com/client/v4.
 	// +optional
 	URL URL `json:"url,omitempty"`
@@ -87,6 +91,11 @@ type Builtin struct {
 	// NameServers are the hosts in each zone's NS set, as the parent zone delegates to them.
 	// +optional
 	NameServers []string `json:"nameServers,omitempty"`
+	// Fallback lists resolvers, as ADDRESS or ADDRESS:PORT, that are asked for the names and types in the zones that nobody claims.
+	// +kubebuilder:validation:MaxItems=8
+	// +kubebuilder:validation:items:MaxLength=64
+	// +optional
+	Fallback []string `json:"fallback,omitempty"`
 }
 
 // Route53 uses the AWS credential chain unless it is given an access key.

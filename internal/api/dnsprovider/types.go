@@ -48,10 +48,25 @@ type Spec struct {
 	// +kubebuilder:validation:items:MaxLength=254
 	// +optional
 	Zones []string `json:"zones,omitempty"`
+	// Owner limits the provider to the install with this --owner. Without it, every install uses the provider.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	Owner string `json:"owner,omitempty"`
 	// DefaultTarget is where a name points here when its object names no target:
-	// at the object's own address (the default), or at the public address.
+	// "object" for the object's own address (the default), "public-ip", addresses with
+	// commas between them, one host name, or "service:NAMESPACE/NAME" for that Service's address.
 	// +optional
 	DefaultTarget Target `json:"defaultTarget,omitempty"`
+	// Select says which objects' names come here: those that match one entry, in all of its parts.
+	// Without it, every object's do. The annotation signpost.dev/provider overrides it.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=100
+	// +optional
+	Select []Selector `json:"select,omitempty"`
+	// AdoptFrom lists the owners whose names are taken over here once an object asks for them.
+	// +kubebuilder:validation:MaxItems=20
+	// +optional
+	AdoptFrom []Adoption `json:"adoptFrom,omitempty"`
 	// Private says that the internet does not see this provider, so ACME challenges never go there.
 	// +optional
 	Private bool `json:"private,omitempty"`
@@ -86,29 +101,105 @@ type Spec struct {
 }
 
 // Target is a default target.
-// +kubebuilder:validation:Enum=object;public-ip
+// +kubebuilder:validation:MaxLength=2000
+// +kubebuilder:validation:XValidation:rule="self in ['object', 'public-ip'] || self.startsWith('service:') && self.contains('/') || !self.startsWith('service:') && self.matches('[.:]')",message="must be object, public-ip, addresses, a host name with a dot, or service:NAMESPACE/NAME"
 type Target string
 
-// The default targets.
+// The default targets that are words.
 const (
 	TargetObject   Target = "object"
 	TargetPublicIP Target = "public-ip"
+	// TargetServicePrefix is followed by NAMESPACE/NAME.
+	TargetServicePrefix = "service:"
 )
 
-// AllowRule lets some namespaces claim some names, for records and for DNS-01.
+// Selector chooses objects. An object must match every part that is set.
+type Selector struct {
+	// Gateways chooses the routes that are attached to one of these. Each is NAMESPACE/NAME, where either part may be "*".
+	// Only these Gateways' addresses and host names count at this provider.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MaxLength=317
+	// +kubebuilder:validation:items:Pattern=`^([a-z0-9]([-a-z0-9]*[a-z0-9])?|\*)/([a-z0-9]([-.a-z0-9]*[a-z0-9])?|\*)$`
+	// +optional
+	Gateways []string `json:"gateways,omitempty"`
+	// Kinds are kinds of object, such as Ingress or HTTPRoute.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=30
+	// +kubebuilder:validation:items:MaxLength=63
+	// +optional
+	Kinds []string `json:"kinds,omitempty"`
+	// IngressClasses chooses the objects with one of these ingress classes.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MaxLength=253
+	// +optional
+	IngressClasses []string `json:"ingressClasses,omitempty"`
+	// Namespaces chooses the objects in these namespaces.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=1000
+	// +kubebuilder:validation:items:MaxLength=63
+	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	// +optional
+	Namespaces []string `json:"namespaces,omitempty"`
+	// LabelSelector chooses objects by their labels.
+	// +optional
+	LabelSelector *metav1.LabelSelector `json:"labelSelector,omitempty"`
+	// AnnotationSelector chooses objects by their annotations, as LabelSelector does by labels.
+	// +optional
+	AnnotationSelector *metav1.LabelSelector `json:"annotationSelector,omitempty"`
+}
+
+// Adoption names an owner whose names may be taken over, and how its marks are named.
+//
+// +kubebuilder:validation:XValidation:rule="!(has(self.txtPrefix) && has(self.txtSuffix))",message="set txtPrefix or txtSuffix, not both"
+type Adoption struct {
+	// Owner is another install's --owner, an external-dns's --txt-owner-id, or "unowned" for records without a mark.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Owner string `json:"owner"`
+	// TXTPrefix is that external-dns's --txt-prefix.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	TXTPrefix string `json:"txtPrefix,omitempty"`
+	// TXTSuffix is that external-dns's --txt-suffix.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	TXTSuffix string `json:"txtSuffix,omitempty"`
+	// TXTWildcardReplacement is that external-dns's --txt-wildcard-replacement.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	TXTWildcardReplacement string `json:"txtWildcardReplacement,omitempty"`
+}
+
+// AllowRule lets some namespaces claim some names, for records and for certificates from ACME ClusterIssuers.
+// A rule for "*" or with a selector opens a pool, where a name belongs whole to the first namespace that holds it.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.namespaces) != has(self.namespaceSelector)",message="set either namespaces or namespaceSelector"
 type AllowRule struct {
 	// Namespaces are names of namespaces, or "*" for all.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=1000
 	// +kubebuilder:validation:items:MaxLength=63
 	// +kubebuilder:validation:items:Pattern=`^(\*|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$`
-	Namespaces []string `json:"namespaces"`
+	// +optional
+	Namespaces []string `json:"namespaces,omitempty"`
+	// NamespaceSelector chooses namespaces by their labels.
+	// +optional
+	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 	// Names are exact, or "*.x" for every name below x at any depth, but not x itself, or "*" for all.
+	// A label {namespace} stands for the name of the namespace that claims.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=1000
 	// +kubebuilder:validation:items:MinLength=1
 	// +kubebuilder:validation:items:MaxLength=254
 	Names []string `json:"names"`
+	// Types limits the rule to these record types. Without it, the rule covers every type.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=30
+	// +kubebuilder:validation:items:MaxLength=10
+	// +optional
+	Types []string `json:"types,omitempty"`
 }
 
 // SecretRef names one value in a Secret. Changes to it take effect at once.
