@@ -77,6 +77,15 @@ func keySecretOf(spec certmanager.IssuerSpec) string {
 		return spec.ACME.PrivateKeySecretRef.Name
 	case spec.CA != nil:
 		return spec.CA.SecretName
+	case spec.Vault == nil:
+	case spec.Vault.Auth.TokenSecretRef != nil:
+		return spec.Vault.Auth.TokenSecretRef.Name
+	case spec.Vault.Auth.AppRole != nil:
+		return spec.Vault.Auth.AppRole.SecretRef.Name
+	case spec.Vault.Auth.ClientCertificate != nil:
+		return spec.Vault.Auth.ClientCertificate.SecretName
+	case spec.Vault.Auth.Kubernetes != nil && spec.Vault.Auth.Kubernetes.SecretRef != nil:
+		return spec.Vault.Auth.Kubernetes.SecretRef.Name
 	}
 	return ""
 }

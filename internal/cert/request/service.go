@@ -23,7 +23,7 @@ import (
 // Config is what a Service works with.
 type Config struct {
 	Cluster *work.Cluster
-	// Cache holds the Certificates, the issuers and the Secrets of orders.
+	// Cache holds the Certificates and the Secrets of orders.
 	Cache   client.Reader
 	Needs   *work.Needs
 	Solvers *order.Solvers

@@ -13,7 +13,6 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/base/fault"
-	"github.com/signpost-dev/signpost/internal/cert/issuer"
 	"github.com/signpost-dev/signpost/internal/cert/order"
 	"github.com/signpost-dev/signpost/internal/cert/pki"
 	"github.com/signpost-dev/signpost/internal/cert/signer"
@@ -126,7 +125,7 @@ func (s *Service) sign(ctx context.Context, reader work.Reader, j job, ledger *o
 		Requester: j.requester, IssuerRef: j.issuer, Spec: j.spec, Replaces: j.replaces, Ledger: ledger, Reader: reader,
 		Step: func(string) {}, Warn: func(reason, message string) { s.Cluster.Env.Events.Warn(j.ref, reason, message) },
 	}
-	if spec, err := issuer.SpecOf(ctx, s.Cache, issuer.KeyOf(j.issuer, namespace)); err == nil && spec.SelfSigned != nil {
+	if finder.Traits(ctx, reader, j.issuer, namespace).SelfSigned {
 		key, err := readKey(ctx, reader, namespace, j.keySecret)
 		if err != nil {
 			return blocked(err)
