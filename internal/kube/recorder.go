@@ -22,7 +22,7 @@ const (
 	// maxQueued bounds the waiting one-off events of each type. Standing
 	// warnings are never dropped: each waits at most once.
 	maxQueued = 500
-	// maxRemembered bounds the memory that tells repeats from news.
+	// maxRemembered is how many past events are remembered, so that a repeat of one can be left out.
 	maxRemembered = 4096
 )
 
@@ -58,11 +58,11 @@ type note struct {
 type entry struct {
 	note
 	key string // of a standing warning
-	// news says that the note must be written even if the cluster has a fresh copy.
-	news     bool
-	due      time.Time     // when a standing warning is to be written next
-	queued   *list.Element // in Recorder.warnings
-	failures int
+	// mustWrite says to write the note even if the cluster has a recent Event for it.
+	mustWrite bool
+	due       time.Time     // when a standing warning is to be written next
+	queued    *list.Element // in Recorder.warnings
+	failures  int
 }
 
 // Recorder writes events. No method blocks. Only the leader writes, but a
@@ -80,12 +80,12 @@ type Recorder struct {
 	warnings  list.List // of *entry: standing warnings that are due
 	oneOffs   []*entry
 	successes []*entry
-	latest    *lru.Cache // subject to its latest one-off, as a sighting
-	ended     *lru.Cache // notes that stood and were cleared
-	forbidden bool       // whether that has been said
+	latest    *lru.Cache // each subject's latest one-off event, with its time
+	ended     *lru.Cache // standing warnings that have been cleared
+	forbidden bool       // whether the log has said that events are forbidden
 }
 
-type sighting struct {
+type pastEvent struct {
 	note
 	at time.Time
 }
@@ -119,7 +119,7 @@ func (r *Recorder) once(n note, queue *[]*entry) {
 		return
 	}
 	if value, ok := r.latest.Get(n.subject()); ok {
-		if last, _ := value.(sighting); last.note == n && time.Since(last.at) < repeatInterval {
+		if last, _ := value.(pastEvent); last.note == n && time.Since(last.at) < repeatInterval {
 			return
 		}
 	}
@@ -127,8 +127,8 @@ func (r *Recorder) once(n note, queue *[]*entry) {
 		r.results.WithLabelValues("dropped").Inc()
 		return
 	}
-	r.latest.Add(n.subject(), sighting{n, time.Now()})
-	*queue = append(*queue, &entry{note: n, news: true})
+	r.latest.Add(n.subject(), pastEvent{n, time.Now()})
+	*queue = append(*queue, &entry{note: n, mustWrite: true})
 	r.signal()
 }
 
@@ -164,7 +164,7 @@ func (r *Recorder) SetWarnings(ref Ref, key string, warnings ...Warning) (ended 
 		}
 		delete(wanted, w)
 		e := &entry{note: note{ref, corev1.EventTypeWarning, w}, key: key}
-		_, e.news = r.ended.Get(e.note)
+		_, e.mustWrite = r.ended.Get(e.note)
 		entries = append(entries, e)
 		r.latest.Remove(ref.subject())
 		r.enqueue(e)

@@ -90,7 +90,7 @@ func (r *Recorder) settle(term context.Context, e *entry, written time.Time, err
 	defer r.mu.Unlock()
 	switch {
 	case err == nil:
-		e.due, e.news, e.failures = written.Add(repeatInterval), false, 0
+		e.due, e.mustWrite, e.failures = written.Add(repeatInterval), false, 0
 		return
 	case term.Err() != nil:
 		return
@@ -122,7 +122,7 @@ func (r *Recorder) write(ctx context.Context, e *entry) (time.Time, error) {
 	// Many roles may create and patch events but not read them; then a restart repeats warnings.
 	old, err := events.Get(ctx, event.Name, metav1.GetOptions{})
 	exists := err == nil
-	if exists && !e.news && now.Sub(old.LastTimestamp.Time).Abs() < repeatInterval {
+	if exists && !e.mustWrite && now.Sub(old.LastTimestamp.Time).Abs() < repeatInterval {
 		return old.LastTimestamp.Time, nil
 	}
 	count := int32(2)

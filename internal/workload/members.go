@@ -13,7 +13,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/api/podset"
 )
 
-// members are the pods that a PodSet controls, by what they are good for.
+// members are the pods that a PodSet controls, grouped by state.
 type members struct {
 	// active pods count towards spec.replicas.
 	active []*corev1.Pod
@@ -70,7 +70,7 @@ func readySince(pod *corev1.Pod) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-// worth is how much a pod would be missed, most weighty field first.
+// worth is how much a pod would be missed, with the most important field first.
 type worth struct {
 	pod *corev1.Pod
 	// progress counts the steps from unscheduled to ready.

@@ -119,7 +119,7 @@ func (c cluster) forget(gvk schema.GroupVersionKind, key types.NamespacedName) {
 	c.events.SetWarnings(kube.Ref{Kind: gvk.Kind, Namespace: key.Namespace, Name: key.Name}, warningKey)
 }
 
-// writeStatus takes a conflict for what it is: a newer version is on its way.
+// writeStatus ignores a conflict, because the newer version brings another pass.
 func (c cluster) writeStatus(ctx context.Context, o client.Object) error {
 	if err := c.live.Status().Update(ctx, o); client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
 		return fmt.Errorf("write the status: %w", err)
@@ -136,8 +136,8 @@ type retryState struct {
 	until      time.Time
 }
 
-// retries spaces out attempts. The work queue's own back-off would not: every
-// watch event, that of our own status included, gets past it.
+// retries spaces out attempts. The work queue's own back-off would not do that,
+// because any watch event ends it, even the one for our own write of the status.
 type retries struct {
 	mu   sync.Mutex
 	byID map[types.NamespacedName]retryState

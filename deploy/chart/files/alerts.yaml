@@ -55,6 +55,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The Certificate {{ $labels.namespace }}/{{ $labels.name }} is not ready. Its conditions have the cause."
+      - alert: SignpostCertificateKindUnreadable
+        expr: max(signpost_certificates_unreadable_kinds) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "A kind that certificates depend on cannot be read. signpost status names it."
       - alert: SignpostRenewalOverdue
         expr: max by (namespace, name) (time() - ((certmanager_certificate_renewal_timestamp_seconds > 0) + certmanager_certificate_expiration_timestamp_seconds) / 2) > 0
         for: 10m

@@ -121,7 +121,7 @@ type session struct {
 	Informer
 	client *Client
 	gv     schema.GroupVersion
-	// version is the resource version up to which all has been told.
+	// version is the resource version up to which every change has been reported.
 	version string
 	// current says that Current has been called. interrupted says that the last watch ended before its time.
 	current, interrupted bool
