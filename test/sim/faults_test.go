@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -16,12 +17,12 @@ import (
 var errNetwork = errors.New("connection reset")
 
 // call stands between an install and the zone.
-func (in *install) call(ctx context.Context, call memory.Call, do func(n int) error) (err error) {
-	var protected []record.Name
+func (in *install) call(ctx context.Context, z *memory.Zone, call memory.Call, do func(n int) error) (err error) {
+	w := write{zone: z, asked: call.Changes}
 	var latency time.Duration
 	in.locked(func() {
-		protected = in.protected()
-		if in.zone.Info.Conditional {
+		w.wanted = in.wantedNames()
+		if z.Info.Conditional {
 			latency = time.Duration(in.weather.Int64N(int64(200 * time.Millisecond)))
 		}
 	})
@@ -34,7 +35,7 @@ func (in *install) call(ctx context.Context, call memory.Call, do func(n int) er
 
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.dead {
+	if in.dead || ctx.Err() != nil {
 		return errNetwork
 	}
 	n, event, failure := in.weatherFor(call)
@@ -45,23 +46,34 @@ func (in *install) call(ctx context.Context, call memory.Call, do func(n int) er
 		}
 		return do(0)
 	}
-	before := in.zone.Sets()
+	w.before = setsTouchedBy(z, call.Changes)
 	if err = do(n); errors.Is(err, provider.ErrStale) {
 		in.total["stale"]++
 	}
 	in.total["write"]++
 	in.total[event]++
 	in.logf("owner%d writes %d of %q: %s %v", in.id, n, call.Changes, event, err)
-	in.checkWrite(before, call.Changes, protected)
+	w.made = record.Diff(w.before, setsTouchedBy(z, call.Changes))
+	in.checkWrite(w)
 	if failure != nil {
 		return failure
 	}
 	return err
 }
 
+func setsTouchedBy(z *memory.Zone, changes []record.Change) (sets []record.Set) {
+	seen := map[record.Name]bool{}
+	for _, c := range changes {
+		if name := c.Subject().Name; !seen[name] {
+			seen[name], sets = true, append(sets, z.At(name)...)
+		}
+	}
+	return sets
+}
+
 // weatherFor decides how many of a call's changes are made, and what the caller hears.
 func (in *install) weatherFor(call memory.Call) (n int, event string, err error) {
-	all, atomic := len(call.Changes), in.zone.Info.Atomic
+	all, atomic := len(call.Changes), in.zones[0].Info.Atomic
 	refused := slices.IndexFunc(call.Changes, func(c record.Change) bool {
 		return slices.ContainsFunc(c.New.Values(), func(v record.Value) bool { return poisoned(record.Datum{Value: v}) })
 	})
@@ -102,10 +114,10 @@ func (in *install) weatherFor(call memory.Call) (n int, event string, err error)
 
 // editByHand is a person at the provider's console.
 func (w *world) editByHand() {
-	r := w.script
-	name, t := pick(r, names...), pick(r, record.A, record.A, record.CNAME, record.TXT)
-	old, sets := w.zone.Get(name, t), w.zone.At(name)
-	marked := slices.ContainsFunc(w.marksAt(name), func(m mark.Mark) bool { return m.Type.Directs() })
+	r, z := w.script, w.zones[0]
+	name, t := pick(r, names...), pick(r, record.A, record.A, record.CNAME, record.TXT, record.MX)
+	old, sets := z.Get(name, t), z.At(name)
+	marked := slices.ContainsFunc(marksAt(z, name), func(m mark.Mark) bool { return m.Type.Directs() })
 	set := record.NewSet(name, t, 3600)
 	if old != nil {
 		set = *old
@@ -123,7 +135,10 @@ func (w *world) editByHand() {
 			delete(w.foreign[name], record.Datum{Type: t, Value: v})
 		}
 		set.Records = nil
-	case t == record.CNAME && (len(sets) > 0 || name == apex) || w.zone.Get(name, record.CNAME) != nil:
+		for _, in := range w.installs {
+			maps.DeleteFunc(in.oracle.meant, func(v publishedValue, _ bool) bool { return v.zone == z && v.name == name && v.datum.Type == t })
+		}
+	case t == record.CNAME && (len(sets) > 0 || name == apex) || z.Get(name, record.CNAME) != nil:
 		return
 	case marked && t.Directs():
 		add(byDrift)
@@ -135,14 +150,18 @@ func (w *world) editByHand() {
 	}
 	w.total["foreign edit"]++
 	w.logf("a person sets %s", set)
-	w.zone.Put(set)
+	z.Put(set)
 }
 
-func (w *world) marksAt(name record.Name) []mark.Mark {
-	formats := mark.NewRegistry(w.zone.Info, mark.Native, mark.ExternalDNS{}).For(nil)
+func markFormats(z *memory.Zone) mark.Registry {
+	return mark.NewRegistry(z.Info, mark.Native, mark.ExternalDNS{}).For(nil)
+}
+
+func marksAt(z *memory.Zone, name record.Name) []mark.Mark {
+	formats := markFormats(z)
 	var sets []record.Set
 	for _, place := range formats.Places(name) {
-		sets = append(sets, w.zone.At(place)...)
+		sets = append(sets, z.At(place)...)
 	}
 	return formats.Read(name, sets)
 }

@@ -5,97 +5,68 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/engine"
 	"github.com/signpost-dev/signpost/internal/dns/mark"
+	"github.com/signpost-dev/signpost/internal/dns/plan"
 	"github.com/signpost-dev/signpost/internal/dns/record"
+	"github.com/signpost-dev/signpost/internal/publish/source"
+	"github.com/signpost-dev/signpost/test/standin/holdstore"
 	"github.com/signpost-dev/signpost/test/standin/memory"
 )
 
-// Every value says who wrote it, so that no check rests on the engine's own
-// marks: 10.OWNER.OBJECT.N, 2001:db8:OWNER:OBJECT::N, or oOWNER-OBJECT-N.
-const (
-	objectsPerInstall = 7
-	// publicObject stands for the public address, and poison is the N that the provider refuses.
-	publicObject = 9
-	poison       = 6
-	// byPerson is the owner of foreign values, and byDrift that of a person's edits to an owned set.
-	byPerson, byDrift = 8, 9
-)
+// holdDeletionsOver is low, so that a few objects reach it.
+const holdDeletionsOver = 4
 
-func datum(t record.Type, owner, object, n int) record.Datum {
-	format := map[record.Type]string{record.A: "10.%d.%d.%d", record.AAAA: "2001:db8:%d:%d::%d", record.CNAME: "o%d-%d-%d.example.net", record.TXT: "o%d-%d-%d"}[t]
-	return record.Datum{Type: t, Value: record.Value(fmt.Sprintf(format, owner, object, n))}
-}
-
-// author undoes datum. A mark has no author.
-func author(v record.Value) (owner, object, n int) {
-	text := strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(string(v), "10."), "2001:db8:"), "o")
-	digits := strings.FieldsFunc(text, func(r rune) bool { return r == '.' || r == ':' || r == '-' })
-	if len(digits) < 3 || len(digits[0]) != 1 {
-		return 0, 0, 0
-	}
-	return int(digits[0][0] - '0'), int(digits[1][0] - '0'), int(digits[2][0] - '0')
-}
-
-// wish is one object as its author means it.
-type wish struct {
-	ref     claim.Ref
-	created time.Time
-	claims  []claim.Claim
-	// broken objects do not parse, so the engine learns none of their claims.
-	broken bool
-}
-
-func (o *wish) object() *claim.Object {
-	obj := &claim.Object{Ref: o.ref, Created: o.created, Claims: slices.Clone(o.claims), Complete: !o.broken}
-	if o.broken {
-		obj.Claims, obj.Problems = nil, []claim.Problem{{Reason: "Invalid", Message: "does not parse"}}
-	}
-	return obj
-}
-
-// install is one cluster with its operator.
+// install is one operator, with its objects and the people who run it.
 type install struct {
 	*world
 	id       int
 	identity mark.Identity
-	// objects is the truth, and told what the engine has been given of it.
-	objects, told [objectsPerInstall + 1]*wish
-	unreadable    map[claim.Kind]bool
-	address       engine.Address
-	// unwantedSince has, for each name that told claims lack, when it left them.
-	unwantedSince map[record.Name]time.Time
+	maker    objectMaker
+	store    objectStore
+	// holds is nil for an install that reads files.
+	holds *holdstore.Store
+	// objects is what their authors mean.
+	objects [allObjects + 1]*object
 
+	// These are the administrator's settings.
+	address        engine.Address
+	mistypedFilter bool
+	refusesBlue    bool
+	usesChildZone  bool
+
+	oracle oracle
 	engine *engine.Engine
 	halt   func()
 	dead   bool
 }
 
-func newInstall(w *world, id int) *install {
-	in := &install{
-		world: w, id: id, identity: mark.NewIdentity(fmt.Sprint("owner", id), fmt.Sprint("uid", id)),
-		unreadable: map[claim.Kind]bool{}, unwantedSince: map[record.Name]time.Time{},
+func newInstall(w *world, id int, dir string, large bool) *install {
+	in := &install{world: w, id: id, maker: objectMaker{w.script, id, large}, oracle: newOracle()}
+	in.identity, in.store = mark.NewIdentity(fmt.Sprint("owner", id), ""), &folder{path: dir}
+	if dir == "" {
+		in.identity = mark.NewIdentity(fmt.Sprint("owner", id), fmt.Sprint("uid", id))
+		in.store, in.holds = &cluster{failing: map[claim.Kind]bool{}}, &holdstore.Store{}
 	}
 	in.address.V4 = engine.Family{Enabled: true, Why: "no answer"}
 	return in
 }
 
-func (in *install) refOf(i int) claim.Ref {
-	return claim.Ref{Kind: []claim.Kind{claim.Service, claim.Ingress}[i%2], Namespace: []string{"red", "blue"}[i/5], Name: fmt.Sprint("o", i)}
-}
-
-func (in *install) start() {
-	var cfg engine.Config
-	cfg.Identity, cfg.Resync = in.identity, resync
+func (in *install) start(approving bool) {
+	cfg := engine.Config{FromFiles: in.holds == nil, ApproveAtStart: approving, HoldDeletionsOver: record.Some(holdDeletionsOver)}
+	if cfg.Identity, cfg.Resync = in.identity, resync; in.holds != nil {
+		cfg.Holds = in.holds
+	}
 	e := engine.New(cfg)
 	in.locked(func() {
-		in.logf("owner%d starts", in.id)
-		in.engine, in.dead, in.told = e, false, [objectsPerInstall + 1]*wish{}
+		in.logf("owner%d starts, approving=%v mistypedFilter=%v", in.id, approving, in.mistypedFilter)
+		in.engine, in.dead, in.oracle.told = e, false, [allObjects + 1]*object{}
 	})
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
@@ -105,20 +76,30 @@ func (in *install) start() {
 		cancel()
 		running.Wait()
 	}
-	e.SetProvider(engine.ProviderSpec{Name: "default", Provider: &memory.Provider{Held: []*memory.Zone{in.zone}, Around: in.call}})
-	for _, kind := range []claim.Kind{claim.Service, claim.Ingress} {
-		in.pause(100 * time.Millisecond)
-		in.list(kind)
-	}
-	e.Synced()
+	in.setProviders()
 	in.pause(100 * time.Millisecond)
-	e.SetAddress(in.address)
+	in.store.connect(e, source.Options{Kinds: kinds[1:], LabelFilter: labels.Set{"dns": map[bool]string{false: "public", true: "pubilc"}[in.mistypedFilter]}.AsSelector()})
+	in.noteDelivery()
+	in.pause(100 * time.Millisecond)
+	// The address is the stored one, until the next change confirms one.
+	stored := in.address
+	if stored.V4.Unconfirmed = stored.V4.Addr.IsValid() && in.script.IntN(2) == 0; in.quiet || approving {
+		stored = in.address
+	}
+	e.SetAddress(stored)
 }
 
 func (in *install) stop() {
 	in.locked(func() { in.dead = true })
 	in.halt()
+	in.store.disconnect()
 	in.locked(func() { in.engine = nil })
+}
+
+func (in *install) restart(meanwhile func()) {
+	in.stop()
+	meanwhile()
+	in.start(false)
 }
 
 func (in *install) crashed() (dead bool) {
@@ -126,119 +107,97 @@ func (in *install) crashed() (dead bool) {
 	return dead
 }
 
-// list tells the engine of a kind as a relist does.
-func (in *install) list(kind claim.Kind) {
-	for i := 1; i <= objectsPerInstall; i++ {
-		if in.refOf(i).Kind == kind {
-			in.tell(i, false)
-		}
-	}
-	in.engine.SetReadable(kind, !in.unreadable[kind])
-}
-
-func (in *install) tell(i int, seen bool) {
-	o := in.objects[i]
-	if in.engine == nil || in.unreadable[in.refOf(i).Kind] || o == in.told[i] {
-		return
+// setProviders is also an edit of the providers, which replaces their writers.
+func (in *install) setProviders() {
+	var rules []engine.AllowRule
+	if in.refusesBlue {
+		rules = []engine.AllowRule{{Namespaces: []string{"red", "bulk"}, Names: []record.Name{"*"}}}
 	}
 	in.locked(func() {
-		before := slices.DeleteFunc(slices.Clone(names), func(n record.Name) bool { return !in.wants(n) })
-		in.told[i] = o
-		for _, name := range before {
-			if !in.wants(name) {
-				in.unwantedSince[name] = time.Now()
-			}
-		}
+		in.logf("owner%d: providers with refusesBlue=%v usesChildZone=%v", in.id, in.refusesBlue, in.usesChildZone)
 	})
-	if o == nil {
-		in.engine.Delete(in.refOf(i), seen)
-	} else {
-		in.engine.Put(o.object(), seen)
+	for i, z := range in.zones {
+		name := fmt.Sprint("provider", i)
+		if i > 0 && !in.usesChildZone {
+			in.engine.RemoveProvider(name)
+			continue
+		}
+		around := func(ctx context.Context, call memory.Call, do func(int) error) error {
+			return in.call(ctx, z, call, do)
+		}
+		in.engine.SetProvider(engine.ProviderSpec{Name: name, Allow: rules, Provider: &memory.Provider{Held: []*memory.Zone{z}, Around: around}})
 	}
 }
 
-func directs(c claim.Claim) bool { return len(c.Target.Data) == 0 || c.Target.Data[0].Type.Directs() }
-
-func (o *wish) wants(name record.Name) bool {
-	return o != nil && slices.ContainsFunc(o.claims, func(c claim.Claim) bool { return c.Name == name && directs(c) })
+func (in *install) editProviders() {
+	switch in.script.IntN(3) {
+	case 0:
+		in.reconfigure(func() { in.refusesBlue = !in.refusesBlue })
+	case 1:
+		in.reconfigure(func() { in.usesChildZone = !in.usesChildZone })
+	}
+	in.setProviders()
+	in.noteDelivery()
 }
 
-// wants reports whether the engine has been told of a wish for addresses at name.
-func (in *install) wants(name record.Name) bool {
-	return slices.ContainsFunc(in.told[:], func(o *wish) bool { return o.wants(name) && !o.broken })
-}
-
-func (in *install) set(i int, o *wish) {
+// put changes an object without waiting for the engine to learn of it.
+func (in *install) put(i int, o *object) {
 	in.locked(func() {
-		if in.objects[i] = o; o == nil {
-			in.logf("owner%d deletes %s", in.id, in.refOf(i))
-			return
-		}
-		var words []string
-		for _, c := range o.claims {
-			words = append(words, fmt.Sprintf("%s=%v/%d shared=%v", c.Name, c.Target.Data, c.Target.Kind, c.Shared))
-		}
-		in.logf("owner%d puts %s broken=%v %q", in.id, o.ref, o.broken, words)
+		in.logf("owner%d sets o%d to %s", in.id, i, o)
+		in.objects[i] = o
+		in.noteIntent(i)
 	})
-	in.tell(i, true)
+	in.store.put(i, o)
+}
+
+func (in *install) set(i int, o *object) {
+	in.put(i, o)
+	in.flush()
+}
+
+func (in *install) flush() {
+	in.store.flush()
+	in.noteDelivery()
 }
 
 func (in *install) changeObject() {
 	r := in.script
-	i := 1 + r.IntN(objectsPerInstall)
+	i := 1 + r.IntN(randomObjects)
 	old := in.objects[i]
-	switch roll := r.IntN(10); {
-	case old == nil || roll < 2:
-		o := &wish{ref: in.refOf(i), created: time.Now()}
-		for range 1 + r.IntN(2) {
-			o.claims = append(o.claims, in.randomClaim(i, pick(r, names...)))
-		}
-		in.set(i, o)
-	case roll < 5:
+	switch roll := r.IntN(20); {
+	case old == nil || roll < 3:
+		in.set(i, in.maker.object(i))
+	case roll < 7:
 		in.set(i, nil)
-	case roll < 6:
+	case roll < 9:
 		in.set(i, nil)
 		in.pause(time.Second)
 		in.set(i, old)
-	case roll < 7:
-		in.set(i, &wish{old.ref, old.created, old.claims, !old.broken})
+	case roll < 13:
+		in.set(i, in.maker.mistype(old))
+	case roll < 15:
+		in.set(i, mended(old))
+	case roll < 16 && len(old.entries) > 1:
+		in.set(i, old.with(func(o *object) { o.entries = o.entries[1:] }))
 	default:
-		claims := slices.Clone(old.claims)
-		claims[0] = in.randomClaim(i, claims[0].Name)
-		in.set(i, &wish{old.ref, old.created, claims, false})
+		in.set(i, in.maker.retarget(old, i, r.IntN(len(old.entries))))
 	}
 }
 
-func (in *install) randomClaim(i int, name record.Name) claim.Claim {
-	r := in.script
-	c := claim.Claim{Name: name, Target: claim.Target{Kind: claim.Fixed}, Shared: name == "e.example.com"}
-	add := func(t record.Type) { c.Target.Data = append(c.Target.Data, datum(t, in.id, i, 1+r.IntN(poison))) }
-	switch roll := r.IntN(12); {
-	case roll < 1: // unknown
-	case roll < 3:
-		c.Target.Kind = claim.PublicIP
-	case roll < 5 && name != apex && !c.Shared:
-		add(record.CNAME)
-	case roll < 7:
-		add(record.TXT)
-		c.Shared = false
-	default:
-		add(record.A)
-		add(pick(r, record.A, record.AAAA))
-	}
-	if r.IntN(3) == 0 {
-		c.Options.TTL = record.Some(pick[uint32](r, 120, 300))
-	}
-	return c
-}
-
-func (in *install) toggleKind() {
-	kind := pick(in.script, claim.Service, claim.Ingress)
-	in.locked(func() {
-		in.unreadable[kind] = !in.unreadable[kind]
-		in.logf("owner%d: %s unreadable=%v", in.id, kind, in.unreadable[kind])
+func (in *install) toggleFault(i int) {
+	in.reconfigure(func() {
+		in.logf("owner%d: o%d becomes unreadable=%v", in.id, i, !in.store.unreadable(i))
 	})
-	in.list(kind)
+	in.store.toggleFault(i)
+	in.noteDelivery()
+}
+
+func (in *install) mendFaults() {
+	for i := 1; i <= allObjects; i++ {
+		if in.store.unreadable(i) {
+			in.toggleFault(i)
+		}
+	}
 }
 
 func (in *install) changeAddress() {
@@ -255,6 +214,49 @@ func (in *install) setAddress(addr netip.Addr) {
 	in.engine.SetAddress(in.address)
 }
 
+// restoreBulk brings back the first n bulk objects.
+func (in *install) restoreBulk(n int) {
+	for i := randomObjects + 1; i <= randomObjects+n; i++ {
+		if in.objects[i] == nil {
+			in.put(i, in.maker.object(i))
+		}
+	}
+	in.flush()
+}
+
+// makeBulkMistake takes away many claims at once. It does so in calm weather, where the oracle can count what must be held.
+func (in *install) makeBulkMistake() {
+	in.mendFaults()
+	if in.mistypedFilter {
+		in.restart(func() { in.reconfigure(func() { in.mistypedFilter = false }) })
+	}
+	in.restoreBulk(bulkObjects)
+	in.calm()
+	n := 1 + in.script.IntN(bulkObjects)
+	remove := func(pause time.Duration) {
+		for i := allObjects; i > allObjects-n; i-- {
+			in.put(i, nil)
+			in.sleep(pause)
+		}
+	}
+	switch in.script.IntN(3) {
+	case 0:
+		n = max(n, bulkObjects-2)
+		in.expectHold(n, true)
+		remove(time.Duration(in.script.Int64N(int64(1900 * time.Millisecond))))
+		in.flush()
+	case 1:
+		in.expectHold(n, false)
+		in.restart(func() { remove(0) })
+	default:
+		in.expectHold(bulkObjects, false)
+		in.restart(func() { in.reconfigure(func() { in.mistypedFilter = true }) })
+	}
+	in.sleep(longestBurst)
+	in.locked(func() { in.stormy = true })
+}
+
+// approve does what a person would: `signpost approve`, or without a cluster, a start with --approve-deletions.
 func (in *install) approve() {
 	holds := in.engine.Holds()
 	if len(holds) == 0 {
@@ -263,44 +265,52 @@ func (in *install) approve() {
 	in.locked(func() {
 		in.total["hold"]++
 		in.logf("owner%d approves %v", in.id, holds)
-		for _, h := range holds {
-			if h.Reason() == claim.ReasonDuplicateOwner {
-				in.violate("owner%d sees a duplicate owner where there is none: %v", in.id, h.Names)
-			}
+		if slices.ContainsFunc(holds, func(h engine.Hold) bool { return h.Cause == plan.OtherInstall }) {
+			in.violate("owner%d sees a duplicate owner where there is none", in.id)
 		}
 	})
-	for _, h := range holds {
-		in.engine.Approve(h.IDs...)
+	if in.holds != nil {
+		in.locked(func() {
+			for _, h := range in.holds.Approve() {
+				in.noteApproval(h.Names...)
+			}
+		})
+		return
 	}
+	// The flag approves whatever the start finds, so the person first makes sure that it finds the right things.
+	in.mendFaults()
+	in.calm()
+	in.locked(func() { in.noteApproval(in.allNames()...) })
+	in.stop()
+	in.start(true)
+	in.sleep(longestBurst)
 }
 
 // heal makes every claim known and acceptable.
 func (in *install) heal() {
-	in.locked(func() { clear(in.unreadable) })
-	in.list(claim.Service)
-	in.list(claim.Ingress)
+	in.mendFaults()
+	in.restart(func() {
+		in.reconfigure(func() { in.mistypedFilter, in.refusesBlue, in.usesChildZone = false, false, true })
+	})
 	in.setAddress(netip.MustParseAddr(string(datum(record.A, in.id, publicObject, 4).Value)))
+	in.maker.large = false
 	for i, o := range in.objects {
 		if o == nil {
 			continue
 		}
-		claims := slices.Clone(o.claims)
-		for k := range claims {
-			for claims[k].Target.Kind == claim.Fixed && (len(claims[k].Target.Data) == 0 || slices.ContainsFunc(claims[k].Target.Data, poisoned)) {
-				claims[k] = in.randomClaim(i, claims[k].Name)
+		for k := range o.entries {
+			for e := o.entries[k]; !e.public && len(e.data) == 0 || len(e.data) > 2 || slices.ContainsFunc(e.data, poisoned); e = o.entries[k] {
+				o = in.maker.retarget(o, i, k)
 			}
 		}
-		in.set(i, &wish{o.ref, o.created, claims, false})
+		in.put(i, mended(o))
 	}
-}
-
-func poisoned(d record.Datum) bool {
-	_, _, n := author(d.Value)
-	return n == poison
+	in.flush()
 }
 
 func (in *install) removeAll() {
-	for i := 1; i <= objectsPerInstall; i++ {
-		in.set(i, nil)
+	for i := 1; i <= allObjects; i++ {
+		in.put(i, nil)
 	}
+	in.flush()
 }

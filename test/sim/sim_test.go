@@ -1,50 +1,66 @@
-// Package sim runs the real engine on a fake clock against a zone in memory,
-// while objects change, people edit the zone, a second owner writes it, and
-// calls fail. A seed fixes the script; the order of Go's maps still varies.
+// Package sim runs the real sources and engine on a fake clock against zones in
+// memory. Objects and files change and get typos, filters, rules and providers
+// are edited, people edit the zone, a second owner writes it, and calls fail.
+// A seed fixes the script; the order of goroutines and of Go's maps still varies.
 package sim
 
 import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/signpost-dev/signpost/internal/dns/guard"
 	"github.com/signpost-dev/signpost/internal/dns/provider"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 	"github.com/signpost-dev/signpost/test/standin/memory"
 )
 
 var (
-	seeds = flag.Uint64("seeds", 300, "how many seeds to run")
+	seeds = flag.Uint64("seeds", 150, "how many seeds to run")
 	first = flag.Uint64("first", 0, "the first seed")
 )
 
 const (
-	apex   record.Name = "example.com"
-	steps              = 120
-	resync             = 20 * time.Second
+	apex       record.Name = "example.com"
+	childApex  record.Name = "lab.example.com"
+	sharedName record.Name = "shared.example.com"
+
+	steps  = 100
+	resync = 20 * time.Second
+	// recovery is how soon after a short fault the zone is promised to be right again.
+	recovery     = 15 * time.Second
+	longestBurst = guard.BurstGap + 8*time.Second
 )
 
-var names = []record.Name{apex, "*.example.com", "a.example.com", "b.example.com", "c.example.com", "d.example.com", "x.a.example.com", "e.example.com"}
+var (
+	contestedNames = []record.Name{apex, "*.example.com", "a.example.com", "b.example.com", "c.example.com", "x.a.example.com", "a.lab.example.com"}
+	names          = append(slices.Clone(contestedNames), sharedName)
+)
+
+func bulkName(owner, object int) record.Name {
+	return apex.Child(fmt.Sprintf("bulk%d-%d", owner, object))
+}
 
 func TestPromisesHoldUnderRandomFaults(t *testing.T) {
-	var total tally
+	total := tally{}
 	for seed := *first; seed < *first+*seeds && !t.Failed(); seed++ {
 		synctest.Test(t, func(t *testing.T) {
-			w := newWorld(seed, &total)
+			w := newWorld(t, seed, total)
 			w.run()
 			if w.violation != "" {
-				t.Errorf("%s\nviolated: %s\nrepeat with -first=%d -seeds=1 -count=100, since the order of goroutines varies", strings.Join(w.trace, "\n"), w.violation, seed)
+				t.Errorf("%s\nviolated: %s\nrepeat with -first=%d -seeds=1 -count=100, since the order of goroutines varies", w.story(), w.violation, seed)
 			}
 		})
 	}
 	t.Logf("%d seeds: %v", *seeds, total)
 	if *seeds >= 100 && !t.Failed() {
-		for _, event := range []string{"write", "removal", "lost reply", "half batch", "throttle", "crash", "refusal", "stale", "foreign edit", "hold"} {
+		for _, event := range []string{"write", "removal", "lost reply", "half batch", "throttle", "crash", "refusal", "stale", "foreign edit", "hold", "bulk mistake"} {
 			if total[event] == 0 {
 				t.Errorf("no %s happened, so the simulation shows nothing about it", event)
 			}
@@ -57,10 +73,11 @@ type tally map[string]int
 
 // world is one run. Its lock guards all of it, and is never held while the engine is called.
 type world struct {
-	mu       sync.Mutex
-	script   *rand.Rand
-	weather  *rand.Rand
-	zone     *memory.Zone
+	mu      sync.Mutex
+	script  *rand.Rand
+	weather *rand.Rand
+	// zones are a parent and its child, each at a provider of its own.
+	zones    []*memory.Zone
 	installs []*install
 	// stormy lets calls fail, and quiet forbids writes.
 	stormy, quiet bool
@@ -68,38 +85,64 @@ type world struct {
 	actor     *install
 	foreign   map[record.Name]map[record.Datum]bool
 	began     time.Time
-	trace     []string
+	trace     []func() string
 	violation string
 	total     tally
 }
 
-func newWorld(seed uint64, total *tally) *world {
-	if *total == nil {
-		*total = tally{}
-	}
+func newWorld(t *testing.T, seed uint64, total tally) *world {
 	w := &world{
 		script: rand.New(rand.NewPCG(seed, 1)), weather: rand.New(rand.NewPCG(seed, 2)),
-		foreign: map[record.Name]map[record.Datum]bool{}, began: time.Now(), total: *total,
+		foreign: map[record.Name]map[record.Datum]bool{}, began: time.Now(), total: total,
 	}
 	caps := []provider.Caps{memory.LikeBIND(), memory.LikeCloudflare(), memory.LikeSidecar()}[seed%3]
 	caps.BatchLimit = []int{0, 4}[w.script.IntN(2)]
 	if caps.Conditional && w.script.IntN(2) == 0 {
-		caps.Rate, caps.Burst = 3, 4
+		caps.Rate, caps.Burst = 6, 8
 	}
-	w.zone = memory.NewZone(apex, caps)
-	w.installs = []*install{newInstall(w, 1), newInstall(w, 2)}
+	w.zones = []*memory.Zone{memory.NewZone(apex, caps), memory.NewZone(childApex, caps)}
+	dir := ""
+	if seed%4 == 3 {
+		dir = t.TempDir()
+	}
+	w.installs = []*install{newInstall(w, 1, dir, seed%50 == 10), newInstall(w, 2, "", false)}
 	return w
+}
+
+func (w *world) allNames() []record.Name {
+	all := slices.Clone(names)
+	for _, in := range w.installs {
+		for i := randomObjects + 1; i <= allObjects; i++ {
+			all = append(all, bulkName(in.id, i))
+		}
+	}
+	return all
+}
+
+func (w *world) zoneNamed(name record.Name) *memory.Zone {
+	return w.zones[slices.IndexFunc(w.zones, func(z *memory.Zone) bool { return z.Info.Name == name })]
+}
+
+// zoneOf is the longest zone that holds name.
+func (w *world) zoneOf(name record.Name) *memory.Zone {
+	if name.In(childApex) {
+		return w.zones[1]
+	}
+	return w.zones[0]
 }
 
 func (w *world) run() {
 	for _, in := range w.installs {
 		w.pause(time.Second) // so that their timers never fire together
-		in.start()
+		in.start(false)
 	}
 	w.locked(func() { w.stormy = true })
 	for range steps {
-		w.step()
+		in := w.step()
 		w.pause([]time.Duration{time.Millisecond, 300 * time.Millisecond, 3 * time.Second, 15 * time.Second}[w.script.IntN(4)])
+		if !in.crashed() {
+			in.notePublished()
+		}
 	}
 
 	w.calm()
@@ -119,44 +162,49 @@ func (w *world) run() {
 	}
 }
 
-func (w *world) step() {
+func (w *world) step() *install {
 	in := w.installs[w.script.IntN(4)/3]
-	if in.crashed() {
-		w.act(in)
-		in.stop()
-		in.start()
-		return
-	}
-	switch roll := w.script.IntN(100); {
-	case roll < 12:
+	roll := w.script.IntN(100)
+	if roll < 10 && !in.crashed() {
 		w.act(nil)
 		w.locked(w.editByHand)
-	case roll < 16:
-		w.act(in)
-		in.stop()
-		for range w.script.IntN(5) {
-			in.changeObject()
-		}
-		in.start()
-	case roll < 22:
-		w.act(in)
-		in.toggleKind()
-	case roll < 28:
-		w.act(in)
+		return in
+	}
+	switch w.act(in); {
+	case in.crashed():
+		in.restart(func() {})
+	case roll < 17:
+		in.restart(func() {
+			for range w.script.IntN(5) {
+				in.changeObject()
+			}
+			in.reconfigure(func() { in.mistypedFilter = false })
+		})
+	case roll < 21:
+		in.toggleFault(1 + w.script.IntN(randomObjects))
+	case roll < 24:
+		in.mendFaults()
+	case roll < 29:
 		in.changeAddress()
 	case roll < 31:
-		w.act(in)
 		in.approve()
+		w.locked(func() { w.stormy = true })
+	case roll < 36:
+		in.editProviders()
+	case roll < 38:
+		in.makeBulkMistake()
+	case roll < 41:
+		in.restoreBulk(w.script.IntN(bulkObjects))
 	default:
-		w.act(in)
 		in.changeObject()
 	}
+	return in
 }
 
 // act lets the last actor finish before another begins, where the zone has no
 // conditional writes: there, nothing can guard the moment between a read and a write.
 func (w *world) act(next *install) {
-	if next != w.actor && !w.zone.Info.Conditional {
+	if next != w.actor && !w.zones[0].Info.Conditional {
 		w.calm()
 		w.pause(2 * time.Second)
 		w.locked(func() { w.stormy = true })
@@ -164,17 +212,19 @@ func (w *world) act(next *install) {
 	w.actor = next
 }
 
-// calm ends the faults, and waits until every retry has happened.
+// calm ends the faults, and waits as long as a recovery may take.
 func (w *world) calm() {
 	w.locked(func() { w.stormy = false })
 	for _, in := range w.installs {
 		if in.crashed() {
-			in.stop()
-			in.start()
+			in.restart(func() {})
+			w.pause(time.Second)
 		}
-		w.pause(time.Second)
 	}
-	w.sleep(15 * time.Second)
+	w.sleep(recovery)
+	for _, in := range w.installs {
+		in.checkRecovered()
+	}
 }
 
 // settle approves what is held, and waits for each owner to see what the other did.
@@ -202,20 +252,31 @@ func (w *world) locked(do func()) {
 	do()
 }
 
+// logf formats its line only if the seed fails, so its arguments must not change.
 func (w *world) logf(format string, args ...any) {
-	if w.violation == "" {
-		w.trace = append(w.trace, fmt.Sprintf("%9.3f ", time.Since(w.began).Seconds())+fmt.Sprintf(format, args...))
+	if at := time.Since(w.began); w.violation == "" {
+		w.trace = append(w.trace, func() string { return fmt.Sprintf("%9.3f %.2000s", at.Seconds(), fmt.Sprintf(format, args...)) })
 	}
 }
 
 func (w *world) violate(format string, args ...any) {
-	if w.violation == "" {
-		w.violation = fmt.Sprintf(format, args...)
-		w.trace = append(w.trace, "the zone:")
-		for _, set := range w.zone.Sets() {
-			w.trace = append(w.trace, fmt.Sprintf("  %s %v", set, set.Records))
+	for _, z := range w.zones {
+		w.logf("zone %s:", z.Info.Name)
+		for _, set := range z.Sets() {
+			w.logf("  %s %v", set, set.Records)
 		}
 	}
+	if w.violation == "" {
+		w.violation = fmt.Sprintf(format, args...)
+	}
+}
+
+func (w *world) story() string {
+	var lines []string
+	for _, line := range w.trace {
+		lines = append(lines, line())
+	}
+	return strings.Join(lines, "\n")
 }
 
 func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }

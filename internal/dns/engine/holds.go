@@ -19,7 +19,7 @@ import (
 const ReasonDeletionsHeld claim.Reason = "DeletionsHeld"
 
 // approvalInterval is how often approvals are looked for while something is held.
-const approvalInterval = 500 * time.Millisecond
+const approvalInterval = time.Second
 
 // HoldStore keeps the holds of each owner, and the approvals that people give.
 // An error that needs a person, such as a missing right, means that the engine must do without.
@@ -103,11 +103,19 @@ func (e *Engine) mergeHolds(holds []guard.Hold) (all []Hold) {
 // Approve lets the removals of some holds through, and takes their disputed names back.
 func (e *Engine) Approve(ids ...string) {
 	e.update(func() {
+		states := e.zoneStates()
+		mayYetAsk := func(z guard.Zone) bool {
+			if state, isWritten := states[z]; isWritten {
+				return state.Starting || state.Planning
+			}
+			p := e.providers[z.Provider]
+			return !e.started() || p != nil && (!p.listed || e.awaitsListing())
+		}
 		e.removals.change(func(r *removals) {
 			if n := r.guard.Approve(ids, time.Now()); n > 0 {
 				e.config.Log.Info("held changes were approved", "names", n)
 			}
-			r.guard.Discard(ids, func(provider string) bool { return !e.started() || e.providers[provider] != nil })
+			r.guard.EndSuspended(ids, mayYetAsk)
 		})
 	})
 }
@@ -233,14 +241,16 @@ func (e *Engine) restoreHolds(stored []guard.Hold) {
 	})
 }
 
-// followApprovals passes approvals on to the guard. It asks for them when the holds change, and then for as long as a removal waits for one.
+// followApprovals passes approvals on to the guard. It asks for them only while a hold stands.
 func (e *Engine) followApprovals(ctx context.Context) {
 	for warned := false; e.storesHolds(); {
-		if len(e.Holds()) == 0 {
+		var standing bool
+		if e.removals.read(func(g *guard.Guard) { standing = g.HasHolds() }); !standing {
 			select {
 			case <-ctx.Done():
 				return
 			case <-e.removals.toApprove:
+				continue
 			}
 		}
 		pause := approvalInterval

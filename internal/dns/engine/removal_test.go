@@ -114,6 +114,22 @@ func TestANameClaimedAgainWhileSignpostIsDownLeavesItsHold(t *testing.T) {
 	})
 }
 
+func TestAnApprovalDoesNotWaitForANameThatIsUndecided(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		z, all, waiting := bind(), services("a", 60, "192.0.2.1"), services("a", 60, "public-ip")
+		cfg, store := storing()
+		r := start(t, cfg, z, all...)
+		r.remove(all...)
+		sleep(time.Minute)
+		r.put(waiting...)
+		store.Approve()
+		sleep(time.Hour)
+		r.remove(waiting...)
+		sleep(time.Hour)
+		expectNames(t, z, 60)
+	})
+}
+
 func TestTheRestOfAHoldSurvivesAnEditOfTheProviderAndANewTerm(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
 		z, all, r := bind(), services("a", 100, "192.0.2.1"), standby(t, home)
@@ -331,7 +347,7 @@ func TestAStandbyReleasesItsOwnZoneOnTheLeadersApproval(t *testing.T) {
 		sleep(time.Minute)
 		expectNames(t, served[1], 60)
 		store.Approve()
-		sleep(time.Second)
+		sleep(2 * time.Second)
 		expectNames(t, served[0], 0)
 		expectNames(t, served[1], 0)
 	})

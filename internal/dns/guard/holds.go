@@ -36,6 +36,16 @@ func (g *Guard) Version() int { return g.version }
 // EverHeld reports whether any hold has been made or restored so far.
 func (g *Guard) EverHeld() bool { return len(g.zonesWithHolds) > 0 }
 
+// HasHolds reports whether Holds would list any.
+func (g *Guard) HasHolds() bool {
+	for _, r := range g.requests {
+		if r.hold != "" {
+			return true
+		}
+	}
+	return len(g.wholeZones) > 0
+}
+
 // Holds lists all holds, to be stored. A name stays in its hold until its records are gone.
 func (g *Guard) Holds() []Hold {
 	holds := g.collect(func(r *request) bool { return r.hold != "" })
@@ -175,10 +185,12 @@ func (g *Guard) Approve(ids []string, now time.Time) (approved int) {
 	return approved
 }
 
-// Discard drops approved holds of providers that no longer exist, whose records nothing can remove.
-func (g *Guard) Discard(ids []string, exists func(provider string) bool) {
+// EndSuspended ends the approved holds of names that have nothing to remove at
+// the moment, so that the approval covers no later removal. mayYetAsk says
+// whether a zone's names may be suspended only because they are still to be planned.
+func (g *Guard) EndSuspended(ids []string, mayYetAsk func(Zone) bool) {
 	for at, r := range g.requests {
-		if r.state == suspended && slices.Contains(ids, r.hold) && !exists(at.Provider) {
+		if r.state == suspended && slices.Contains(ids, r.hold) && !mayYetAsk(at.Zone) {
 			g.Withdraw(at)
 		}
 	}

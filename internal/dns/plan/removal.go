@@ -169,7 +169,7 @@ func (c *classPlan) mayBeAskedFor(s *setPlan) bool {
 // granted remembers the answer for each claimant in the set.
 func (c *classPlan) remove(s *setPlan, v *value, mayBeAskedFor bool, granted map[mark.Claimant]bool) {
 	r := Removal{Key: s.key, By: v.by, Cause: c.causeFor(v.mark)}
-	if r.Cause == Unknown || r.Cause == Unseen && mayBeAskedFor || v.mark.More && c.otherClaimantMayRemain(v.by, r.Cause) {
+	if r.Cause == Unknown || v.mark.More && (mayBeAskedFor || c.otherClaimantMayRemain(v.by, r.Cause)) {
 		v.kept, s.kept, c.result.Undecided = true, append(s.kept, v), true
 		return
 	}

@@ -45,8 +45,9 @@ type refusals struct {
 // refusal is what the provider would not take at one name.
 type refusal struct {
 	err       error
-	failures  int
 	namespace string
+	// refusals counts the attempts that were refused, and faults those that failed for no stated reason.
+	refusals, faults int
 	// next is zero once the name has been queued for another attempt.
 	next    time.Time
 	wants   []plan.Want
@@ -180,13 +181,8 @@ func (r *refusals) refuse(j *job, err error, now time.Time) (retry time.Time) {
 		known = &refusal{namespace: j.Namespace}
 		r.refused[j.Name] = known
 	}
-	if known.err = err; known.next.IsZero() {
-		known.failures++
-		if retry = RetryAt(err, known.failures, now); provider.IsRefused(err) {
-			retry = fault.Next(err, known.failures, now)
-		}
-		known.next, r.nextRetry = retry, fault.Earliest(r.nextRetry, retry)
-	}
+	retry = known.backOff(err, now)
+	r.nextRetry = fault.Earliest(r.nextRetry, known.next)
 	var sent []plan.Want
 	for i, want := range j.Wants {
 		if j.Verdicts[i].State == claim.Published {
@@ -207,6 +203,23 @@ func (r *refusals) refuse(j *job, err error, now time.Time) (retry time.Time) {
 		}
 	} else {
 		known.wants, known.changes = append(known.wants, sent...), j.Changes
+	}
+	return retry
+}
+
+// backOff sets the next attempt, and returns it unless an earlier one was set before.
+// A passing fault is tried again soon, however often the name has been refused.
+func (r *refusal) backOff(err error, now time.Time) (retry time.Time) {
+	switch r.err = err; {
+	case !provider.IsRefused(err):
+		r.faults++
+		retry = RetryAt(err, r.faults, now)
+	case r.next.IsZero():
+		r.refusals++
+		retry = fault.Next(err, r.refusals, now)
+	}
+	if r.next = fault.Earliest(r.next, retry); !r.next.Equal(retry) {
+		return time.Time{}
 	}
 	return retry
 }
@@ -274,7 +287,7 @@ func (r *refusals) takeDue(now time.Time) (due []Changed) {
 	r.nextRetry = time.Time{}
 	for name, known := range r.refused {
 		if !known.next.IsZero() && known.next.Before(now.Add(retryTogether)) {
-			*known = refusal{err: known.err, failures: known.failures, namespace: known.namespace}
+			*known = refusal{err: known.err, namespace: known.namespace, refusals: known.refusals, faults: known.faults}
 			due = append(due, Changed{Name: name, Namespace: known.namespace})
 		}
 		r.nextRetry = fault.Earliest(r.nextRetry, known.next)
