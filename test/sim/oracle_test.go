@@ -251,7 +251,7 @@ func (in *install) checkLoss(w write, name record.Name, d record.Datum) {
 		delete(in.oracle.meant, v)
 		entriesHere := len(slices.DeleteFunc(slices.Clone(o.entries), func(e entry) bool { return e.name != name }))
 		switch {
-		case replaced && (in.refuses(i) || in.store.looksDeleted(i)): // the name has passed to another object
+		case (replaced || isShareable(d)) && (in.refuses(i) || in.store.looksDeleted(i)): // the name or value has passed to another object
 		case isShareable(d) && (replaced || hasValueOf(w.zone.Get(name, d.Type), in.id)): // the object that the mark names has a new target
 		case entriesHere > 1 && (replaced || hasValueOf(w.zone.Get(name, d.Type), in.id)): // so has another entry of this object
 		default:

@@ -41,7 +41,7 @@ func TestSimulationCatchesPlantedFaults(t *testing.T) {
 		},
 		{
 			"a record is written before its mark", "internal/dns/plan/marks.go",
-			"{p.withMarks(p.Sets, replaced), p.withMarks(p.after, replaced), final}", "{p.after, p.withMarks(p.after, replaced), final}", "has no mark",
+			"{p.withMarks(p.Sets, p.interimMarks, replaced),", "{p.after,", "has no mark",
 		},
 		{
 			"an unconditional write trusts the copy of the zone", "internal/dns/zone/read.go",

@@ -29,6 +29,7 @@ func (c *classPlan) build(s *setPlan) {
 		for _, e := range entries {
 			c.newMarks = append(c.newMarks, newMark{e, h.Set})
 		}
+		c.markInterim(s, h, entries)
 		c.result.Owned = true
 	}
 	for _, m := range s.marks {
@@ -38,6 +39,23 @@ func (c *classPlan) build(s *setPlan) {
 		c.after = record.Change{New: h.Set}.Apply(c.after)
 	} else if s.old != nil {
 		c.after = record.Change{Old: s.old}.Apply(c.after)
+	}
+}
+
+// markInterim chooses the marks that are written before the records, in a zone that may
+// apply half a batch. If the records are then refused, a new mark for the whole set
+// would cover another claimant's values, so until the end it lists its own.
+func (c *classPlan) markInterim(s *setPlan, h mark.Holding, entries []mark.Entry) {
+	if c.Zone.Atomic {
+		return
+	}
+	coversOthers := slices.ContainsFunc(s.values, func(v value) bool { return v.ours && v.by != h.Shares[0].By })
+	if coversOthers && len(entries) > 0 && mark.Reserved(entries[0].Name) {
+		h.Alone = false
+		entries, _ = c.Marks.Write(c.signer(s), h, c.Sets) // The same format has just marked it.
+	}
+	for _, e := range entries {
+		c.interimMarks = append(c.interimMarks, newMark{e, h.Set})
 	}
 }
 

@@ -17,10 +17,10 @@ type newMark struct {
 // deriveChanges brings the TXT marks in line with the new sets, and lists the changes.
 func (p *planner) deriveChanges() {
 	erased, replaced := p.marksThatGo()
-	final := p.withMarks(p.after, erased)
+	final := p.withMarks(p.after, p.newMarks, erased)
 	p.result.Changes = record.Diff(p.Sets, final)
 	if !p.Zone.Atomic && len(p.result.Changes) > 0 {
-		p.result.Stages = [][]record.Set{p.withMarks(p.Sets, replaced), p.withMarks(p.after, replaced), final}
+		p.result.Stages = [][]record.Set{p.withMarks(p.Sets, p.interimMarks, replaced), p.withMarks(p.after, p.interimMarks, replaced), final}
 	}
 }
 
@@ -51,8 +51,8 @@ func (p *planner) marksThatGo() (erased, replaced []mark.Entry) {
 	return erased, replaced
 }
 
-// withMarks adds the new marks to sets and takes the erased ones out.
-func (p *planner) withMarks(sets []record.Set, erased []mark.Entry) []record.Set {
+// withMarks adds marks to sets and takes the erased ones out.
+func (p *planner) withMarks(sets []record.Set, added []newMark, erased []mark.Entry) []record.Set {
 	var markSets []record.Set
 	setOf := func(e mark.Entry) *record.Set {
 		key := record.Key{Type: record.TXT, ID: e.ID}
@@ -67,7 +67,7 @@ func (p *planner) withMarks(sets []record.Set, erased []mark.Entry) []record.Set
 		markSets = append(markSets, set)
 		return &markSets[len(markSets)-1]
 	}
-	for _, m := range p.newMarks {
+	for _, m := range added {
 		set := setOf(m.Entry)
 		set.Records = append(set.Records, record.Record{Value: m.Value})
 		if m.ID != "" { // a mark with a set identifier needs its set's routing policy too

@@ -136,8 +136,8 @@ type planner struct {
 	marks   []foundMark
 	// after is Sets with the changes so far, but still with the old TXT marks.
 	after []record.Set
-	// newMarks are the TXT marks that must be there afterwards.
-	newMarks []newMark
+	// newMarks are the TXT marks that must be there afterwards, and interimMarks those for the stages before.
+	newMarks, interimMarks []newMark
 	result   Result
 }
 

@@ -132,6 +132,17 @@ func TestAMarkLearnsOfASecondClaimantWhenThatComesAndNotAtARestart(t *testing.T)
 	})
 }
 
+func TestAMarkWrittenAheadOfRefusedRecordsTakesNoOtherClaimantsValue(t *testing.T) {
+	rules := rulesFor("home", memory.LikeSidecar())
+	sets, _ := settle(t, rules, nil, asks("a", "A 10.0.0.1"))
+	halfway := Plan(rules, Input{Name: app, Sets: sets, Wants: []Want{asks("b", "A 10.0.0.2")}, Evidence: known{cause: NotAllowed}}).Stages[0]
+	for _, m := range rules.Marks.Read(app, halfway) {
+		if m.By == asks("b").By && (!m.Partial || len(m.Values) > 0) {
+			t.Errorf("the mark %q covers a's address", m.Entry.Value)
+		}
+	}
+}
+
 func TestFilesRemoveNothingThatAClusterMarked(t *testing.T) {
 	cluster, files := rulesFor("home", memory.LikeBIND()), rulesFor("home", memory.LikeBIND())
 	cluster.Identity, files.KeepClustersNames = mark.NewIdentity("home", "uid"), true
