@@ -10,12 +10,12 @@ FUZZTIME ?= 20s
 # The concurrent packages that need no Kubernetes client, which takes minutes to compile for the race detector.
 RACE ?= ./internal/dns/engine ./internal/publish/publicip ./internal/dns/provider/builtin
 TAGS := bench,differential,live,planted
-GENERATED := deploy/crds docs/reference internal/api
+GENERATED := deploy/chart/files/crds docs/reference internal/api
 
 CLUSTER := kube-apiserver etcd kubectl
-SERVERS := $(CLUSTER) kube-controller-manager helm traefik pebble step-ca vault moto_server named dig pdns_server sqlite3 knotd miniupnpd ip nft unshare nsenter chromium jq openssl
+SERVERS := $(CLUSTER) kube-controller-manager helm traefik pebble step-ca vault moto_server named dig pdns_server sqlite3 knotd miniupnpd ip nft unshare nsenter chromium jq openssl actionlint git systemd-analyze
 
-.PHONY: help build setup test race demo generate lint verify fuzz soak bench image dist
+.PHONY: help build setup test race demo generate lint verify fuzz soak bench image dist chart
 
 help:
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 10
@@ -40,7 +40,7 @@ demo: build ## Show a name following the public address and getting a certificat
 
 generate: ## Write the CRDs, deep copies and reference pages
 	@tools/setup.sh controller-gen
-	.cache/bin/controller-gen object crd paths=./internal/api/... output:crd:dir=deploy/crds
+	.cache/bin/controller-gen object crd paths=./internal/api/... output:crd:dir=deploy/chart/files/crds
 	go run ./internal/app/dev/reference
 
 lint: ## Run go vet and golangci-lint on all code
@@ -70,3 +70,7 @@ image: ## Build dist/image.tar for amd64 and arm64; IMAGE=REGISTRY/NAME:TAG also
 
 dist: ## Build archives and checksums for Linux and macOS in dist/
 	go run ./internal/app/dev/release -version=$(VERSION) archives
+
+chart: ## Package the Helm chart in dist/, with IMAGE as its default image; VERSION must be like v0.1.0
+	@tools/setup.sh helm
+	go run ./internal/app/dev/release -version=$(VERSION) -push=$(IMAGE) chart

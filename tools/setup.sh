@@ -20,7 +20,7 @@ source_of() {
     kubectl) echo conda kubernetes-client=$kubernetes ;;
     moto_server) echo conda moto ;;
     helm) echo conda kubernetes-helm ;;
-    etcd | traefik | vault) echo conda "$1" ;;
+    actionlint | etcd | traefik | vault) echo conda "$1" ;;
     named) echo apt bind9 ;;
     dig) echo apt bind9-dnsutils ;;
     pdns_server) echo apt pdns-server pdns-backend-sqlite3 ;;
@@ -28,6 +28,7 @@ source_of() {
     miniupnpd) echo apt miniupnpd miniupnpd-nftables ;;
     ip) echo apt iproute2 ;;
     unshare | nsenter) echo apt util-linux ;;
+    systemd-analyze) echo apt systemd ;;
     nft) echo apt nftables ;;
     *) echo apt "$1" ;;
   esac

@@ -1,12 +1,23 @@
 # The defaults install and start with no provider. `signpost manifests` takes the same values.
 
 image:
-  # No image is published: `make image IMAGE=REGISTRY/NAME:TAG` pushes your own.
+  # A released chart names its release's image. In a checkout, `make image IMAGE=REGISTRY/NAME:TAG` pushes your own.
   repository: localhost/signpost
   tag: dev
+  # Such as sha256:0123… It wins over the tag.
+  digest: ""
   pullPolicy: IfNotPresent
 # Such as [{name: registry}].
 imagePullSecrets: []
+
+# Objects are called RELEASE-signpost. The first replaces "signpost" in that name, and the second all of it.
+nameOverride: ""
+fullnameOverride: ""
+# On every object but the CRDs and extraObjects.
+commonLabels: {}
+commonAnnotations: {}
+# More objects for the release, as they are. Templates in them are not expanded.
+extraObjects: []
 
 # The name in this cluster's ownership marks. Set it: the default changes when the cluster is rebuilt.
 owner: ""
@@ -24,6 +35,7 @@ watchNamespace: ""
 extraArgs: []
 # Variables, as in a container.
 env: []
+envFrom: []
 
 # One replica leads and the others stand by.
 replicas: 1
@@ -38,20 +50,44 @@ extraContainers: []
 extraVolumes: []
 extraVolumeMounts: []
 serviceAccount:
+  # With false, the account must exist. The chart still gives it its rights.
+  create: true
+  # Empty means the Deployment's name.
+  name: ""
+  labels: {}
   # Such as eks.amazonaws.com/role-arn.
   annotations: {}
 
-# These apply to the pods of every part.
+# From here to networkPolicy, a value applies to all three Deployments. Repeat it under workloads or hooks to replace it there.
+# Those two also take their own env, envFrom, extraVolumes, extraVolumeMounts and serviceAccount.
+deploymentAnnotations: {}
 podAnnotations: {}
 podLabels: {}
 nodeSelector: {}
 tolerations: []
 affinity: {}
 priorityClassName: ""
+# Empty spreads the pods over nodes. A constraint without a labelSelector gets the Deployment's.
+topologySpreadConstraints: []
+dnsPolicy: ""
+dnsConfig: {}
+# Laid over runAsNonRoot and the default seccomp profile. While it is empty, the pods run as user 65532.
+podSecurityContext: {}
+# Laid over a read-only root file system, no privilege escalation and no capabilities.
+securityContext: {}
+networkPolicy:
+  enabled: false
+  # Rules as in a NetworkPolicy. Empty admits anyone to signpost's own ports, and nobody to others.
+  ingress: []
+  # Empty allows all. Rules must allow the API server, DNS, your providers and CAs, and the address sources.
+  egress: []
+
 # Leave the pods' user to the cluster. Helm sees OpenShift by itself; `helm template` and `signpost manifests` do not.
 openShift: false
 
 dnsProviders:
+  # DNSProviders to create, as NAME: SPEC.
+  definitions: {}
   # Namespaces, besides the release's, whose Secrets a DNSProvider may name.
   secretNamespaces: []
 
@@ -62,11 +98,18 @@ builtin:
   service:
     enabled: false
     type: LoadBalancer
+    # These are as in a Service. It also takes clusterIP, externalIPs, loadBalancerClass,
+    # loadBalancerSourceRanges, internalTrafficPolicy and ipFamilyPolicy.
+    loadBalancerIP: ""
+    externalTrafficPolicy: ""
+    labels: {}
     annotations: {}
 
 certificates:
   # Serve Certificates, Issuers and ClusterIssuers. This gives the operator rights on all Secrets.
   enabled: false
+  # ClusterIssuers to create, as NAME: SPEC.
+  clusterIssuers: {}
   # Answer HTTP-01 challenges. This gives it rights to write Services, Ingresses and HTTPRoutes.
   http01: true
   # Write CA bundles into webhook configurations, CRDs and APIServices that ask for one.
@@ -100,6 +143,7 @@ hooks:
   image:
     repository: localhost/signpost-hooks
     tag: dev
+    digest: ""
     pullPolicy: IfNotPresent
   # Hooks by file name. With none, those in the image's /hooks run.
   scripts: {}

@@ -26,23 +26,18 @@ items:
 {{- end }}
 
 {{- define "signpost.hooks.certificatePod" -}}
-{{- $image := .root.Values.hooks.image -}}
 metadata: {{- include "signpost.podMetadata" . | nindent 2 }}
 spec:
   {{- include "signpost.podSpec" . | nindent 2 }}
   restartPolicy: OnFailure
   containers:
     - name: kubectl
-      image: {{ printf "%s:%s" $image.repository $image.tag | quote }}
-      imagePullPolicy: {{ $image.pullPolicy }}
+      {{- include "signpost.image" .root.Values.hooks.image | nindent 6 }}
       command: [sh, -c, 'printenv OBJECTS | kubectl apply --namespace {{ .root.Release.Namespace }} --server-side --force-conflicts -f -']
       env:
         - {name: OBJECTS, value: {{ include "signpost.hooks.certificateObjects" . | toJson }}}
       resources: {requests: {cpu: 10m, memory: 32Mi}}
-      securityContext:
-        allowPrivilegeEscalation: false
-        readOnlyRootFilesystem: true
-        capabilities: {drop: [ALL]}
+      {{- include "signpost.securityContext" . | nindent 6 }}
 {{- end }}
 
 {{- if .Values.hooks.enabled }}
@@ -56,10 +51,7 @@ spec:
 {{- $names := list $name (printf "%s-root" $name) (printf "%s-ca" $name) }}
 {{- $rule := dict "apiGroups" (list "cert-manager.io") "resources" (list "issuers" "certificates") "resourceNames" $names "verbs" (list "get" "create" "patch") }}
 {{- $pod := include "signpost.hooks.certificatePod" $part }}
----
-apiVersion: v1
-kind: ServiceAccount
-metadata: {{- include "signpost.metadata" $part | nindent 2 }}
+{{ include "signpost.serviceAccount" $part }}
 {{ include "signpost.grant" (dict "root" $ "part" "hooks-certificate" "purpose" "home" "namespace" .Release.Namespace "rules" (toYaml (list $rule))) }}
 ---
 apiVersion: batch/v1
@@ -68,7 +60,7 @@ metadata:
   {{- /* A Job's pod cannot be changed, so a new pod needs a new name. */}}
   name: {{ printf "%.48s-cert-%.8s" (include "signpost.release" .) (sha256sum $pod) }}
   namespace: {{ quote .Release.Namespace }}
-  labels: {{- include "signpost.labels" $part | nindent 4 }}
+  {{- include "signpost.labelsAndAnnotations" $part | nindent 2 }}
 spec:
   template: {{- nindent 4 $pod }}
 {{- end }}

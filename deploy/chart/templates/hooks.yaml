@@ -28,10 +28,7 @@
 {{- $webhooks := include "signpost.hooks.webhooks" . | fromYaml }}
 {{- $webhookName := include "signpost.hooks.webhookName" . }}
 {{- $configuration := printf "%s.%s" (include "signpost.name" $part) .Release.Namespace }}
----
-apiVersion: v1
-kind: ServiceAccount
-metadata: {{- include "signpost.metadata" $part | nindent 2 }}
+{{ include "signpost.serviceAccount" $part }}
 {{- with $hooks.rules }}
 {{ include "signpost.grant" (dict "root" $ "part" "hooks" "purpose" "home" "namespace" $.Release.Namespace "rules" (toYaml .)) }}
 {{- end }}
@@ -50,7 +47,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: {{ index $type 0 }}WebhookConfiguration
 metadata:
   name: {{ $configuration }}
-  labels: {{- include "signpost.labels" $part | nindent 4 }}
+  {{- include "signpost.labelsAndAnnotations" $part | nindent 2 }}
 {{- end }}
 {{- end }}
 {{- with $webhooks.crds }}
@@ -63,17 +60,17 @@ kind: Service
 metadata:
   name: {{ $webhookName }}
   namespace: {{ quote .Release.Namespace }}
-  labels: {{- include "signpost.labels" $part | nindent 4 }}
+  {{- include "signpost.labelsAndAnnotations" $part | nindent 2 }}
 spec:
   {{- /* The pod is ready only after its onStartup hooks and first lists, which may themselves need a webhook. */}}
   publishNotReadyAddresses: true
-  selector: {{- include "signpost.labels" $part | nindent 4 }}
+  selector: {{- include "signpost.selector" $part | nindent 4 }}
   ports:
     - {name: webhook, port: 443, targetPort: webhook}
 {{- end }}
 {{- with $hooks.scripts }}
 {{- /* Hooks are read once, so a change must replace the pod. */}}
-{{- $_ := set $part "annotations" (dict "checksum/hooks" (toYaml . | sha256sum)) }}
+{{- $_ := set $part "podAnnotations" (dict "checksum/hooks" (toYaml . | sha256sum)) }}
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -83,13 +80,13 @@ data: {{- toJson . | nindent 2 }}
 ---
 apiVersion: apps/v1
 kind: Deployment
-metadata: {{- include "signpost.metadata" $part | nindent 2 }}
+metadata: {{- include "signpost.deploymentMetadata" $part | nindent 2 }}
 spec:
   {{- /* A Lease would need rights, so two pods must never run at once. */}}
   replicas: 1
   strategy: {type: Recreate}
   selector:
-    matchLabels: {{- include "signpost.labels" $part | nindent 6 }}
+    matchLabels: {{- include "signpost.selector" $part | nindent 6 }}
   template:
     metadata: {{- include "signpost.podMetadata" $part | nindent 6 }}
     spec:
@@ -122,6 +119,8 @@ spec:
             {{- if $hooks.scripts }}
             - {name: hooks, mountPath: /hooks, readOnly: true}
             {{- end }}
+            {{- with $hooks.extraVolumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
+          {{- include "signpost.securityContext" $part | nindent 10 }}
           {{- include "signpost.container" $hooks | nindent 10 }}
       volumes:
         - {name: tmp, emptyDir: {}}
@@ -131,4 +130,5 @@ spec:
         {{- if $hooks.scripts }}
         - {name: hooks, configMap: {name: {{ include "signpost.name" $part }}, defaultMode: 365}} # 0555
         {{- end }}
+        {{- with $hooks.extraVolumes }}{{ toYaml . | nindent 8 }}{{ end }}
 {{- end }}

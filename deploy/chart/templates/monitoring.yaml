@@ -1,9 +1,7 @@
 {{- define "signpost.monitoringMetadata" -}}
-name: {{ include "signpost.release" . }}-monitoring
-namespace: {{ quote .Release.Namespace }}
-labels:
-  {{- include "signpost.releaseLabels" . | nindent 2 }}
-  {{- with .Values.monitoring.labels }}{{ toYaml . | nindent 2 }}{{ end }}
+name: {{ include "signpost.release" .root }}-monitoring
+namespace: {{ quote .root.Release.Namespace }}
+{{ include "signpost.labelsAndAnnotations" (dict "root" .root "labels" (include "signpost.mergeText" (list .root.Values.monitoring.labels .labels) | fromYaml)) }}
 {{- end }}
 
 {{- if .Values.monitoring.serviceMonitor }}
@@ -16,7 +14,7 @@ kind: Service
 metadata: {{- include "signpost.metadata" $part | nindent 2 }}
 spec:
   clusterIP: None
-  selector: {{- include "signpost.labels" $part | nindent 4 }}
+  selector: {{- include "signpost.selector" $part | nindent 4 }}
   ports:
     - {name: http, port: 8080, targetPort: http}
     {{- if eq $name "hooks" }}
@@ -27,7 +25,7 @@ spec:
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
-metadata: {{- include "signpost.monitoringMetadata" . | nindent 2 }}
+metadata: {{- include "signpost.monitoringMetadata" (dict "root" .) | nindent 2 }}
 spec:
   selector:
     matchLabels: {{- include "signpost.releaseLabels" . | nindent 6 }}
@@ -43,7 +41,7 @@ spec:
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
-metadata: {{- include "signpost.monitoringMetadata" . | nindent 2 }}
+metadata: {{- include "signpost.monitoringMetadata" (dict "root" .) | nindent 2 }}
 spec: {{- .Files.Get "files/alerts.yaml" | fromYaml | toYaml | nindent 2 }}
 {{- end }}
 
@@ -51,9 +49,7 @@ spec: {{- .Files.Get "files/alerts.yaml" | fromYaml | toYaml | nindent 2 }}
 ---
 apiVersion: v1
 kind: ConfigMap
-metadata:
-  {{- include "signpost.monitoringMetadata" . | nindent 2 }}
-    grafana_dashboard: "1"
+metadata: {{- include "signpost.monitoringMetadata" (dict "root" . "labels" (dict "grafana_dashboard" "1")) | nindent 2 }}
 data:
   signpost.json: {{ .Files.Get "files/dashboard.json" | toJson }}
 {{- end }}

@@ -2,14 +2,7 @@
 {{- $name := include "signpost.name" $part }}
 {{- $home := .Release.Namespace }}
 {{- $dns := or (eq (toString .Values.provider) "builtin") .Values.builtin.service.enabled }}
----
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  {{- include "signpost.metadata" $part | nindent 2 }}
-  {{- with .Values.serviceAccount.annotations }}
-  annotations: {{- toYaml . | nindent 4 }}
-  {{- end }}
+{{ include "signpost.serviceAccount" $part }}
 
 {{- $secrets := include "signpost.rules.providerSecrets" . }}
 {{- $own := printf "%s\n%s\n%s" (include "signpost.rules.lease" $name) (include "signpost.rules.approval" .) $secrets }}
@@ -34,7 +27,7 @@ metadata:
 ---
 apiVersion: apps/v1
 kind: Deployment
-metadata: {{- include "signpost.metadata" $part | nindent 2 }}
+metadata: {{- include "signpost.deploymentMetadata" $part | nindent 2 }}
 spec:
   replicas: {{ .Values.replicas }}
   {{- if .Values.hostNetwork }}
@@ -43,14 +36,13 @@ spec:
     rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
   {{- end }}
   selector:
-    matchLabels: {{- include "signpost.labels" $part | nindent 6 }}
+    matchLabels: {{- include "signpost.selector" $part | nindent 6 }}
   template:
     metadata: {{- include "signpost.podMetadata" $part | nindent 6 }}
     spec:
       {{- include "signpost.podSpec" $part | nindent 6 }}
       {{- if .Values.hostNetwork }}
       hostNetwork: true
-      dnsPolicy: ClusterFirstWithHostNet
       {{- end }}
       containers:
         - name: signpost
@@ -59,7 +51,7 @@ spec:
             - --http-address=:{{ .Values.httpPort }}
             - --leader-elect
             - --leader-elect-lease={{ $name }}
-            - --default-target={{ .Values.defaultTarget }}
+            - {{ printf "--default-target=%s" .Values.defaultTarget | quote }}
             {{- with .Values.owner }}
             - {{ printf "--owner=%s" . | quote }}
             {{- end }}
@@ -107,13 +99,10 @@ spec:
           lifecycle:
             preStop: {sleep: {seconds: 5}}
           {{- end }}
-          {{- with .Values.credentialsSecret }}
-          envFrom:
-            - secretRef: {name: {{ quote . }}}
-          {{- end }}
           {{- with .Values.extraVolumeMounts }}
           volumeMounts: {{- toYaml . | nindent 12 }}
           {{- end }}
+          {{- include "signpost.securityContext" $part | nindent 10 }}
           {{- include "signpost.container" .Values | nindent 10 }}
         {{- with .Values.extraContainers }}{{ toYaml . | nindent 8 }}{{ end }}
       {{- with .Values.extraVolumes }}
@@ -128,7 +117,7 @@ spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
-    matchLabels: {{- include "signpost.labels" $part | nindent 6 }}
+    matchLabels: {{- include "signpost.selector" $part | nindent 6 }}
 {{- end }}
 {{- with .Values.builtin.service }}
 {{- if .enabled }}
@@ -138,13 +127,15 @@ kind: Service
 metadata:
   name: {{ $name }}-dns
   namespace: {{ quote $home }}
-  labels: {{- include "signpost.labels" $part | nindent 4 }}
-  {{- with .annotations }}
-  annotations: {{- toYaml . | nindent 4 }}
-  {{- end }}
+  {{- include "signpost.labelsAndAnnotations" (dict "root" $ "part" "operator" "labels" .labels "annotations" .annotations) | nindent 2 }}
 spec:
   type: {{ .type }}
-  selector: {{- include "signpost.labels" $part | nindent 4 }}
+  {{- range $key := list "clusterIP" "loadBalancerIP" "loadBalancerClass" "loadBalancerSourceRanges" "externalIPs" "externalTrafficPolicy" "internalTrafficPolicy" "ipFamilyPolicy" }}
+  {{- with index $.Values.builtin.service $key }}
+  {{ $key }}: {{ toJson . }}
+  {{- end }}
+  {{- end }}
+  selector: {{- include "signpost.selector" $part | nindent 4 }}
   ports:
     - {name: dns-udp, port: 53, targetPort: dns-udp, protocol: UDP}
     - {name: dns-tcp, port: 53, targetPort: dns-tcp, protocol: TCP}

@@ -1,7 +1,7 @@
 {{- if .Values.certificates.enabled }}
 {{- $part := dict "root" . "part" "operator" }}
 {{- $name := printf "%s.%s" (include "signpost.name" $part) .Release.Namespace }}
-{{- $labels := include "signpost.labels" $part }}
+{{- $labels := include "signpost.labelsAndAnnotations" $part }}
 {{- $scope := dict }}
 {{- with .Values.watchNamespace }}
 {{- $_ := set $scope "namespaceSelector" (dict "matchLabels" (dict "kubernetes.io/metadata.name" .)) }}
@@ -11,7 +11,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: requests.{{ $name }}
-  labels: {{- nindent 4 $labels }}
+  {{- nindent 2 $labels }}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -88,7 +88,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: requests.{{ $name }}
-  labels: {{- nindent 4 $labels }}
+  {{- nindent 2 $labels }}
 spec:
   policyName: requests.{{ $name }}
   validationActions: [Deny]
@@ -106,7 +106,7 @@ apiVersion: {{ $mutating }}
 kind: MutatingAdmissionPolicy
 metadata:
   name: requester.{{ $name }}
-  labels: {{- nindent 4 $labels }}
+  {{- nindent 2 $labels }}
 spec:
   failurePolicy: Fail
   reinvocationPolicy: Never
@@ -126,7 +126,7 @@ apiVersion: {{ $mutating }}
 kind: MutatingAdmissionPolicyBinding
 metadata:
   name: requester.{{ $name }}
-  labels: {{- nindent 4 $labels }}
+  {{- nindent 2 $labels }}
 spec:
   policyName: requester.{{ $name }}
   {{- with $scope }}

@@ -82,25 +82,17 @@ type chartFiles struct{}
 
 // Get returns a file of the chart, or nothing if there is none.
 func (chartFiles) Get(name string) string {
-	content, _ := deploy.Files.ReadFile(embedded(name))
+	content, _ := deploy.Files.ReadFile("chart/" + name)
 	return string(content)
 }
 
 // Glob returns the files that match, by name.
 func (f chartFiles) Glob(pattern string) map[string]string {
-	matches, _ := fs.Glob(deploy.Files, embedded(pattern)) // a bad pattern matches nothing, as in Helm
+	matches, _ := fs.Glob(deploy.Files, "chart/"+pattern) // a bad pattern matches nothing, as in Helm
 	files := map[string]string{}
 	for _, match := range matches {
 		name := path.Join(path.Dir(pattern), path.Base(match))
 		files[name] = f.Get(name)
 	}
 	return files
-}
-
-// embedded follows the chart's link to the CRDs, which an embed.FS leaves out.
-func embedded(name string) string {
-	if strings.HasPrefix(name, "files/crds/") {
-		return strings.TrimPrefix(name, "files/")
-	}
-	return "chart/" + name
 }

@@ -4,6 +4,7 @@ package install
 import (
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"testing"
@@ -27,6 +28,13 @@ type release struct {
 	accounts []string // of the parts that were started
 }
 
+// chartPackage is the chart as users get it: an archive, outside the checkout.
+var chartPackage = lab.Shared(func(t lab.T) string {
+	dir := t.TempDir()
+	lab.Output(t, lab.Command{Name: "helm", Args: []string{"package", lab.Path(t, "deploy", "chart"), "--version=1.2.3", "--destination=" + dir}})
+	return filepath.Join(dir, "signpost-1.2.3.tgz")
+})
+
 func newRelease(t *testing.T, apiServerFlags ...string) *release {
 	r := &release{Cluster: cluster.New(t, apiServerFlags...)}
 	r.Apply(t, `{apiVersion: v1, kind: Namespace, metadata: {name: `+home+`, labels: {pod-security.kubernetes.io/enforce: restricted}}}`)
@@ -40,7 +48,7 @@ func (r *release) helm(t *testing.T, args ...string) string {
 
 func (r *release) install(t *testing.T, values string) {
 	t.Helper()
-	r.helm(t, "upgrade", "--install", "signpost", lab.Path(t, "deploy", "chart"), "--values="+lab.WriteFile(t, t.TempDir(), "values.yaml", values))
+	r.helm(t, "upgrade", "--install", "signpost", chartPackage(t), "--values="+lab.WriteFile(t, t.TempDir(), "values.yaml", values))
 }
 
 var listenFlag = regexp.MustCompile(`^(--[\w-]+-address)=:\d+$`)

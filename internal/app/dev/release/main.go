@@ -1,4 +1,5 @@
-// Command release builds the container image and the archives, with nothing but Go. `make image` and `make dist` run it.
+// Command release builds the container image and the archives with nothing but Go, and the chart with Helm.
+// `make image`, `make dist` and `make chart` run it.
 package main
 
 import (
@@ -20,7 +21,7 @@ type binary struct {
 
 func main() {
 	version := flag.String("version", "dev", "what `signpost version` prints")
-	push := flag.String("push", "", "also push the image, as REGISTRY/NAME:TAG")
+	push := flag.String("push", "", "REGISTRY/NAME:TAG to push the image to, or for the chart to use")
 	flag.Parse()
 	if err := release(flag.Arg(0), *version, *push); err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
@@ -44,6 +45,12 @@ func release(what, version, push string) error {
 			return err
 		}
 		return writeArchives(".", outDir, version, binaries)
+	case "chart":
+		tag, err := parseTag(cmp.Or(push, localImage))
+		if err != nil {
+			return err
+		}
+		return packageChart(filepath.Join("deploy", "chart"), work, outDir, version, tag)
 	case "image":
 		tag, err := parseTag(cmp.Or(push, localImage))
 		if err != nil {
@@ -62,7 +69,7 @@ func release(what, version, push string) error {
 		}
 		return pushImage(tag, index)
 	default:
-		return errors.New("say what to build: image or archives")
+		return errors.New("say what to build: image, chart or archives")
 	}
 }
 

@@ -1,4 +1,4 @@
-image: {repository: registry.example.com/signpost, tag: "1.10", pullPolicy: Always}
+image: {repository: registry.example.com/signpost, tag: "1.10", digest: "sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef", pullPolicy: Always}
 imagePullSecrets: [{name: registry}]
 owner: "123"
 provider: builtin
@@ -15,7 +15,19 @@ httpPort: 8081
 extraContainers: [{name: webhook, image: registry.example.com/webhook}]
 extraVolumes: [{name: key, secret: {secretName: key}}]
 extraVolumeMounts: [{name: key, mountPath: /key}]
-serviceAccount: {annotations: {example.com/role: dns}}
+nameOverride: names
+commonLabels: {cost-centre: 42, app.kubernetes.io/name: other}
+commonAnnotations: {example.com/owner: infra}
+deploymentAnnotations: {reloader.stakater.com/auto: "true"}
+envFrom: [{configMapRef: {name: proxy}}]
+dnsPolicy: None
+dnsConfig: {nameservers: [192.0.2.53]}
+podSecurityContext: {fsGroup: 1000670000}
+securityContext: {runAsUser: 1000670000}
+topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule}]
+networkPolicy: {enabled: true, egress: [{ports: [{port: 443}]}]}
+extraObjects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: proxy}, data: {text: "{{ stays }}"}}]
+serviceAccount: {name: dns, labels: {a: b}, annotations: {example.com/role: dns}}
 podAnnotations: {example.com/note: "yes"}
 podLabels: {team: infra}
 nodeSelector: {kubernetes.io/os: linux}
@@ -24,11 +36,12 @@ affinity:
   podAntiAffinity:
     requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {team: infra}}}]
 priorityClassName: system-cluster-critical
-dnsProviders: {secretNamespaces: [team-a, team-b]}
-builtin: {port: 1053, service: {enabled: true, type: NodePort, annotations: {example.com/pool: lan}}}
+dnsProviders: {secretNamespaces: [team-a, team-b], definitions: {lan: {zones: [lan.example.com], builtin: {}}}}
+builtin: {port: 1053, service: {enabled: true, type: LoadBalancer, loadBalancerIP: 192.0.2.53, externalTrafficPolicy: Local, loadBalancerSourceRanges: [192.0.2.0/24], annotations: {example.com/pool: lan}}}
 certificates:
   enabled: true
   http01: true
+  clusterIssuers: {self: {selfSigned: {}}}
   webhookSolverGroups: [acme.example.com]
   caInjection: true
   requests: all
@@ -37,9 +50,22 @@ certificates:
   copyFrom: [network]
   userRoles: true
 openShift: true
-workloads: {enabled: true, replicas: 2, extraArgs: [--log-level=debug]}
+workloads:
+  enabled: true
+  replicas: 2
+  extraArgs: [--log-level=debug]
+  envFrom: [{configMapRef: {name: proxy}}]
+  extraVolumes: [{name: scratch, emptyDir: {}}]
+  extraVolumeMounts: [{name: scratch, mountPath: /scratch}]
+  nodeSelector: {pool: batch}
+  serviceAccount: {create: false, name: made-elsewhere}
+  networkPolicy: {enabled: false}
 hooks:
   enabled: true
+  podAnnotations: {example.com/part: hooks}
+  securityContext: {readOnlyRootFilesystem: false}
+  extraVolumes: [{name: data, emptyDir: {}}]
+  extraVolumeMounts: [{name: data, mountPath: /data}]
   webhooks: {validating: true, mutating: true, crds: [crontabs.example.com], secretName: hooks-tls}
   scripts:
     start.sh: |
