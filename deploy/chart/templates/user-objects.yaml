@@ -1,7 +1,7 @@
 {{- /*
 An object of a kind whose CRD this chart may be installing, given root, apiVersion, kind, name and spec.
 Helm refuses a release that has an object of a kind that the cluster does not serve yet. So, that one time, the object
-is a hook, which Helm creates after the CRDs. It carries Helm's marks of ownership, and the next upgrade takes it over.
+is a hook, which Helm creates after the CRDs (--wait gives those time). It carries Helm's marks of ownership, and the next upgrade takes it over.
 */}}
 {{- define "signpost.customObject" -}}
 {{- $release := .root.Release }}

@@ -79,11 +79,15 @@ func (t *trial) addFlags(cmd *cobra.Command) {
 	for _, unused := range []string{"dry-run", "http-address", "status-page-host", "notify-url", "notify-after", "heartbeat-url", "heartbeat-interval"} {
 		_ = cmd.Flags().MarkHidden(unused) // It fails only for a flag that does not exist.
 	}
+	groupHelp(cmd)
 }
 
 // run calls look while the settled operator can still be asked.
 func (t *trial) run(cmd *cobra.Command, look func(*operator.Operator)) error {
 	cfg := t.Config
+	if err := offerHostnamesToDynDNS2(cmd, &cfg); err != nil {
+		return err
+	}
 	cfg.Kube.DryRun, cfg.Engine.Once, cfg.Kube.HTTPAddress, cfg.Enable, cfg.NoDNS = true, true, "", nil, false
 	if cfg.Sources.FromFiles() && cfg.Owner == "" {
 		cfg.Owner = nobody

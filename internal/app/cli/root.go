@@ -106,7 +106,7 @@ func flagsFromEnvironment(flags *pflag.FlagSet, getenv func(string) string) (err
 	flags.VisitAll(func(f *pflag.Flag) {
 		name := "SIGNPOST_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
 		value := strings.TrimSpace(getenv(name))
-		if f.Changed || value == "" || f.Name == "help" || f.Name == "version" {
+		if f.Changed || value == "" || strings.HasPrefix(f.Name, "help") || f.Name == "version" {
 			return
 		}
 		values := []string{value}

@@ -42,6 +42,8 @@ type Config struct {
 	// Domains chooses the names that are dealt with.
 	Domains record.Filter
 	Enable  []Part
+	// Hostnames are pointed at the public address, in place of reading any objects.
+	Hostnames []record.Name
 	// NoDNS leaves out everything but the parts in Enable.
 	NoDNS bool
 	// SourcesOnly asks the cluster for nothing but the objects that claim names,
@@ -65,6 +67,7 @@ func (c *Config) AddFlags(fs *pflag.FlagSet) {
 	fs.BoolVar(&c.Kube.DryRun, "dry-run", false, "log what would change, and write nothing")
 	fs.Var(flagtype.List(&c.Enable, flagtype.OneOf(Certificates, Workloads)), "enable", "parts that are off unless named: certificates, workloads")
 	fs.VarPF(flagtype.Negated(&c.NoDNS), "dns", "", "keep DNS records; with --dns=false only the parts named by --enable run").NoOptDefVal = "true"
+	fs.Var(flagtype.List(&c.Hostnames, record.ParseName), "hostname", "point this name at the public address, with no cluster; takes over its A and AAAA records, and removes nothing (repeatable)")
 	c.addEngineFlags(fs)
 	c.Providers.AddFlags(fs)
 	c.Sources.AddFlags(fs)
@@ -103,6 +106,11 @@ func parseDomain(text string) (record.Domain, error) {
 // complete checks the configuration, and derives the settings that follow from others.
 func (c *Config) complete() error {
 	c.Owner = strings.TrimSpace(c.Owner)
+	if len(c.Hostnames) > 0 {
+		if err := c.completeForHostnames(); err != nil {
+			return err
+		}
+	}
 	c.Kube.NoCluster = c.Kube.NoCluster || c.Sources.FromFiles()
 	e := &c.Engine
 	switch {

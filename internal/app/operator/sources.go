@@ -74,6 +74,9 @@ func (c *SourcesConfig) options() (o source.Options, err error) {
 }
 
 func (o *Operator) wireSources(context.Context) error {
+	if len(o.Config.Hostnames) > 0 {
+		return o.wireHostnames()
+	}
 	options, err := o.Config.Sources.options()
 	if err != nil {
 		return err

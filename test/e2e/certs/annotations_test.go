@@ -168,7 +168,9 @@ func TestAChallengePathIsPutBackAndLeavesNoOwnership(t *testing.T) {
 	}
 	for _, path := range []string{"/first", "/redeployed"} {
 		w.applyUnforced(app(path))
-		w.awaitObject(app(path), func(text string) bool { return strings.Contains(text, path) && strings.Contains(text, "acme-challenge") })
+		w.awaitObject(app(path), func(text string) bool {
+			return strings.Contains(text, path) && strings.Contains(text, "acme-challenge")
+		})
 	}
 	lab.Traefik(t, w.cluster.AdminKubeconfig, w.namespace, address)
 	w.issued("app", 1)

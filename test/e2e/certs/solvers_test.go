@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/test/lab"
 	"github.com/signpost-dev/signpost/test/standin/cloudflare"

@@ -46,9 +46,9 @@ func (r *release) helm(t *testing.T, args ...string) string {
 	return lab.Output(t, r.Command("helm", append(args, "--namespace="+home)...))
 }
 
-func (r *release) install(t *testing.T, values string) {
+func (r *release) install(t *testing.T, values string, flags ...string) {
 	t.Helper()
-	r.helm(t, "upgrade", "--install", "signpost", chartPackage(t), "--values="+lab.WriteFile(t, t.TempDir(), "values.yaml", values))
+	r.helm(t, append([]string{"upgrade", "--install", "signpost", chartPackage(t), "--values=" + lab.WriteFile(t, t.TempDir(), "values.yaml", values)}, flags...)...)
 }
 
 var listenFlag = regexp.MustCompile(`^(--[\w-]+-address)=:\d+$`)

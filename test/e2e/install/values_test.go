@@ -73,11 +73,12 @@ func TestDeclaredObjectsInstallWithTheirCRDsAndThenBelongToTheRelease(t *testing
 	t.Parallel()
 	r := newRelease(t)
 	values := func(zone, issuers string) string {
-		return "fullnameOverride: dns\ndnsProviders: {definitions: {lan: {zones: [" + zone + "], builtin: {}}}}\ncertificates: {enabled: true, clusterIssuers: {" + issuers + "}}"
+		return "replicas: 0\nfullnameOverride: dns\ndnsProviders: {definitions: {lan: {zones: [" + zone + "], builtin: {}}}}\ncertificates: {enabled: true, clusterIssuers: {" + issuers + "}}"
 	}
 	provider := func(path string) string { return r.Kubectl(t, "get", "dnsprovider/lan", "-o", "jsonpath={"+path+"}") }
 
-	r.install(t, values("a.example", "self: {selfSigned: {}}"))
+	r.StartControllerManager(t, "deployment", "replicaset") // for --wait, which with no replicas needs no kubelet
+	r.install(t, values("a.example", "self: {selfSigned: {}}"), "--wait", "--timeout=80s")
 	uid := provider(".metadata.uid")
 	r.Kubectl(t, "get", "clusterissuer/self", "deployment/dns", "-n", home)
 
