@@ -31,7 +31,7 @@ func expect(t *testing.T, r lab.Result, code int, words string) {
 func TestOnceTakesOverTheAddressAndRemovesNothing(t *testing.T) {
 	t.Parallel()
 	zone := lab.BIND(t, "example.com")
-	zone.Add(t, "home.example.com. 120 A 192.0.2.1", "home.example.com. 120 AAAA 2001:db8::1", "home.example.com. 120 MX 10 mail.example.com.",
+	zone.Add(t, "home.example.com. 120 A 192.0.2.1", "home.example.com. 120 AAAA 2001:db8::1", "home.example.com. 120 MX 10 mail.example.net.",
 		`home.example.com. 120 TXT "v=spf1 -all"`, "www.example.com. 120 CNAME elsewhere.example.net.", "other.example.com. 120 A 192.0.2.2")
 	others := slices.DeleteFunc(zone.Records(t, "example.com"), func(r string) bool { return strings.HasSuffix(r, " 192.0.2.1") || strings.Contains(r, "SOA") })
 	run := func(source string, args ...string) lab.Result {
