@@ -40,6 +40,14 @@ func (o *Operator) wireHostnames() error {
 	case len(providers) == 0:
 		return errors.New("--hostname needs a provider: set CF_API_TOKEN for Cloudflare, or choose another with --provider")
 	}
+	// The engine logs this at debug level, since a cluster has events for it.
+	o.Engine.OnReport(func(report claim.Report) {
+		for _, outcome := range report.Outcomes {
+			if outcome.Reason == claim.ReasonNoZone {
+				o.Env.Log.Warn("a name is not published", "name", outcome.Name, "reason", outcome.Reason, "cause", outcome.Message)
+			}
+		}
+	})
 	o.Env.Go(func(context.Context) error {
 		for _, name := range slices.Compact(slices.Sorted(slices.Values(o.Config.Hostnames))) {
 			o.Engine.Put(&claim.Object{
