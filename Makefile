@@ -10,7 +10,8 @@ FUZZTIME ?= 20s
 # The concurrent packages that need no Kubernetes client, which takes minutes to compile for the race detector.
 RACE ?= ./internal/dns/engine ./internal/publish/publicip ./internal/dns/provider/builtin
 TAGS := bench,differential,live,planted
-GENERATED := deploy/chart/files/crds docs/reference internal/api
+GENERATED := deploy/chart/files/crds docs/reference internal/api tools/dependencies.txt
+MAX_MIB := 75
 
 CLUSTER := kube-apiserver etcd kubectl
 SERVERS := $(CLUSTER) kube-controller-manager helm traefik pebble step-ca vault moto_server named dig pdns_server sqlite3 knotd miniupnpd ip nft unshare nsenter chromium jq openssl actionlint git systemd-analyze
@@ -38,17 +39,19 @@ demo: build ## Show a name following the public address and getting a certificat
 	@go build -o .cache/demo ./test/demo
 	@exec .cache/demo $(if $(filter-out 0,$(KEEP)),-keep)
 
-generate: ## Write the CRDs, deep copies and reference pages
+generate: ## Write the CRDs, deep copies, reference pages and the list of the binary's modules
 	@tools/setup.sh controller-gen
 	.cache/bin/controller-gen object crd paths=./internal/api/... output:crd:dir=deploy/chart/files/crds
 	go run ./internal/app/dev/reference
+	GOOS=linux go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}}{{end}}{{end}}' ./cmd/signpost | LC_ALL=C sort -u >tools/dependencies.txt
 
 lint: ## Run go vet and golangci-lint on all code
 	@tools/setup.sh golangci-lint
 	go vet -tags=$(TAGS) ./...
 	.cache/bin/golangci-lint run --allow-serial-runners --build-tags=$(TAGS) ./...
 
-verify: ## Fail unless the generated files and go.mod are current
+verify: build ## Fail unless the generated files and go.mod are current, and the binary is within MAX_MIB
+	@size=$$(wc -c <bin/signpost); [ $$size -le $$(($(MAX_MIB) << 20)) ] || { echo "bin/signpost has $$size bytes, which is over $(MAX_MIB) MiB."; exit 1; }
 	@rm -rf .cache/verify && mkdir -p .cache/verify && tar -cf - $(GENERATED) | tar -xf - -C .cache/verify
 	@$(MAKE) --no-print-directory generate
 	@for dir in $(GENERATED); do diff -ru .cache/verify/$$dir $$dir || { echo 'These files were out of date; make generate has rewritten them.'; exit 1; }; done

@@ -21,7 +21,8 @@ extraObjects: []
 
 # The name in this cluster's ownership marks. Set it: the default changes when the cluster is rebuilt.
 owner: ""
-# The provider called "default": cloudflare, rfc2136, builtin, route53, powerdns, webhook or dyndns2.
+# The provider called "default": cloudflare, rfc2136, builtin, route53, powerdns, webhook, dyndns2,
+# google, azure, pihole, adguard or libdns.
 provider: ""
 # Its zones. Empty means all that it lists.
 zones: []

@@ -45,7 +45,7 @@
 
 {{- define "signpost.rules.approval" -}}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [signpost-approve], verbs: [get]}
-- {apiGroups: [""], resources: [configmaps], resourceNames: [signpost-holds], verbs: [get, update]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [signpost-holds, signpost-marks], verbs: [get, update]}
 - {apiGroups: [""], resources: [configmaps], verbs: [create]}
 {{- end }}
 

@@ -82,7 +82,7 @@ type ParentRef struct {
 // DNS01 writes a TXT record. With no provider, it uses signpost's DNS providers.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
-// +kubebuilder:validation:XValidation:rule="[has(self.cloudflare), has(self.rfc2136), has(self.route53), has(self.acmeDNS), has(self.webhook)].filter(given, given).size() <= 1",message="give at most one provider"
+// +kubebuilder:validation:XValidation:rule="[has(self.cloudflare), has(self.rfc2136), has(self.route53), has(self.cloudDNS), has(self.azureDNS), has(self.digitalocean), has(self.acmeDNS), has(self.webhook)].filter(given, given).size() <= 1",message="give at most one provider"
 type DNS01 struct {
 	// CNAMEStrategy says whether a CNAME at the challenge's name is followed.
 	// By default it is, unless it comes from a wildcard.
@@ -91,21 +91,18 @@ type DNS01 struct {
 	// Nameservers replace the recursive name servers for this solver.
 	Nameservers []string `json:"nameservers,omitempty"`
 
-	Cloudflare *Cloudflare `json:"cloudflare,omitempty"`
-	RFC2136    *RFC2136    `json:"rfc2136,omitempty"`
-	Route53    *Route53    `json:"route53,omitempty"`
+	Cloudflare   *Cloudflare   `json:"cloudflare,omitempty"`
+	RFC2136      *RFC2136      `json:"rfc2136,omitempty"`
+	Route53      *Route53      `json:"route53,omitempty"`
+	CloudDNS     *CloudDNS     `json:"cloudDNS,omitempty"`
+	AzureDNS     *AzureDNS     `json:"azureDNS,omitempty"`
+	DigitalOcean *DigitalOcean `json:"digitalocean,omitempty"`
 
 	AcmeDNS *AcmeDNS `json:"acmeDNS,omitempty"`
 	Webhook *Webhook `json:"webhook,omitempty"`
 
 	// Akamai is not supported.
 	Akamai *runtime.RawExtension `json:"akamai,omitempty"`
-	// AzureDNS is not supported.
-	AzureDNS *runtime.RawExtension `json:"azureDNS,omitempty"`
-	// CloudDNS is not supported.
-	CloudDNS *runtime.RawExtension `json:"cloudDNS,omitempty"`
-	// DigitalOcean is not supported.
-	DigitalOcean *runtime.RawExtension `json:"digitalocean,omitempty"`
 }
 
 // Cloudflare holds a token, or a key with its e-mail address.

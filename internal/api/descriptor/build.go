@@ -15,14 +15,21 @@ import (
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
+// Process is what a provider needs to know of the process that it is made in.
+type Process struct {
+	// PlanOnly opens no port, so that the process can run beside a live install.
+	PlanOnly bool
+	// Store keeps the marks of backends that cannot hold them. It is nil without a cluster.
+	Store provider.Store
+}
+
 // New makes the provider that spec describes. It calls no backend.
-// With planOnly it will open no port either, and so can run beside a live install.
-func New(spec *dnsprovider.Spec, secrets Secrets, planOnly bool) (provider.Provider, error) {
+func New(spec *dnsprovider.Spec, secrets Secrets, process Process) (provider.Provider, error) {
 	types := spec.Types()
 	if len(types) != 1 {
 		return nil, Invalid(errors.New("set exactly one of " + names()))
 	}
-	in := buildInput{spec: spec, secrets: map[dnsprovider.SecretRef]secret.Text{}, planOnly: planOnly}
+	in := buildInput{spec: spec, secrets: map[dnsprovider.SecretRef]secret.Text{}, Process: process}
 	var err error
 	for _, ref := range spec.SecretRefs() {
 		if in.secrets[ref], err = secrets(ref); err != nil {
@@ -45,10 +52,10 @@ func Invalid(err error) error { return fault.NeedsPerson(ReasonInvalidProvider, 
 
 // buildInput is a spec with its zones parsed and its Secrets read.
 type buildInput struct {
-	spec     *dnsprovider.Spec
-	zones    []record.Name
-	secrets  map[dnsprovider.SecretRef]secret.Text
-	planOnly bool
+	spec    *dnsprovider.Spec
+	zones   []record.Name
+	secrets map[dnsprovider.SecretRef]secret.Text
+	Process
 }
 
 // secret is the value behind ref, which may be nil.

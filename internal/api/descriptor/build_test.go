@@ -31,7 +31,7 @@ func TestAServerIsTrustedOnlyAsTheSpecSays(t *testing.T) {
 		{CertSecretRef: ca, KeySecretRef: text}: "not a PEM pair",
 	} {
 		c.Spec.PowerDNS = &dnsprovider.PowerDNS{URL: dnsprovider.URL(server.URL), APIKeySecretRef: *text, TLS: trust}
-		p, err := New(&c.Spec, c.Secret, false)
+		p, err := New(&c.Spec, c.Secret, Process{})
 		if err == nil {
 			_, err = p.Zones(t.Context())
 		}

@@ -26,7 +26,7 @@ func buildBuiltin(in buildInput) (provider.Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	return builtin.New(builtin.Config{Address: cmp.Or(b.Address, defaultBuiltinAddress), Zones: in.zones, NameServers: servers, Silent: in.planOnly})
+	return builtin.New(builtin.Config{Address: cmp.Or(b.Address, defaultBuiltinAddress), Zones: in.zones, NameServers: servers, Silent: in.PlanOnly})
 }
 
 func builtinFlags(fs *pflag.FlagSet) readFlags {

@@ -11,7 +11,6 @@ import (
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/api/dnsprovider"
 	"github.com/signpost-dev/signpost/internal/base/flagtype"
-	"github.com/signpost-dev/signpost/internal/base/secret"
 	"github.com/signpost-dev/signpost/internal/dns/provider"
 	"github.com/signpost-dev/signpost/internal/dns/provider/cloudflare"
 	"github.com/signpost-dev/signpost/internal/dns/record"
@@ -45,14 +44,8 @@ func cloudflareFlags(fs *pflag.FlagSet) readFlags {
 // or in tokenFile. A token wins over a global key.
 func (c *Config) setCloudflare(getenv func(string) string, tokenFile string) error {
 	get := func(variable string) string { return strings.TrimSpace(getenv(variable)) }
-	from := func(value string) Credential {
-		if path, ok := strings.CutPrefix(value, "file:"); ok {
-			return Credential{File: path}
-		}
-		return Credential{Value: secret.New(value)}
-	}
 	account := &dnsprovider.Cloudflare{ZoneIDs: flagtype.Split(get("CF_ZONE_ID")), URL: dnsprovider.URL(get("CLOUDFLARE_BASE_URL"))}
-	token, key := from(get("CF_API_TOKEN")), from(cmp.Or(get("CF_API_KEY"), get("CF_AUTH_TOKEN")))
+	token, key := valueOrFile(get("CF_API_TOKEN")), valueOrFile(cmp.Or(get("CF_API_KEY"), get("CF_AUTH_TOKEN")))
 	token.File = cmp.Or(tokenFile, token.File)
 	switch email := cmp.Or(get("CF_API_EMAIL"), get("CF_AUTH_EMAIL")); {
 	case token.Given():

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -65,6 +66,14 @@ func (c *Config) Hold(key string, credential Credential) *dnsprovider.SecretRef 
 	}
 	c.Credentials[key] = credential
 	return &dnsprovider.SecretRef{Name: "dns-" + c.Name, Key: key}
+}
+
+// valueOrFile reads a variable that holds a credential, or "file:PATH".
+func valueOrFile(text string) Credential {
+	if path, ok := strings.CutPrefix(strings.TrimSpace(text), "file:"); ok {
+		return Credential{File: path}
+	}
+	return Credential{Value: secret.New(text)}
 }
 
 // trust is the TLS settings that trust the certificates in caFile, or nil without a file.

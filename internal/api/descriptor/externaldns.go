@@ -36,6 +36,8 @@ type ExternalDNSFlags interface {
 type ExternalDNSInput struct {
 	// Provider is the value of --provider.
 	Provider string
+	// Domains are those of --domain-filter.
+	Domains []record.Name
 	// Types are the managed record types.
 	Types                     []record.Type
 	ZoneIDs                   []string

@@ -29,7 +29,7 @@ func parse(t *testing.T, line string) (*Flags, *Config, error) {
 	lab.Must(t, fs.Parse(args))
 	c, err := flags.Config(func(name string) string { return variables[name] })
 	if c != nil {
-		p, err := New(&c.Spec, c.Secret, false)
+		p, err := New(&c.Spec, c.Secret, Process{})
 		if closer, ok := p.(io.Closer); ok {
 			_ = closer.Close()
 		}

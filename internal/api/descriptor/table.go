@@ -17,6 +17,8 @@ type Descriptor struct {
 	For, TestedAgainst string
 	// Caps is what one of its zones can hold, with default settings.
 	Caps func() provider.Caps
+	// MarksInCluster says that its marks are kept in Process.Store.
+	MarksInCluster bool
 
 	// build makes the provider from a spec that has its field set. It does no I/O.
 	build func(buildInput) (provider.Provider, error)
@@ -32,6 +34,7 @@ type Descriptor struct {
 func All() []Descriptor {
 	return []Descriptor{
 		cloudflareRow(), rfc2136Row(), builtinRow(), route53Row(), powerDNSRow(), webhookRow(), dynDNS2Row(),
+		googleRow(), azureRow(), piHoleRow(), adGuardRow(), libDNSRow(),
 	}
 }
 

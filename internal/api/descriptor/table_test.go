@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -20,7 +21,8 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the tables in docs/providers/README.md")
 
-func describeCaps(c provider.Caps) []string {
+func describeCaps(d Descriptor) []string {
+	c := d.Caps()
 	yes := map[bool]string{true: "yes", false: "no"}
 	types := "all"
 	if !slices.Equal(c.Types, record.Types()) {
@@ -33,12 +35,15 @@ func describeCaps(c provider.Caps) []string {
 	case c.AutoTTL == c.DefaultTTL:
 		defaultTTL = "automatic"
 	}
-	if c.MinTTL > 0 || c.MaxTTL > 0 && c.MaxTTL < math.MaxInt32 {
+	if c.MinTTL > 1 || c.MaxTTL > 0 && c.MaxTTL < math.MaxInt32 {
 		ttls = fmt.Sprintf("%d to %d", c.MinTTL, c.MaxTTL)
 	}
 	marks := map[provider.MarkPlace]string{provider.MarksInTXT: "TXT", provider.MarksInComment: "comment", provider.MarksNowhere: "nothing"}[c.Marks]
 	if c.Local {
 		marks = "memory"
+	}
+	if d.MarksInCluster {
+		marks = "the cluster"
 	}
 	rate := "no limit"
 	if c.Rate > 0 {
@@ -72,7 +77,7 @@ func TestTheTablesInTheManualAreWhatTheProvidersDeclare(t *testing.T) {
 		}),
 		"capabilities": markdown(
 			[]string{"Types", "Wildcards", "CNAME at the apex", "Default TTL", "TTL range", "Marks in", "Atomic batches", "Conditional writes", "Calls a second"},
-			func(d Descriptor) []string { return describeCaps(d.Caps()) }),
+			describeCaps),
 	}
 	path := lab.Path(t, "docs", "providers", "README.md")
 	for name, table := range tables {
@@ -87,7 +92,7 @@ func TestTheTablesInTheManualAreWhatTheProvidersDeclare(t *testing.T) {
 	}
 }
 
-func TestEveryBackendOfTheSpecHasARowAPageAndAPlaceInTheCRDsRule(t *testing.T) {
+func TestEveryBackendOfTheSpecHasARowAPageAndAPlaceInTheCRDAndTheChart(t *testing.T) {
 	var spec dnsprovider.Spec
 	for _, field := range reflect.ValueOf(&spec).Elem().Fields() {
 		if field.Kind() == reflect.Pointer {
@@ -95,10 +100,14 @@ func TestEveryBackendOfTheSpecHasARowAPageAndAPlaceInTheCRDsRule(t *testing.T) {
 		}
 	}
 	crd := lab.ReadFile(t, lab.Path(t, "deploy", "crds", "signpost.dev_dnsproviders.yaml"))
+	schema := lab.ReadFile(t, lab.Path(t, "deploy", "chart", "values.schema.json"))
 	var rows []string
 	for _, d := range All() {
 		rows = append(rows, d.Name)
 		lab.ReadFile(t, lab.Path(t, "docs", "providers", d.Name+".md"))
+		if !regexp.MustCompile(`"provider": .*"` + d.Name + `"`).MatchString(schema) {
+			t.Errorf("the chart's schema does not take %s as provider", d.Name)
+		}
 		if !strings.Contains(crd, "has(self."+d.Name+")") {
 			t.Errorf("the CRD's rule for exactly one backend leaves out %s", d.Name)
 		}

@@ -197,3 +197,103 @@ type DynDNS2 struct {
 	// +optional
 	IPv6Parameter string `json:"ipv6Parameter,omitempty"`
 }
+
+// Google uses the application default credentials, such as a workload identity, unless it is given a key.
+type Google struct {
+	// Project holds the zones; by default that of the credentials.
+	// +optional
+	Project string `json:"project,omitempty"`
+	// ServiceAccountSecretRef holds a service account's key in JSON.
+	// +optional
+	ServiceAccountSecretRef *SecretRef `json:"serviceAccountSecretRef,omitempty"`
+	// ZoneIDs limits the provider to the managed zones of these names or numbers.
+	// +optional
+	ZoneIDs []string `json:"zoneIDs,omitempty"`
+	// ZoneType limits the provider to public or to private zones.
+	// +kubebuilder:validation:Enum=public;private
+	// +optional
+	ZoneType string `json:"zoneType,omitempty"`
+	// URL replaces https://dns.googleapis.com/dns/v1.
+	// +optional
+	URL URL `json:"url,omitempty"`
+}
+
+// Azure uses the pod's workload identity, or else the node's managed identity, unless it is given a client secret.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.clientSecretSecretRef) || has(self.tenantID) && has(self.clientID)",message="clientSecretSecretRef needs tenantID and clientID"
+type Azure struct {
+	// SubscriptionID is the subscription of the zones.
+	// +kubebuilder:validation:MinLength=1
+	SubscriptionID string `json:"subscriptionID"`
+	// ResourceGroup holds the zones.
+	// +kubebuilder:validation:MinLength=1
+	ResourceGroup string `json:"resourceGroup"`
+	// ZoneType is public for Azure DNS, the default, or private for Azure Private DNS.
+	// +kubebuilder:validation:Enum=public;private
+	// +optional
+	ZoneType string `json:"zoneType,omitempty"`
+	// TenantID is the directory of the application or workload identity.
+	// +optional
+	TenantID string `json:"tenantID,omitempty"`
+	// ClientID is that of the application, the workload identity or a user-assigned managed identity.
+	// +optional
+	ClientID string `json:"clientID,omitempty"`
+	// ClientSecretSecretRef holds the application's client secret.
+	// +optional
+	ClientSecretSecretRef *SecretRef `json:"clientSecretSecretRef,omitempty"`
+	// ManagedIdentity uses the node's identity even if the pod has a workload identity.
+	// +optional
+	ManagedIdentity bool `json:"managedIdentity,omitempty"`
+	// Cloud is AzurePublicCloud unless set; or AzureUSGovernmentCloud, or AzureChinaCloud.
+	// +optional
+	Cloud string `json:"cloud,omitempty"`
+	// URL replaces the address of the cloud's resource manager.
+	// +optional
+	URL URL `json:"url,omitempty"`
+	// AuthorityHost replaces the address of the cloud's sign-in service.
+	// +optional
+	AuthorityHost URL `json:"authorityHost,omitempty"`
+}
+
+// PiHole is the API of Pi-hole v6 or later.
+type PiHole struct {
+	// URL is the web interface's, such as http://pi.hole.
+	URL URL `json:"url"`
+	// PasswordSecretRef holds the web interface's password, or an application password.
+	// +optional
+	PasswordSecretRef *SecretRef `json:"passwordSecretRef,omitempty"`
+	// TLS is for an https URL.
+	// +optional
+	TLS *TLS `json:"tls,omitempty"`
+}
+
+// AdGuard is the API of AdGuard Home.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.username) == has(self.passwordSecretRef)",message="username and passwordSecretRef go together"
+type AdGuard struct {
+	// URL is the web interface's, such as http://192.168.1.2:3000.
+	URL URL `json:"url"`
+	// Username is that of a user of the web interface.
+	// +optional
+	Username string `json:"username,omitempty"`
+	// PasswordSecretRef holds that user's password.
+	// +optional
+	PasswordSecretRef *SecretRef `json:"passwordSecretRef,omitempty"`
+	// TLS is for an https URL.
+	// +optional
+	TLS *TLS `json:"tls,omitempty"`
+}
+
+// LibDNS is an account at one of the smaller DNS hosts.
+type LibDNS struct {
+	// Service names the host, such as digitalocean or gandi.
+	// +kubebuilder:validation:MinLength=1
+	Service string `json:"service"`
+	// SecretRefs has the service's credentials by name. Most need only token.
+	// +kubebuilder:validation:MinProperties=1
+	// +kubebuilder:validation:MaxProperties=10
+	SecretRefs map[string]SecretRef `json:"secretRefs"`
+	// URL replaces the address of the service's API.
+	// +optional
+	URL URL `json:"url,omitempty"`
+}

@@ -34,6 +34,17 @@ func (*Builtin) secretRefs() []*SecretRef    { return nil }
 func (p *PowerDNS) secretRefs() []*SecretRef { return append(p.TLS.refs(), &p.APIKeySecretRef) }
 func (*Webhook) secretRefs() []*SecretRef    { return nil }
 func (d *DynDNS2) secretRefs() []*SecretRef  { return []*SecretRef{&d.PasswordSecretRef} }
+func (g *Google) secretRefs() []*SecretRef   { return []*SecretRef{g.ServiceAccountSecretRef} }
+func (a *Azure) secretRefs() []*SecretRef    { return []*SecretRef{a.ClientSecretSecretRef} }
+func (p *PiHole) secretRefs() []*SecretRef   { return append(p.TLS.refs(), p.PasswordSecretRef) }
+func (a *AdGuard) secretRefs() []*SecretRef  { return append(a.TLS.refs(), a.PasswordSecretRef) }
+
+func (l *LibDNS) secretRefs() (refs []*SecretRef) {
+	for _, name := range slices.Sorted(maps.Keys(l.SecretRefs)) {
+		refs = append(refs, new(l.SecretRefs[name]))
+	}
+	return refs
+}
 
 func (t *TLS) refs() []*SecretRef {
 	if t == nil {

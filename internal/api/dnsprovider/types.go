@@ -39,7 +39,7 @@ type DNSProviderList struct { //nolint:revive // Kubernetes derives the list's k
 
 // Spec names exactly one backend, and what may be published there.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.cloudflare), has(self.rfc2136), has(self.builtin), has(self.route53), has(self.powerdns), has(self.webhook), has(self.dyndns2)].exists_one(x, x)",message="set exactly one of cloudflare, rfc2136, builtin, route53, powerdns, webhook and dyndns2"
+// +kubebuilder:validation:XValidation:rule="[has(self.cloudflare), has(self.rfc2136), has(self.builtin), has(self.route53), has(self.powerdns), has(self.webhook), has(self.dyndns2), has(self.google), has(self.azure), has(self.pihole), has(self.adguard), has(self.libdns)].exists_one(x, x)",message="set exactly one of cloudflare, rfc2136, builtin, route53, powerdns, webhook, dyndns2, google, azure, pihole, adguard and libdns"
 // +kubebuilder:validation:XValidation:rule="!(has(self.rfc2136) || has(self.builtin)) || has(self.zones) && size(self.zones) > 0",message="rfc2136 and builtin need zones"
 type Spec struct {
 	// Zones limits the provider to these zones. Without it, every zone of the account is used.
@@ -98,6 +98,21 @@ type Spec struct {
 	// DynDNS2 is a dynamic DNS service such as No-IP or Dynu.
 	// +optional
 	DynDNS2 *DynDNS2 `json:"dyndns2,omitempty"`
+	// Google is a project with zones in Google Cloud DNS.
+	// +optional
+	Google *Google `json:"google,omitempty"`
+	// Azure is a resource group with zones in Azure DNS or Azure Private DNS.
+	// +optional
+	Azure *Azure `json:"azure,omitempty"`
+	// PiHole is the local DNS records of a Pi-hole.
+	// +optional
+	PiHole *PiHole `json:"pihole,omitempty"`
+	// AdGuard is the DNS rewrites of an AdGuard Home.
+	// +optional
+	AdGuard *AdGuard `json:"adguard,omitempty"`
+	// LibDNS is an account at one of the smaller DNS hosts.
+	// +optional
+	LibDNS *LibDNS `json:"libdns,omitempty"`
 }
 
 // Target is a default target.

@@ -103,9 +103,10 @@ func acceptedFlags() table {
 			"events? listen-endpoint-events? min-event-sync-interval"),
 		treated(accepted, "batches, pages and retries follow the provider's limits",
 			`batch-change-size batch-change-interval rfc2136-batch-change-size cloudflare-dns-records-per-page webhook-provider-max-body-size
-			aws-batch-change-size aws-batch-change-size-bytes aws-batch-change-size-values aws-batch-change-interval aws-api-retries`),
+			aws-batch-change-size aws-batch-change-size-bytes aws-batch-change-size-values aws-batch-change-interval aws-api-retries
+			google-batch-change-size google-batch-change-interval azure-maxretries-count digitalocean-api-page-size`),
 		treated(accepted, "zones are kept in memory and checked every --interval",
-			"txt-cache-interval provider-cache-time aws-zones-cache-duration"),
+			"txt-cache-interval provider-cache-time aws-zones-cache-duration azure-zones-cache-duration"),
 		treated(accepted, "signpost watches, and the API server paces it",
 			"kube-api-qps kube-api-burst kube-api-request-timeout request-timeout"),
 		treated(accepted, "events are recorded if RBAC allows it", "events-emit+"),
@@ -118,8 +119,8 @@ func acceptedFlags() table {
 			`connector-source-server gloo-namespace+ openshift-router-name skipper-routegroup-groupversion unstructured-resource+ cf-*
 			dynamodb-* crd-registry-namespace`),
 		treated(accepted, "it belongs to a provider that is refused",
-			`akamai-* alibaba-* aws-sd-* azure-* bluecat-* coredns-* digitalocean-* dyn-* exoscale-* godaddy-* google-* ibmcloud-*
-			infoblox-* inmemory-* ns1-* oci-* ovh-* pihole-* plural-* rcodezero-* tencent-* transip-*`),
+			`akamai-* alibaba-* aws-sd-* bluecat-* coredns-* dyn-* exoscale-* godaddy-* ibmcloud-*
+			infoblox-* inmemory-* ns1-* oci-* ovh-* plural-* rcodezero-* tencent-* transip-*`),
 	)
 }
 

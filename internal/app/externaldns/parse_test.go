@@ -99,7 +99,7 @@ func TestSpellingsOfOneCommandLineAgree(t *testing.T) {
 func TestWhatCannotBeDoneIsRefusedByNameAndWithoutCredentials(t *testing.T) {
 	for line, want := range map[string]string{
 		aws + "--source=contour-httpproxy":                     `--source: signpost has no "contour-httpproxy"`,
-		"--source=ingress --provider=azure":                    "--provider=webhook",
+		"--source=ingress --provider=oci":                      "--provider=webhook",
 		"--source=ingress":                                     "--provider is required",
 		"--provider=aws":                                       "--source is required",
 		"--source=ingress --provider=cloudflare":               "CF_API_TOKEN",

@@ -52,6 +52,9 @@ func (a *account) parseProvider(s string) (string, error) {
 func (s *Settings) finishProvider(getenv func(string) string) (err error) {
 	a := &s.account
 	a.ZoneIDs, a.Types, a.Getenv = s.zoneIDs, s.plan.Types, getenv
+	for _, domain := range s.domains.Include {
+		a.Domains = append(a.Domains, domain.Name())
+	}
 	s.backend = descriptor.Config{Name: descriptor.DefaultName, KeepZone: s.keepsZone}
 	if a.ExternalDNSBehaviour, err = a.kinds.Read(&s.backend, a.ExternalDNSInput); err != nil {
 		return err

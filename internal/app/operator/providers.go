@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/signpost-dev/signpost/internal/api/descriptor"
+	"github.com/signpost-dev/signpost/internal/dns/mark"
+	"github.com/signpost-dev/signpost/internal/kube/markstore"
 	"github.com/signpost-dev/signpost/internal/publish/providerset"
 )
 
@@ -48,9 +50,11 @@ func (o *Operator) startProviders() (*providerset.Set, error) {
 	if ignored := c.flags.Ignored(static); len(ignored) > 0 {
 		o.Env.Log.Warn("these flags have no effect, since --provider does not select their provider", "flags", ignored)
 	}
-	c.set, err = providerset.New(providerset.Config{
-		Engine: o.Engine, Static: static, Home: o.Env.OwnNamespace, PlanOnly: o.Env.DryRun && o.Config.Engine.Once, Log: o.Env.Log,
-	})
+	process := descriptor.Process{PlanOnly: o.Env.DryRun && o.Config.Engine.Once}
+	if o.Env.Client != nil && o.Config.Engine.Style != mark.None {
+		process.Store = markstore.Store{Client: o.Env.Client, Namespace: o.Env.OwnNamespace}
+	}
+	c.set, err = providerset.New(providerset.Config{Engine: o.Engine, Static: static, Home: o.Env.OwnNamespace, Process: process, Log: o.Env.Log})
 	return c.set, err
 }
 

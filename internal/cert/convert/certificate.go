@@ -135,7 +135,7 @@ func (c *Converter) dnsProvider(o, dns fields) {
 		if today := providerNames[key]; today != "" {
 			dns[today], key = dns.take(key), today
 		}
-		if dns.at(key) != nil && !slices.Contains([]string{"cloudflare", "rfc2136", "route53"}, key) {
+		if dns.at(key) != nil && key == "akamai" {
 			c.note(o, "signpost has no %s solver, so this issuer will not be ready", key)
 		}
 	}

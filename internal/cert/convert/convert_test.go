@@ -51,7 +51,7 @@ func TestOldChoicesOfChallengeBecomeSolvers(t *testing.T) {
 # Left as it is.
 {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}
 `)
-	if err != nil || got != want || !strings.Contains(got, "# Left as it is.") || strings.Count(got, "apiVersion: cert-manager.io/v1\n") != 2 || !strings.Contains(notes, "no cloudDNS solver") {
+	if err != nil || got != want || !strings.Contains(got, "# Left as it is.") || strings.Count(got, "apiVersion: cert-manager.io/v1\n") != 2 || strings.Contains(notes, "no cloudDNS solver") {
 		t.Errorf("got %v\n%s\nnotes:\n%s\nwant:\n%s", err, got, notes, want)
 	}
 }

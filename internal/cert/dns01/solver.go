@@ -11,7 +11,6 @@ import (
 	"net"
 	"path"
 
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
@@ -56,13 +55,8 @@ type Scope struct {
 
 // Unsupported names the provider of a solver that signpost lacks, or is "".
 func Unsupported(spec *certmanager.DNS01) string {
-	for name, given := range map[string]*runtime.RawExtension{
-		"akamai": spec.Akamai, "azureDNS": spec.AzureDNS,
-		"cloudDNS": spec.CloudDNS, "digitalocean": spec.DigitalOcean,
-	} {
-		if given != nil {
-			return name
-		}
+	if spec.Akamai != nil {
+		return "akamai"
 	}
 	if spec.Route53 != nil && spec.Route53.Auth != nil {
 		return "route53.auth"

@@ -71,3 +71,11 @@ type Server interface {
 	// SetUnknown names the types at a name that are claimed and have no value yet; nil clears them.
 	SetUnknown(name record.Name, types []record.Type)
 }
+
+// Store keeps texts outside DNS, for a provider whose backend cannot hold ownership marks.
+type Store interface {
+	// Load returns the text under key, or "".
+	Load(ctx context.Context, key string) (string, error)
+	// Swap replaces the text under key, or returns ErrStale if it is no longer old.
+	Swap(ctx context.Context, key, old, text string) error
+}

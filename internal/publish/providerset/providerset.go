@@ -42,9 +42,9 @@ type Config struct {
 	Static []*descriptor.Config
 	// Home is the namespace of a Secret whose reference names none.
 	Home string
-	// PlanOnly is that of descriptor.New.
-	PlanOnly bool
-	Log      *slog.Logger
+	// Process is that of descriptor.New.
+	Process descriptor.Process
+	Log     *slog.Logger
 }
 
 // Set replaces a provider only when its description or a credential changed.
@@ -142,7 +142,7 @@ func (r *Set) put(c *descriptor.Config, secrets descriptor.Secrets, broken error
 }
 
 func (r *Set) build(c *descriptor.Config, values map[dnsprovider.SecretRef]secret.Text) (provider.Provider, error) {
-	p, err := descriptor.New(&c.Spec, func(ref dnsprovider.SecretRef) (secret.Text, error) { return values[ref], nil }, r.config.PlanOnly)
+	p, err := descriptor.New(&c.Spec, func(ref dnsprovider.SecretRef) (secret.Text, error) { return values[ref], nil }, r.config.Process)
 	if err != nil || c.KeepZone == nil {
 		return p, err
 	}

@@ -162,11 +162,76 @@ spec:
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                             azureDNS:
-                              description: AzureDNS is not supported.
+                              description: AzureDNS is an Azure resource group. Only
+                                a ClusterIssuer may do without a client secret and
+                                use signpost's own identity.
+                              properties:
+                                clientID:
+                                  type: string
+                                clientSecretSecretRef:
+                                  description: SecretKey names one value in a Secret.
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                environment:
+                                  description: Environment is AzurePublicCloud unless
+                                    set.
+                                  type: string
+                                hostedZoneName:
+                                  description: HostedZoneName is the zone to use;
+                                    by default the longest that holds the name.
+                                  type: string
+                                managedIdentity:
+                                  description: AzureIdentity picks one of several
+                                    workload or managed identities.
+                                  properties:
+                                    clientID:
+                                      type: string
+                                    resourceID:
+                                      type: string
+                                    tenantID:
+                                      type: string
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                resourceGroupName:
+                                  type: string
+                                subscriptionID:
+                                  type: string
+                                tenantID:
+                                  type: string
+                                zoneType:
+                                  description: ZoneType is AzurePublicZone unless
+                                    set, or AzurePrivateZone.
+                                  type: string
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                             cloudDNS:
-                              description: CloudDNS is not supported.
+                              description: CloudDNS is a Google project. Only a ClusterIssuer
+                                may do without a key and use signpost's own identity.
+                              properties:
+                                hostedZoneName:
+                                  description: HostedZoneName is the managed zone
+                                    to use; by default the public one that holds the
+                                    name.
+                                  type: string
+                                project:
+                                  type: string
+                                serviceAccountSecretRef:
+                                  description: ServiceAccountSecretRef holds a service
+                                    account's key in JSON.
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                             cloudflare:
@@ -211,7 +276,18 @@ spec:
                               - Follow
                               type: string
                             digitalocean:
-                              description: DigitalOcean is not supported.
+                              description: DigitalOcean holds an API token.
+                              properties:
+                                tokenSecretRef:
+                                  description: SecretKey names one value in a Secret.
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                             nameservers:
@@ -309,6 +385,7 @@ spec:
                           x-kubernetes-validations:
                           - message: give at most one provider
                             rule: '[has(self.cloudflare), has(self.rfc2136), has(self.route53),
+                              has(self.cloudDNS), has(self.azureDNS), has(self.digitalocean),
                               has(self.acmeDNS), has(self.webhook)].filter(given,
                               given).size() <= 1'
                         http01:

@@ -67,6 +67,130 @@ spec:
             description: Spec names exactly one backend, and what may be published
               there.
             properties:
+              adguard:
+                description: AdGuard is the DNS rewrites of an AdGuard Home.
+                properties:
+                  passwordSecretRef:
+                    description: PasswordSecretRef holds that user's password.
+                    properties:
+                      key:
+                        description: Key is the key in the Secret's data.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: Name is the Secret's name.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                      namespace:
+                        description: Namespace is signpost's own unless set.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  tls:
+                    description: TLS is for an https URL.
+                    properties:
+                      caSecretRef:
+                        description: CASecretRef holds PEM certificates that replace
+                          the system's roots.
+                        properties:
+                          key:
+                            description: Key is the key in the Secret's data.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: Name is the Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                          namespace:
+                            description: Namespace is signpost's own unless set.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      certSecretRef:
+                        description: CertSecretRef holds a PEM client certificate.
+                        properties:
+                          key:
+                            description: Key is the key in the Secret's data.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: Name is the Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                          namespace:
+                            description: Namespace is signpost's own unless set.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      insecureSkipVerify:
+                        description: InsecureSkipVerify accepts any server.
+                        type: boolean
+                      keySecretRef:
+                        description: KeySecretRef holds the PEM key of the client
+                          certificate.
+                        properties:
+                          key:
+                            description: Key is the key in the Secret's data.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: Name is the Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                          namespace:
+                            description: Namespace is signpost's own unless set.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: certSecretRef and keySecretRef go together
+                      rule: has(self.certSecretRef) == has(self.keySecretRef)
+                  url:
+                    description: URL is the web interface's, such as http://192.168.1.2:3000.
+                    maxLength: 2000
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must have the form http(s)://HOST[:PORT][/PATH], without
+                        a user or password
+                      rule: self.matches('^https?://[^/@?# ]+([/?].*)?$')
+                  username:
+                    description: Username is that of a user of the web interface.
+                    type: string
+                required:
+                - url
+                type: object
+                x-kubernetes-validations:
+                - message: username and passwordSecretRef go together
+                  rule: has(self.username) == has(self.passwordSecretRef)
               adoptFrom:
                 description: AdoptFrom lists the owners whose names are taken over
                   here once an object asks for them.
@@ -194,6 +318,91 @@ spec:
                 maxItems: 1000
                 minItems: 1
                 type: array
+              azure:
+                description: Azure is a resource group with zones in Azure DNS or
+                  Azure Private DNS.
+                properties:
+                  authorityHost:
+                    description: AuthorityHost replaces the address of the cloud's
+                      sign-in service.
+                    maxLength: 2000
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must have the form http(s)://HOST[:PORT][/PATH], without
+                        a user or password
+                      rule: self.matches('^https?://[^/@?# ]+([/?].*)?$')
+                  clientID:
+                    description: ClientID is that of the application, the workload
+                      identity or a user-assigned managed identity.
+                    type: string
+                  clientSecretSecretRef:
+                    description: ClientSecretSecretRef holds the application's client
+                      secret.
+                    properties:
+                      key:
+                        description: Key is the key in the Secret's data.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: Name is the Secret's name.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                      namespace:
+                        description: Namespace is signpost's own unless set.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  cloud:
+                    description: Cloud is AzurePublicCloud unless set; or AzureUSGovernmentCloud,
+                      or AzureChinaCloud.
+                    type: string
+                  managedIdentity:
+                    description: ManagedIdentity uses the node's identity even if
+                      the pod has a workload identity.
+                    type: boolean
+                  resourceGroup:
+                    description: ResourceGroup holds the zones.
+                    minLength: 1
+                    type: string
+                  subscriptionID:
+                    description: SubscriptionID is the subscription of the zones.
+                    minLength: 1
+                    type: string
+                  tenantID:
+                    description: TenantID is the directory of the application or workload
+                      identity.
+                    type: string
+                  url:
+                    description: URL replaces the address of the cloud's resource
+                      manager.
+                    maxLength: 2000
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must have the form http(s)://HOST[:PORT][/PATH], without
+                        a user or password
+                      rule: self.matches('^https?://[^/@?# ]+([/?].*)?$')
+                  zoneType:
+                    description: ZoneType is public for Azure DNS, the default, or
+                      private for Azure Private DNS.
+                    enum:
+                    - public
+                    - private
+                    type: string
+                required:
+                - resourceGroup
+                - subscriptionID
+                type: object
+                x-kubernetes-validations:
+                - message: clientSecretSecretRef needs tenantID and clientID
+                  rule: '!has(self.clientSecretSecretRef) || has(self.tenantID) &&
+                    has(self.clientID)'
               builtin:
                 description: Builtin is the DNS server inside signpost.
                 properties:
@@ -365,11 +574,231 @@ spec:
                 - passwordSecretRef
                 - url
                 type: object
+              google:
+                description: Google is a project with zones in Google Cloud DNS.
+                properties:
+                  project:
+                    description: Project holds the zones; by default that of the credentials.
+                    type: string
+                  serviceAccountSecretRef:
+                    description: ServiceAccountSecretRef holds a service account's
+                      key in JSON.
+                    properties:
+                      key:
+                        description: Key is the key in the Secret's data.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: Name is the Secret's name.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                      namespace:
+                        description: Namespace is signpost's own unless set.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  url:
+                    description: URL replaces https://dns.googleapis.com/dns/v1.
+                    maxLength: 2000
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must have the form http(s)://HOST[:PORT][/PATH], without
+                        a user or password
+                      rule: self.matches('^https?://[^/@?# ]+([/?].*)?$')
+                  zoneIDs:
+                    description: ZoneIDs limits the provider to the managed zones
+                      of these names or numbers.
+                    items:
+                      type: string
+                    type: array
+                  zoneType:
+                    description: ZoneType limits the provider to public or to private
+                      zones.
+                    enum:
+                    - public
+                    - private
+                    type: string
+                type: object
+              libdns:
+                description: LibDNS is an account at one of the smaller DNS hosts.
+                properties:
+                  secretRefs:
+                    additionalProperties:
+                      description: SecretRef names one value in a Secret. Changes
+                        to it take effect at once.
+                      properties:
+                        key:
+                          description: Key is the key in the Secret's data.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        name:
+                          description: Name is the Secret's name.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                        namespace:
+                          description: Namespace is signpost's own unless set.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                    description: SecretRefs has the service's credentials by name.
+                      Most need only token.
+                    maxProperties: 10
+                    minProperties: 1
+                    type: object
+                  service:
+                    description: Service names the host, such as digitalocean or gandi.
+                    minLength: 1
+                    type: string
+                  url:
+                    description: URL replaces the address of the service's API.
+                    maxLength: 2000
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must have the form http(s)://HOST[:PORT][/PATH], without
+                        a user or password
+                      rule: self.matches('^https?://[^/@?# ]+([/?].*)?$')
+                required:
+                - secretRefs
+                - service
+                type: object
               owner:
                 description: Owner limits the provider to the install with this --owner.
                   Without it, every install uses the provider.
                 maxLength: 253
                 type: string
+              pihole:
+                description: PiHole is the local DNS records of a Pi-hole.
+                properties:
+                  passwordSecretRef:
+                    description: PasswordSecretRef holds the web interface's password,
+                      or an application password.
+                    properties:
+                      key:
+                        description: Key is the key in the Secret's data.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: Name is the Secret's name.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                      namespace:
+                        description: Namespace is signpost's own unless set.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  tls:
+                    description: TLS is for an https URL.
+                    properties:
+                      caSecretRef:
+                        description: CASecretRef holds PEM certificates that replace
+                          the system's roots.
+                        properties:
+                          key:
+                            description: Key is the key in the Secret's data.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: Name is the Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                          namespace:
+                            description: Namespace is signpost's own unless set.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      certSecretRef:
+                        description: CertSecretRef holds a PEM client certificate.
+                        properties:
+                          key:
+                            description: Key is the key in the Secret's data.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: Name is the Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                          namespace:
+                            description: Namespace is signpost's own unless set.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      insecureSkipVerify:
+                        description: InsecureSkipVerify accepts any server.
+                        type: boolean
+                      keySecretRef:
+                        description: KeySecretRef holds the PEM key of the client
+                          certificate.
+                        properties:
+                          key:
+                            description: Key is the key in the Secret's data.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: Name is the Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                          namespace:
+                            description: Namespace is signpost's own unless set.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: certSecretRef and keySecretRef go together
+                      rule: has(self.certSecretRef) == has(self.keySecretRef)
+                  url:
+                    description: URL is the web interface's, such as http://pi.hole.
+                    maxLength: 2000
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must have the form http(s)://HOST[:PORT][/PATH], without
+                        a user or password
+                      rule: self.matches('^https?://[^/@?# ]+([/?].*)?$')
+                required:
+                - url
+                type: object
               powerdns:
                 description: PowerDNS is a PowerDNS Authoritative Server with its
                   HTTP API on.
@@ -929,10 +1358,11 @@ spec:
             type: object
             x-kubernetes-validations:
             - message: set exactly one of cloudflare, rfc2136, builtin, route53, powerdns,
-                webhook and dyndns2
+                webhook, dyndns2, google, azure, pihole, adguard and libdns
               rule: '[has(self.cloudflare), has(self.rfc2136), has(self.builtin),
-                has(self.route53), has(self.powerdns), has(self.webhook), has(self.dyndns2)].exists_one(x,
-                x)'
+                has(self.route53), has(self.powerdns), has(self.webhook), has(self.dyndns2),
+                has(self.google), has(self.azure), has(self.pihole), has(self.adguard),
+                has(self.libdns)].exists_one(x, x)'
             - message: rfc2136 and builtin need zones
               rule: '!(has(self.rfc2136) || has(self.builtin)) || has(self.zones)
                 && size(self.zones) > 0'

@@ -47,9 +47,10 @@ func (h *harness) addForeign(t *testing.T, wants ...wanted) {
 	t.Helper()
 	var foreign []record.Set
 	for _, a := range wants {
-		set := h.set(t, a)
-		set.TTL = 900
-		foreign = append(foreign, set)
+		if set := h.set(t, a); slices.Contains(h.caps.Types, set.Type) {
+			set.TTL = 900
+			foreign = append(foreign, set)
+		}
 	}
 	must(t, h.zone.Apply(t.Context(), record.Diff(nil, foreign)))
 	h.found = h.read(t)

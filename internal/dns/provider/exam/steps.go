@@ -46,7 +46,8 @@ func steps(zone record.Name, caps provider.Caps, many int) []step {
 	all = slices.Concat(all, nameSteps(zone), valueSteps(), optionSteps(caps), []step{{"many names", manyNames(many, "192.0.2.1")}, {"many changes", manyNames(many, "192.0.2.2")}})
 	for i := range all {
 		all[i].wants = slices.DeleteFunc(all[i].wants, func(a wanted) bool {
-			return !slices.Contains(caps.Types, a.typ) || caps.NoWildcards && strings.HasPrefix(a.label, "*")
+			reverse := a.label == "classless" && !slices.Contains(caps.Types, record.PTR)
+			return reverse || !slices.Contains(caps.Types, a.typ) || caps.NoWildcards && strings.HasPrefix(a.label, "*")
 		})
 	}
 	return all

@@ -6,9 +6,11 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -146,4 +148,59 @@ func (r Reply) RetryAfter(fallback time.Duration) time.Duration {
 func (c *Client) Close() error {
 	c.client.CloseIdleConnections()
 	return nil
+}
+
+// requestTimeout bounds one call of DoJSON.
+const requestTimeout = 30 * time.Second
+
+// DoJSON makes one request whose body, unless it is nil, is JSON. header may be nil.
+func (c *Client) DoJSON(ctx context.Context, method string, u *url.URL, header http.Header, body any) (Reply, error) {
+	all := http.Header{"Accept": {"application/json"}}
+	maps.Copy(all, header)
+	var data []byte
+	if body != nil {
+		all.Set("Content-Type", "application/json")
+		var err error
+		if data, err = json.Marshal(body); err != nil {
+			return Reply{}, err
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	reply, err := c.Do(ctx, method, u, all, data)
+	if _, token, ok := strings.Cut(all.Get("Authorization"), " "); ok && !reply.OK() {
+		reply.Body = []byte(secret.New(token).Scrub(string(reply.Body)))
+	}
+	return reply, err
+}
+
+// OK reports whether the status is one of success.
+func (r Reply) OK() bool { return r.Status/100 == 2 }
+
+// Decode reads a reply as JSON.
+func (c *Client) Decode(r Reply, into any) error {
+	if err := json.Unmarshal(r.Body, into); err != nil {
+		return fmt.Errorf("the reply of %s is not what its API returns: %w", c.service, err)
+	}
+	return nil
+}
+
+// HTTP is the client itself, for a library that fetches tokens.
+func (c *Client) HTTP() *http.Client { return c.client }
+
+// WithQuery is u with its query replaced.
+func WithQuery(u *url.URL, query url.Values) *url.URL {
+	changed := *u
+	changed.RawQuery = query.Encode()
+	return &changed
+}
+
+// Sleep waits for d, or returns the error of ctx.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
 }
