@@ -39,7 +39,8 @@ func peer(t lab.T) string {
 
 var allSources = strings.Fields(`--source=ingress --source=service --source=crd --source=node --source=pod --source=traefik-proxy
 	--source=gateway-httproute --source=gateway-grpcroute --source=gateway-tlsroute --source=gateway-tcproute --source=gateway-udproute
-	--source=istio-gateway --source=istio-virtualservice`)
+	--source=istio-gateway --source=istio-virtualservice --source=openshift-route --source=contour-httpproxy --source=kong-tcpingress
+	--source=skipper-routegroup --source=ambassador-host --source=f5-virtualserver --source=f5-transportserver --source=gloo-proxy`)
 
 // profiles are the flags under which every cluster is tried. Those that map or filter
 // targets leave out the contested names, where external-dns merges first.
@@ -47,21 +48,26 @@ var profiles = map[string]string{
 	"defaults": "--policy=sync",
 	"filters": `--policy=sync --txt-prefix=edns- --label-filter=tier=edge --annotation-filter=audience=public --ingress-class=public
 		--gateway-label-filter=tier --exclude-domains=c1.example.com --ignore-non-host-network-pods --ignore-ingress-tls-spec
-		--service-type-filter=LoadBalancer --service-type-filter=ClusterIP`,
+		--service-type-filter=LoadBalancer --service-type-filter=ClusterIP --openshift-router-name=public --traefik-enable-legacy --traefik-disable-new`,
 	"targets": `--policy=sync --txt-suffix=-own --txt-wildcard-replacement=any --publish-internal-services --publish-host-ip --expose-internal-ipv6
-		--no-exclude-unschedulable --always-publish-not-ready-addresses --default-targets=203.0.113.1 --min-ttl=45s`,
+		--no-exclude-unschedulable --always-publish-not-ready-addresses --default-targets=203.0.113.1 --min-ttl=45s --traefik-enable-legacy`,
 	"types": `--policy=sync --txt-prefix=%{record_type}.own. --txt-wildcard-replacement=any --rfc2136-min-ttl=30s --ignore-ingress-rules-spec
 		--regex-domain-exclusion=^(a-|contested) --nat64-networks=64:ff9b::/96 --exclude-target-net=198.51.100.0/25
 		--managed-record-types=A --managed-record-types=CNAME --managed-record-types=TXT --managed-record-types=NS`,
 	"templates": `--policy=upsert-only --fqdn-template={{.Name}}.{{.Kind|toLower}}.{{.Namespace}}x.example.com --pod-source-domain=pods.example.com
 		--target-net-filter=192.0.2.0/24 --target-net-filter=10.0.0.0/8 --regex-domain-exclusion=^contested`,
 	"combined": `--policy=create-only --fqdn-template={{.Name}}.{{.Kind|toLower}}.{{.Namespace}}x.example.com --combine-fqdn-annotation --ignore-hostname-annotation`,
+	"target templates": `--policy=upsert-only --fqdn-template={{.Name}}.{{.Kind|toLower}}.{{.Namespace}}x.example.com --target-template=203.0.113.5,2001:db8::5
+		--regex-domain-exclusion=^contested`,
+	"pair template": `--policy=upsert-only --fqdn-target-template={{.Name}}.{{.Kind|toLower}}.{{.Namespace}}x.example.com:203.0.113.6 --regex-domain-exclusion=^contested`,
 }
 
 // side is a BIND with the flags that point either program at it.
 type side struct {
 	*lab.NameServer
 	flags []string
+	// caFile is for external-dns's Skipper source, which does not read the CA in the kubeconfig.
+	caFile string
 }
 
 func newSide(t lab.T, c *cluster.Cluster, flags ...string) side {
@@ -69,7 +75,7 @@ func newSide(t lab.T, c *cluster.Cluster, flags ...string) side {
 	return side{bind, slices.Concat(bind.ExternalDNSFlags(), flags, []string{
 		"--kubeconfig=" + c.Kubeconfig, "--metrics-address=" + lab.FreeAddr(t), "--txt-owner-id=lab", "--once",
 		"--kube-api-qps=1000", "--kube-api-burst=1000",
-	})}
+	}), lab.WriteFile(t, t.TempDir(), "ca.pem", string(c.Config.CAData))}
 }
 
 // pass is what one run of a program did.
@@ -91,7 +97,9 @@ func (s side) signpost(t lab.T) pass {
 	return s.run(t, lab.SignpostCommand(t, nil, append([]string{"--approve-deletions"}, s.flags...)...))
 }
 
-func (s side) externalDNS(t lab.T) pass { return s.run(t, lab.Command{Name: peer(t), Args: s.flags}) }
+func (s side) externalDNS(t lab.T) pass {
+	return s.run(t, lab.Command{Name: peer(t), Args: s.flags, Env: []string{"SSL_CERT_FILE=" + s.caFile}})
+}
 
 // rests fails if a pass sends any update.
 func (s side) rests(t *testing.T, who string, program func(lab.T) pass) {
@@ -153,7 +161,7 @@ func TestRandomClustersGiveEqualZonesAndEitherProgramTakesOverWithoutAWrite(t *t
 
 	theirs, ours := map[string]side{}, map[string]side{}
 	for name, flags := range profiles {
-		all := slices.Concat(allSources, strings.Fields(flags))
+		all := slices.Concat(allSources, glooNamespaces(), strings.Fields(flags))
 		theirs[name], ours[name] = newSide(t, c, all...), newSide(t, c, all...)
 	}
 	// A name that had rivals may keep another TTL afterwards, so earlier rounds count too.
@@ -191,7 +199,7 @@ func compare(t *testing.T, theirs, ours side, earlier string) string {
 	}
 	// external-dns adds before it deletes, so a change to or from a CNAME takes it two passes.
 	theirs.externalDNS(t)
-	d := documented(earlier+first.log, slices.Contains(ours.flags, "--default-targets=203.0.113.1"))
+	d := documented(earlier+first.log, ours.flags)
 	all := theirs.Records(t, zone)
 	want := d.strip(all)
 	t.Logf("compared %d of %d records; %d names have rivals", len(want), len(all), len(d.rivalled))

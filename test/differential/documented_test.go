@@ -9,27 +9,36 @@ import (
 )
 
 var (
-	writePattern     = regexp.MustCompile(`(?:Adding|Removing) RR: (\S+).*`)
-	conflictPattern  = regexp.MustCompile(`name=contested\.(c\d+)\..*reason=Conflict`)
-	contestedPattern = regexp.MustCompile(`contested(?:-own)?\.(c\d+)\.`)
-	blockedPattern   = regexp.MustCompile(`name=(\S+) .*deletes nothing`)
-	resourcePattern  = regexp.MustCompile(`"heritage=.*`)
+	writePattern    = regexp.MustCompile(`(?:Adding|Removing) RR: (\S+).*`)
+	conflictPattern = regexp.MustCompile(`name=(\S+) .*reason=Conflict`)
+	// sharedPattern matches the two names of a cluster that several scenes may want, and their marks: the contested one, and a listener's wildcard.
+	sharedPattern = regexp.MustCompile(`(contested|\*|any)(?:-own)?\.(c\d+)\.`)
+	// unnamedPattern matches the marks in which external-dns names no object, and signpost does.
+	unnamedPattern  = regexp.MustCompile(`,external-dns/resource=proxy/[^"]*`)
+	anyResource     = regexp.MustCompile(`,external-dns/resource=[^"]*`)
+	blockedPattern  = regexp.MustCompile(`name=(\S+) .*deletes nothing`)
+	resourcePattern = regexp.MustCompile(`"heritage=.*`)
 )
 
 // differences are those of docs/external-dns.md that the random clusters bring about.
 type differences struct {
-	// rivalled has the clusters whose contested name is wanted by objects that do not merge.
+	// rivalled has the shared names that are wanted by objects which do not merge.
 	rivalled map[string]bool
 	// blocked has the names, and those of their marks, where the policy forbids a change to or from a CNAME. external-dns keeps trying.
 	blocked map[string]bool
 	// emptyMarks says that external-dns keeps writing a mark for each DNSEndpoint entry without targets.
 	emptyMarks bool
+	// templateTargets says that targets come from a template, for which external-dns names no object in the mark.
+	templateTargets bool
 }
 
-func documented(signpostLog string, defaultTargets bool) differences {
-	d := differences{rivalled: map[string]bool{}, blocked: map[string]bool{}, emptyMarks: !defaultTargets}
+func documented(signpostLog string, flags []string) differences {
+	has := func(flag string) bool { return strings.Contains(strings.Join(flags, " "), flag) }
+	d := differences{rivalled: map[string]bool{}, blocked: map[string]bool{}, emptyMarks: !has("--default-targets"), templateTargets: has("target-template")}
 	for _, match := range conflictPattern.FindAllStringSubmatch(signpostLog, -1) {
-		d.rivalled[match[1]] = true
+		if name := sharedName(match[1]); name != "" {
+			d.rivalled[name] = true
+		}
 	}
 	for _, match := range blockedPattern.FindAllStringSubmatch(signpostLog, -1) {
 		for _, word := range []string{"", "a-", "aaaa-", "cname-"} {
@@ -39,18 +48,31 @@ func documented(signpostLog string, defaultTargets bool) differences {
 	return d
 }
 
+// sharedName is one spelling for a shared name and its marks, and empty for any other name.
+func sharedName(name string) string {
+	match := sharedPattern.FindStringSubmatch(name)
+	if match == nil {
+		return ""
+	}
+	return strings.Replace(match[1], "any", "*", 1) + "." + match[2]
+}
+
 // covers reports whether the programs may differ at a name, or at the name of its mark.
 func (d differences) covers(name string) bool {
-	match := contestedPattern.FindStringSubmatch(name)
-	return match != nil && d.rivalled[match[1]] || d.blocked[strings.TrimSuffix(name, ".")] || d.emptyMarks && strings.Contains(name, "empty.")
+	return d.rivalled[sharedName(name)] || d.blocked[strings.TrimSuffix(name, ".")] || d.emptyMarks && strings.Contains(name, "empty.")
 }
 
 // strip leaves the records that must be equal. Which of several merging objects a mark names is chance in external-dns.
 func (d differences) strip(records []string) (kept []string) {
 	for _, line := range records {
 		name, _, _ := strings.Cut(line, " ")
-		if contestedPattern.MatchString(name) {
+		switch {
+		case sharedName(name) != "":
 			line = resourcePattern.ReplaceAllString(line, "mark")
+		case d.templateTargets && strings.HasSuffix(name, "x."+zone+"."):
+			line = anyResource.ReplaceAllString(line, "")
+		default:
+			line = unnamedPattern.ReplaceAllString(line, "")
 		}
 		if !d.covers(name) {
 			kept = append(kept, line)

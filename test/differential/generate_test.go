@@ -40,7 +40,7 @@ func newScene(key sceneKey) *scene {
 		shape: rand.New(rand.NewPCG(*seed, id)), values: rand.New(rand.NewPCG(*seed, id+1+uint64(key.version))),
 		namespace: namespaceOf(key.cluster), name: fmt.Sprint("s", key.index),
 	}
-	one(s, s.ingress, s.ingress, s.loadBalancer, s.loadBalancer, s.otherService, s.nodePort, s.headless, s.pod, s.dnsEndpoint, s.route, s.route, s.traefik, s.istio)()
+	one(s, s.ingress, s.ingress, s.loadBalancer, s.loadBalancer, s.otherService, s.nodePort, s.headless, s.pod, s.dnsEndpoint, s.route, s.route, s.traefik, s.istio, s.otherProxy, s.otherProxy, s.otherProxy)()
 	return s
 }
 

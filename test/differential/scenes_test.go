@@ -165,7 +165,7 @@ func (s *scene) traefik() {
 	if kind != "IngressRouteUDP" {
 		spec["routes"] = some(s, 1, 2, rule)
 	}
-	s.add("traefik.io/v1alpha1", kind, s.name, s.notes(40, 85), dict{"spec": spec})
+	s.add(one(s, "traefik.io", "traefik.io", "traefik.containo.us")+"/v1alpha1", kind, s.name, s.notes(40, 85), dict{"spec": spec})
 }
 
 func (s *scene) istio() {
@@ -192,7 +192,7 @@ func crds() string {
 	var b strings.Builder
 	add := func(group string, versions []string, kinds ...string) {
 		for _, kind := range kinds {
-			plural := strings.ToLower(kind) + "s"
+			plural := strings.NewReplacer("xys.", "xies", "sss.", "sses", ".", "").Replace(strings.ToLower(kind) + "s.")
 			fmt.Fprintf(&b, "---\napiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\n"+
 				"metadata: {name: %s.%s, annotations: {api-approved.kubernetes.io: unapproved}}\n"+
 				"spec:\n  group: %[2]s\n  scope: Namespaced\n  names: {kind: %[3]s, plural: %[1]s}\n  versions:\n", plural, group, kind)
@@ -205,5 +205,14 @@ func crds() string {
 	add("gateway.networking.k8s.io", []string{"v1", "v1alpha2"}, "Gateway", "HTTPRoute", "GRPCRoute", "TLSRoute", "TCPRoute", "UDPRoute")
 	add("networking.istio.io", []string{"v1"}, "Gateway", "VirtualService")
 	add("traefik.io", []string{"v1alpha1"}, "IngressRoute", "IngressRouteTCP", "IngressRouteUDP")
+	add("traefik.containo.us", []string{"v1alpha1"}, "IngressRoute", "IngressRouteTCP", "IngressRouteUDP")
+	add("route.openshift.io", []string{"v1"}, "Route")
+	add("projectcontour.io", []string{"v1"}, "HTTPProxy")
+	add("configuration.konghq.com", []string{"v1beta1"}, "TCPIngress")
+	add("zalando.org", []string{"v1"}, "RouteGroup")
+	add("getambassador.io", []string{"v3alpha1"}, "Host")
+	add("cis.f5.com", []string{"v1"}, "VirtualServer", "TransportServer")
+	add("gloo.solo.io", []string{"v1"}, "Proxy")
+	add("gateway.solo.io", []string{"v1"}, "Gateway", "VirtualService")
 	return b.String()
 }

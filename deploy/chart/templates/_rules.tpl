@@ -23,6 +23,14 @@
   resources: [ingressroutes, ingressroutetcps, ingressrouteudps]
   verbs: [list, watch]
 - {apiGroups: [networking.istio.io], resources: [gateways, virtualservices], verbs: [list, watch]}
+- {apiGroups: [route.openshift.io], resources: [routes], verbs: [list, watch]}
+- {apiGroups: [projectcontour.io], resources: [httpproxies], verbs: [list, watch]}
+- {apiGroups: [configuration.konghq.com], resources: [tcpingresses], verbs: [list, watch]}
+- {apiGroups: [getambassador.io], resources: [hosts], verbs: [list, watch]}
+- {apiGroups: [gloo.solo.io], resources: [proxies], verbs: [list, watch]}
+- {apiGroups: [gateway.solo.io], resources: [gateways, virtualservices], verbs: [list, watch]}
+- {apiGroups: [zalando.org], resources: [routegroups], verbs: [list, watch]}
+- {apiGroups: [cis.f5.com], resources: [virtualservers, transportservers], verbs: [list, watch]}
 - {apiGroups: [sample.oudishen.net], resources: [podsets], verbs: [list, watch]}
 - {apiGroups: [mygroup.k8s.io], resources: [mykinds], verbs: [list, watch]}
 - {apiGroups: [externaldns.k8s.io], resources: [dnsendpoints], verbs: [list, watch]}

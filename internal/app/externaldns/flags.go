@@ -49,10 +49,16 @@ func (s *Settings) sourceFlags() table {
 		value("gateway-label-filter", &o.GatewayLabelFilter, parseSelector),
 		opposite("gateway-listener-sets", &o.IgnoreListenerSets),
 		toggle("ignore-non-host-network-pods", &o.IgnoreNonHostNetworkPods),
+		value("openshift-router-name", &o.OpenShiftRouter, text),
+		values("gloo-namespace", &o.GlooNamespaces, withoutCommas),
+		toggle("traefik-enable-legacy", &s.traefikLegacy),
+		toggle("traefik-disable-new", &s.traefikNotNew),
 		only("crd-source-apiversion", "externaldns.k8s.io/v1alpha1"),
 		only("crd-source-kind", "DNSEndpoint"),
 
 		values("fqdn-template", &s.templates, text),
+		values("target-template", &s.targetTemplates, text),
+		values("fqdn-target-template", &s.pairTemplates, text),
 		toggle("combine-fqdn-annotation", &o.CombineTemplate),
 		toggle("ignore-hostname-annotation", &o.IgnoreHostnameAnnotation),
 		toggle("ignore-ingress-rules-spec", &o.IgnoreIngressRules),
@@ -60,6 +66,7 @@ func (s *Settings) sourceFlags() table {
 		value("pod-source-domain", &o.PodDomain, record.ParseName),
 
 		toggle("publish-internal-services", &o.PublishInternal),
+		toggle("resolve-service-load-balancer-hostname", &s.resolveHosts),
 		toggle("publish-host-ip", &o.PublishHostIP),
 		toggle("always-publish-not-ready-addresses", &o.PublishNotReady),
 		opposite("exclude-unschedulable", &o.IncludeUnschedulable),
@@ -70,6 +77,7 @@ func (s *Settings) sourceFlags() table {
 		values("target-net-filter", &o.TargetNets, netip.ParsePrefix),
 		values("exclude-target-net", &o.ExcludeTargetNets, netip.ParsePrefix),
 		toggle("create-ptr", &o.CreatePTR),
+		toggle("rfc2136-create-ptr", &s.rfc2136PTR),
 		toggle("prefer-alias", &o.PreferAlias),
 		value("min-ttl", &s.defaultTTL, parseDuration),
 	}
@@ -84,6 +92,7 @@ func (s *Settings) zoneFlags() table {
 		values("exclude-domains", &s.domains.Exclude, parseDomain),
 		value("regex-domain-filter", &s.domains.pattern, regexp.Compile),
 		value("regex-domain-exclusion", &s.domains.excludePattern, regexp.Compile),
+		values("zone-name-filter", &s.zoneNames.Include, parseDomain),
 		values("zone-id-filter", &s.zoneIDs, withoutCommas),
 
 		value("registry", &s.registry, oneOf(registryTXT, registryNoop)),
@@ -111,12 +120,13 @@ func acceptedFlags() table {
 			"kube-api-qps kube-api-burst kube-api-request-timeout request-timeout"),
 		treated(accepted, "events are recorded if RBAC allows it", "events-emit+"),
 		treated(accepted, "the first --rfc2136-host that answers is used", "rfc2136-load-balancing-strategy"),
+		treated(accepted, "the version that the cluster serves is read", "skipper-routegroup-groupversion"),
 		treated(accepted, "signpost does that anyway", "txt-new-format-only? traefik-disable-legacy?"),
 		treated(accepted, "it belongs to a feature that is refused",
 			`cloudflare-custom-hostnames-min-tls-version cloudflare-custom-hostnames-certificate-authority rfc2136-kerberos-*
 			webhook-provider-idle-timeout webhook-provider-read-header-timeout`),
 		treated(accepted, "it belongs to a source or registry that is refused",
-			`connector-source-server gloo-namespace+ openshift-router-name skipper-routegroup-groupversion unstructured-resource+ cf-*
+			`connector-source-server unstructured-resource+ cf-*
 			dynamodb-* crd-registry-namespace`),
 		treated(accepted, "it belongs to a provider that is refused",
 			`akamai-* alibaba-* aws-sd-* bluecat-* coredns-* dyn-* exoscale-* godaddy-* ibmcloud-*
@@ -127,19 +137,15 @@ func acceptedFlags() table {
 func refusedFlags() table {
 	return slices.Concat(
 		treated(refused, "older tools' annotations are not read; use the hostname annotation", "compatibility"),
-		treated(refused, "targets come from no template; use the target annotation", "target-template+ fqdn-target-template+"),
-		treated(refused, "a load balancer's host name is published as a CNAME or alias, and never looked up", "resolve-service-load-balancer-hostname?"),
-		treated(refused, "traefik.containo.us is read only where traefik.io is not served; move the routes to traefik.io", "traefik-enable-legacy? traefik-disable-new?"),
-		treated(refused, "it is a filter of the Azure providers; use --domain-filter", "zone-name-filter+"),
 		treated(refused, "custom hostnames and regional services are not managed", "cloudflare-custom-hostnames? cloudflare-regional-services? cloudflare-region-key"),
 		treated(refused, "Kerberos is not spoken; use a TSIG key", "rfc2136-gss-tsig?"),
-		treated(refused, "its PTR records have no owner; use --create-ptr", "rfc2136-create-ptr?"),
 		treated(refused, "signpost calls webhook providers, and is none; keep external-dns for this container", "webhook-server?"),
 	)
 }
 
 var parseSource = oneOf("service", "ingress", "crd", "node", "pod", "traefik-proxy", "istio-gateway", "istio-virtualservice",
-	"gateway-httproute", "gateway-grpcroute", "gateway-tlsroute", "gateway-tcproute", "gateway-udproute", "empty")
+	"gateway-httproute", "gateway-grpcroute", "gateway-tlsroute", "gateway-tcproute", "gateway-udproute", "empty",
+	"openshift-route", "contour-httpproxy", "kong-tcpingress", "ambassador-host", "gloo-proxy", "skipper-routegroup", "f5-virtualserver", "f5-transportserver")
 
 func parseLogLevel(s string) (string, error) {
 	level, err := oneOf("trace", "debug", "info", "warn", "warning", "error", "fatal", "panic")(s)

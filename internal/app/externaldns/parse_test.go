@@ -96,15 +96,40 @@ func TestSpellingsOfOneCommandLineAgree(t *testing.T) {
 	}
 }
 
+func TestZoneNameFilterChoosesZonesInPlaceOfTheDomainFilter(t *testing.T) {
+	s := parse(t, aws+"--domain-filter=app.example.com --zone-name-filter=example.com")
+	for zone, want := range map[record.Name]bool{"example.com": true, "example.net": false} {
+		if got := s.keepsZone(provider.Info{Name: zone}); got != want {
+			t.Errorf("%s is kept: %t", zone, got)
+		}
+	}
+}
+
+func TestMarksThatNameNoObjectBelongToAKindThatIsRead(t *testing.T) {
+	for flags, want := range map[string]claim.Kind{
+		"--source=service": claim.Pod, "--source=gloo-proxy": claim.GlooProxy, "--source=service --fqdn-target-template=a.example.com:192.0.2.1": claim.Service,
+	} {
+		if got := parse(t, aws+flags).marks.UnnamedKind; got != want {
+			t.Errorf("%s: got %s, want %s", flags, got, want)
+		}
+	}
+}
+
+func TestTheOlderFlagForPTRNeedsNoManagedType(t *testing.T) {
+	if s := parse(t, bind+"--rfc2136-create-ptr"); !s.source.CreatePTR || !slices.Contains(s.plan.Types, record.PTR) || !slices.Contains(s.plan.Types, record.A) {
+		t.Errorf("PTR is created: %t, and the types are %v", s.source.CreatePTR, s.plan.Types)
+	}
+}
+
 func TestWhatCannotBeDoneIsRefusedByNameAndWithoutCredentials(t *testing.T) {
 	for line, want := range map[string]string{
-		aws + "--source=contour-httpproxy":                     `--source: signpost has no "contour-httpproxy"`,
+		aws + "--source=connector":                             `--source: signpost has no "connector"`,
 		"--source=ingress --provider=oci":                      "--provider=webhook",
 		"--source=ingress":                                     "--provider is required",
 		"--provider=aws":                                       "--source is required",
 		"--source=ingress --provider=cloudflare":               "CF_API_TOKEN",
 		aws + "--registry=dynamodb":                            "--registry",
-		aws + "--compatibility=mate --traefik-enable-legacy":   "--traefik-enable-legacy: signpost refuses",
+		aws + "--compatibility=mate --webhook-server":          "--webhook-server: signpost refuses",
 		aws + "--domain-fliter=example.com":                    "--domain-fliter: no such flag",
 		aws + "--domain-filter=a.example.com,b.example.com":    "repeat the flag",
 		aws + "--namespace=a --namespace=b":                    "--namespace: it takes one value",
@@ -113,7 +138,7 @@ func TestWhatCannotBeDoneIsRefusedByNameAndWithoutCredentials(t *testing.T) {
 		aws + "--txt-prefix=a --txt-suffix=b":                  "exclude each other",
 		aws + "--txt-encrypt-enabled":                          "needs --txt-encrypt-aes-key",
 		aws + "--txt-encrypt-aes-key=c2VjcmV0":                 "32 bytes",
-		aws + "--managed-record-types=NAPTR":                   "--managed-record-types",
+		aws + "--managed-record-types=DNAME":                   "--managed-record-types",
 		aws + "--crd-source-kind=Other":                        "--crd-source-kind",
 		aws + "--interval=soon":                                "--interval",
 		aws + "--dry-run=perhaps":                              "--dry-run",
@@ -127,11 +152,11 @@ func TestWhatCannotBeDoneIsRefusedByNameAndWithoutCredentials(t *testing.T) {
 			t.Errorf("%s: %v, want %q", line, err, want)
 		}
 	}
-	_, err := Parse(strings.Fields(aws), environment("EXTERNAL_DNS_ZONE_NAME_FILTER=example.com"))
-	if err == nil || !strings.Contains(err.Error(), "EXTERNAL_DNS_ZONE_NAME_FILTER") {
+	_, err := Parse(strings.Fields(aws), environment("EXTERNAL_DNS_COMPATIBILITY=mate"))
+	if err == nil || !strings.Contains(err.Error(), "EXTERNAL_DNS_COMPATIBILITY") {
 		t.Errorf("a refused variable gave %v", err)
 	}
-	parse(t, aws+"--no-traefik-enable-legacy --cloudflare-custom-hostnames=false")
+	parse(t, aws+"--no-rfc2136-gss-tsig --cloudflare-custom-hostnames=false")
 }
 
 func TestWithoutZoneTransfersNothingIsDeleted(t *testing.T) {

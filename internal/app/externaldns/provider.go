@@ -75,5 +75,8 @@ func (s *Settings) keepsZone(zone provider.Info) bool {
 	if a.KeepZone != nil && !a.KeepZone(zone) {
 		return false
 	}
+	if len(s.zoneNames.Include) > 0 {
+		return s.zoneNames.Takes(zone.Name)
+	}
 	return !a.FilterZones || s.domains.match(zone.Name) || a.MatchParent && s.domains.matchParent(zone.Name)
 }

@@ -39,9 +39,14 @@ type Settings struct {
 	sources, templates []string
 	defaultTTL         time.Duration
 
+	targetTemplates, pairTemplates []string
+	traefikLegacy, traefikNotNew   bool
+	resolveHosts, rfc2136PTR       bool
+
 	plan                      plan.Settings
 	excludedTypes             []string
 	domains                   domainFilter
+	zoneNames                 record.Filter
 	zoneIDs                   []string
 	registry, owner, oldOwner string
 	marks                     mark.ExternalDNS
@@ -78,9 +83,15 @@ func (s *Settings) finish() error {
 		return fmt.Errorf("--source: %w", err)
 	}
 	o.Kinds = append(o.Kinds, kinds...)
+	s.applySourceFlags()
 	chooseSourceRules(o)
+	s.marks.UnnamedKind = unnamedKind(o)
 	if s.plan.Types == nil {
 		s.plan.Types = []record.Type{record.A, record.AAAA, record.CNAME}
+	}
+	if s.rfc2136PTR {
+		// The flag came before --create-ptr, and needed no managed type.
+		o.CreatePTR, s.plan.Types = true, append(s.plan.Types, record.PTR)
 	}
 	s.plan.Types = slices.DeleteFunc(s.plan.Types, func(t record.Type) bool {
 		return slices.ContainsFunc(s.excludedTypes, func(excluded string) bool { return strings.EqualFold(excluded, string(t)) })
@@ -94,6 +105,12 @@ func (s *Settings) finish() error {
 	}
 	if o.NameTemplate, err = source.ParseTemplate(s.templates...); err != nil {
 		return fmt.Errorf("--fqdn-template: %w", err)
+	}
+	if o.TargetTemplate, err = source.ParseTemplate(s.targetTemplates...); err != nil {
+		return fmt.Errorf("--target-template: %w", err)
+	}
+	if o.PairTemplate, err = source.ParseTemplate(s.pairTemplates...); err != nil {
+		return fmt.Errorf("--fqdn-target-template: %w", err)
 	}
 	unless := func(fine bool, message string) error {
 		if fine {

@@ -7,9 +7,33 @@ import (
 	"github.com/signpost-dev/signpost/internal/publish/source"
 )
 
+var traefikKinds = []claim.Kind{claim.IngressRoute, claim.IngressRouteTCP, claim.IngressRouteUDP}
+
+// applySourceFlags sets the options that no single flag gives.
+func (s *Settings) applySourceFlags() {
+	o := &s.source
+	if s.resolveHosts {
+		o.ResolveEvery = s.resync()
+	}
+	if len(o.GlooNamespaces) == 0 {
+		o.GlooNamespaces = []string{"gloo-system"}
+	}
+	switch {
+	case s.traefikLegacy && s.traefikNotNew:
+		o.LegacyTraefik = source.LegacyOnly
+	case s.traefikLegacy:
+		o.LegacyTraefik = source.LegacyToo
+	case s.traefikNotNew:
+		o.Kinds = slices.DeleteFunc(o.Kinds, func(kind claim.Kind) bool { return slices.Contains(traefikKinds, kind) })
+	}
+}
+
 // chooseSourceRules makes the sources give the names and targets that
 // external-dns would, quirks included. It comes after the flags, since some rules depend on them.
 func chooseSourceRules(o *source.Options) {
+	templateTargets := append([]claim.Kind{claim.GlooProxy, claim.F5VirtualServer, claim.F5TransportServer}, traefikKinds...)
+	// These two find their Service in any namespace, whatever --namespace says.
+	servicesAnywhere := slices.Contains(o.Kinds, claim.AmbassadorHost) || slices.Contains(o.Kinds, claim.GlooProxy)
 	o.PublishAll = true
 	o.AnnotationRules = source.AnnotationRules{
 		AnnotationPrefix: o.AnnotationPrefix,
@@ -25,7 +49,11 @@ func chooseSourceRules(o *source.Options) {
 		IncludeSolverRoutes:           true,
 		IncludeFinishedPods:           true,
 		RequireRecordType:             true,
-		NoTemplateFor:                 []claim.Kind{claim.IngressRoute, claim.IngressRouteTCP, claim.IngressRouteUDP},
+		NoTemplateFor:                 []claim.Kind{claim.TCPIngress, claim.AmbassadorHost},
+		TemplateTargetsFor:            templateTargets,
+		PairTemplateFor:               append([]claim.Kind{claim.Service, claim.Node, claim.Pod}, templateTargets...),
+		AmbassadorNeedsService:        true,
+		IncludeRoutesOfIngresses:      true,
 		TemplateBesideRouteAnnotation: true,
 		RouteParentsFromStatus:        true,
 		NoUnderscoresInRoutes:         true,
@@ -46,20 +74,40 @@ func chooseSourceRules(o *source.Options) {
 		HeadlessIgnoresNodes:      len(o.ServiceTypes) > 0 && !slices.Contains(o.ServiceTypes, "NodePort"),
 		PodsAtExternalAddresses:   true,
 		TemplateNamesIgnoreTarget: true,
-		IstioInOwnNamespace:       true,
+		IstioInOwnNamespace:       !servicesAnywhere,
 	}
+}
+
+// unnamedKind is a kind that is read, and whose marks external-dns writes without
+// naming an object. Such a mark can be taken over or removed only while its kind is read.
+func unnamedKind(o *source.Options) claim.Kind {
+	candidates := []claim.Kind{claim.Pod, claim.GlooProxy}
+	if o.PairTemplate != nil || o.TargetTemplate != nil {
+		candidates = append(candidates, o.PairTemplateFor...)
+	}
+	for _, kind := range candidates {
+		if slices.Contains(o.Kinds, kind) {
+			return kind
+		}
+	}
+	return claim.Pod
 }
 
 // readsAnnotation says whether external-dns reads one of its annotations on that kind.
 func readsAnnotation(kind claim.Kind, setting string, inherited bool) bool {
-	if inherited {
-		return setting == "target" || setting == "ingress"
-	}
 	switch kind {
 	case claim.DNSEndpoint:
 		return false
 	case claim.HTTPRoute, claim.GRPCRoute, claim.TLSRoute, claim.TCPRoute, claim.UDPRoute:
 		return setting != "target"
+	case claim.AmbassadorHost:
+		return setting != "hostname" && setting != "controller"
+	case claim.F5VirtualServer, claim.F5TransportServer:
+		return setting == "target" || setting == "ttl" || setting == "controller"
+	case claim.GlooProxy:
+		return setting == "target" || setting == "controller"
+	case source.GlooVirtualService:
+		return setting != "target" && setting != "controller"
 	}
-	return true
+	return !inherited || setting == "target" || setting == "ingress"
 }

@@ -35,12 +35,13 @@ type SourcesConfig struct {
 func (c *SourcesConfig) AddFlags(fs *pflag.FlagSet) {
 	c.publish = "annotated"
 	fs.StringArrayVarP(&c.Files, "filename", "f", nil, "read manifests from this file or folder, or with - from standard input, in place of a cluster; needs --owner (repeatable)")
-	fs.Var(flagtype.List(&c.kinds, flagtype.Text), "sources", "the kinds that may ask for names, such as service,ingress; \"default\" is all but node and pod, and \"all\" includes them")
+	fs.Var(flagtype.List(&c.kinds, flagtype.Text), "sources", "the kinds that may ask for names, such as service,ingress; \"default\" leaves out node, pod and the kinds of OpenShift, Contour, Kong, Ambassador, Gloo, Skipper and F5, and \"all\" includes them")
 	fs.Var(flagtype.One(&c.publish, flagtype.OneOf("annotated", "all")), "publish", "annotated, to publish only the objects that ask for it, or all, to take every host in every spec")
 	fs.StringArrayVar(&c.templates, "fqdn-template", nil, "Go template that names objects without a name, such as {{.Name}}.example.com; they must ask to be published, unless --publish=all (repeatable)")
 	fs.BoolVar(&c.Options.CombineTemplate, "combine-fqdn-annotation", false, "use --fqdn-template also for objects that have a name")
 	fs.StringVar(&c.labelFilter, "label-filter", "", "read only the objects whose labels match this selector")
 	fs.StringVar(&c.annotationFilter, "annotation-filter", "", "read only the objects whose annotations match this selector")
+	fs.StringVar(&c.Options.OpenShiftRouter, "openshift-router-name", "", "publish OpenShift Routes at this router (default: the first that admits each)")
 	fs.Var(flagtype.List(&c.Options.IngressClasses, flagtype.Text), "ingress-class", "read only the Ingresses of this class (repeatable)")
 }
 

@@ -35,6 +35,15 @@ const (
 	StatefulSet     Kind = "StatefulSet"
 	PodSet          Kind = "PodSet"
 	MyKind          Kind = "MyKind"
+
+	OpenShiftRoute    Kind = "OpenShiftRoute"
+	HTTPProxy         Kind = "HTTPProxy"
+	TCPIngress        Kind = "TCPIngress"
+	RouteGroup        Kind = "RouteGroup"
+	AmbassadorHost    Kind = "AmbassadorHost"
+	GlooProxy         Kind = "GlooProxy"
+	F5VirtualServer   Kind = "F5VirtualServer"
+	F5TransportServer Kind = "F5TransportServer"
 )
 
 // Ref names an object.

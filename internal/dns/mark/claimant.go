@@ -30,6 +30,8 @@ var kindCodes = map[claim.Kind]string{
 	claim.IngressRoute: "ir", claim.IngressRouteTCP: "irtcp", claim.IngressRouteUDP: "irudp",
 	claim.IstioGateway: "igw", claim.VirtualService: "vs", claim.Node: "node", claim.Pod: "pod",
 	claim.Deployment: "dep", claim.DaemonSet: "ds", claim.StatefulSet: "sts", claim.PodSet: "pset", claim.MyKind: "mk",
+	claim.OpenShiftRoute: "ocp", claim.HTTPProxy: "hp", claim.TCPIngress: "kong", claim.RouteGroup: "rg",
+	claim.AmbassadorHost: "amb", claim.GlooProxy: "gloo", claim.F5VirtualServer: "f5vs", claim.F5TransportServer: "f5ts",
 }
 
 var kindsByCode = invert(kindCodes)

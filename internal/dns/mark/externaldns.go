@@ -24,6 +24,8 @@ var resources = map[claim.Kind]string{
 	claim.TCPRoute: "tcproute", claim.UDPRoute: "udproute",
 	claim.IngressRoute: "ingressroute", claim.IngressRouteTCP: "ingressroutetcp", claim.IngressRouteUDP: "ingressrouteudp",
 	claim.IstioGateway: "gateway", claim.VirtualService: "virtualservice", claim.Node: "node",
+	claim.OpenShiftRoute: "route", claim.HTTPProxy: "HTTPProxy", claim.TCPIngress: "tcpingress", claim.RouteGroup: "routegroup",
+	claim.AmbassadorHost: "host", claim.GlooProxy: "proxy", claim.F5VirtualServer: "f5-virtualserver", claim.F5TransportServer: "f5-transportserver",
 }
 
 var kindsByResource = invert(resources)
@@ -36,6 +38,8 @@ type ExternalDNS struct {
 	Prefix, Suffix, Wildcard string
 	// Key is the standard base64 of the 32-byte AES key. With one, encrypted marks are read.
 	Key secret.Text
+	// UnnamedKind is the kind behind marks that name no object; empty means Pod.
+	UnnamedKind claim.Kind
 	// Encrypt writes encrypted marks.
 	Encrypt bool
 }
@@ -131,8 +135,7 @@ func (f ExternalDNS) parse(text record.Value) (Mark, bool) {
 	if !strings.Contains(plain, heritage) {
 		plain = f.decrypt(plain)
 	}
-	// Pods are the one source that writes no resource.
-	m, ok := Mark{Owner: unreadable, By: Claimant{Kind: claim.Pod}, Loose: true}, false
+	m, ok := Mark{Owner: unreadable, By: Claimant{Kind: cmp.Or(f.UnnamedKind, claim.Pod)}, Loose: true}, false
 	for field := range strings.SplitSeq(plain, ",") {
 		switch key, value, _ := strings.Cut(field, "="); {
 		case field == heritage:

@@ -146,7 +146,7 @@ func (c *classPlan) holding(s *setPlan) mark.Holding {
 	slices.SortFunc(h.Shares, c.sharing.compareShares)
 	// What a claimant that is unknown at the moment asked of the set stays, like its values.
 	if len(s.wishers) > 0 && h.Alone && len(s.kept) == 0 {
-		c.setOptions(set, s.old != nil, options)
+		c.setOptions(set, s.old, options)
 	}
 	h.Changed = s.old == nil || !s.old.Equal(*set)
 	h.KeepWholeMark = !h.Changed && c.unchangedWholeMark(s) != nil

@@ -46,7 +46,7 @@ func (p *planner) unsupported(w *Want, wish record.Wish) claim.Verdict {
 }
 
 // setOptions gives set the options that are asked for, as the zone will report them.
-func (p *planner) setOptions(set *record.Set, exists bool, o record.Options) {
+func (p *planner) setOptions(set, old *record.Set, o record.Options) {
 	zone := p.Zone
 	wasProxied := set.Proxied
 	set.Proxied = zone.Proxy && set.Type.Directs() && set.Type != record.HTTPS && o.Proxied.Or(set.Proxied)
@@ -54,12 +54,13 @@ func (p *planner) setOptions(set *record.Set, exists bool, o record.Options) {
 		set.Tags = o.Tags
 	}
 	set.Extra = o.Extra
+	keepTTL := o.KeepTTL || p.KeepTTL && old != nil && slices.Equal(old.Values(), set.Values())
 	switch {
 	case set.Proxied:
 		set.TTL = zone.AutoTTL
 	case o.Extra.OrZero().Alias.On.Value && zone.SetIDs && set.Type != record.CNAME:
 		set.TTL = 0 // an alias answers with its target's
-	case exists && (zone.NoTTL || (p.KeepTTL || o.KeepTTL) && !o.TTL.Set && !wasProxied):
+	case old != nil && (zone.NoTTL || keepTTL && !o.TTL.Set && !wasProxied):
 	default:
 		set.TTL = p.ttl(o.TTL)
 	}

@@ -49,7 +49,7 @@ type Settings struct {
 	BySource bool
 	// KeepClustersNames removes nothing whose mark carries a cluster's hash, since files know nothing of that cluster's objects.
 	KeepClustersNames bool
-	// KeepTTL leaves a set's TTL alone when no claim mentions one.
+	// KeepTTL leaves a set's TTL alone when no claim mentions one, until its values change.
 	KeepTTL bool
 	// DefaultTTL replaces the provider's; MinTTL raises its minimum.
 	DefaultTTL record.Opt[uint32]

@@ -69,3 +69,15 @@ func TestOptionsSettleUnderExternalDNSWhicheverObjectCameFirst(t *testing.T) {
 		}
 	}
 }
+
+func TestUnderExternalDNSATTLThatNobodyNamesLastsUntilTheValuesChange(t *testing.T) {
+	rules := rulesFor("home", memory.LikeSidecar())
+	rules.BySource, rules.KeepTTL, rules.Marks = true, true, mark.NewRegistry(rules.Zone, mark.ExternalDNSRegistry, mark.ExternalDNS{})
+	sets, _ := settle(t, rules, nil, want("a", record.A, "192.0.2.1", record.Options{TTL: record.Some[uint32](90)}))
+	for address, ttl := range map[record.Value]uint32{"192.0.2.1": 90, "192.0.2.2": rules.Zone.DefaultTTL} {
+		after, _ := settle(t, rules, sets, want("a", record.A, address, record.Options{}))
+		if got := record.Lookup(after, app, record.Key{Type: record.A}).TTL; got != ttl {
+			t.Errorf("at %s the TTL is %d, want %d", address, got, ttl)
+		}
+	}
+}

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/signpost-dev/signpost/internal/dns/claim"
@@ -82,17 +81,6 @@ func (b *builder) specNames(hosts []string) []record.Name {
 	names, err := parseEach(hosts, record.ParseName)
 	if err != nil {
 		b.fail(ReasonInvalidSpec, "%v", err)
-	}
-	return names
-}
-
-func (b *builder) templateNames() []record.Name {
-	if !b.wantsSpec() && !b.hostname.given {
-		return nil
-	}
-	names, err := parseEach(b.templated, record.ParseName)
-	if err = cmp.Or(b.templateErr, err); err != nil {
-		b.fail(ReasonTemplateFailed, "--fqdn-template: %v; name the object with %shostname", err, Prefix)
 	}
 	return names
 }

@@ -43,7 +43,7 @@ var catalogue = []Annotation{
 	{"", "endpoints-type", "", "`NodeExternalIP`, `HostIP`", "Which address of each pod a headless Service takes."},
 	{"", "ingress-hostname-source", "", "`defined-hosts-only`, `annotation-only`", "Take an Ingress's names only from its spec, or only from `hostname`."},
 	{"", "gateway-hostname-source", "", "`defined-hosts-only`, `annotation-only`", "The same for a Gateway API route."},
-	{"", "ingress", "", "`NAME`, `NAMESPACE/NAME`", "The Ingress whose address an Istio Gateway takes."},
+	{"", "ingress", "", "`NAME`, `NAMESPACE/NAME`", "The Ingress whose address an Istio or Gloo Gateway takes."},
 	{"", "record-type", "", "`ptr`", "Also publish a PTR record for each address."},
 	{"", "cloudflare-tags", "", "a list", "The record's tags on Cloudflare. Empty removes them."},
 	{"", "alias", "", "`true`, `false`", "Publish a host name as the provider's alias, not as a CNAME."},
@@ -74,7 +74,7 @@ const (
 	ReasonAnnotationConflict claim.Reason = "AnnotationConflict"
 	// ReasonInvalidSpec means that a host, rule, endpoint or address is not valid; the others are published, and nothing is removed.
 	ReasonInvalidSpec claim.Reason = "InvalidSpec"
-	// ReasonTemplateFailed means that --fqdn-template fails on the object, or gives a name that is not valid.
+	// ReasonTemplateFailed means that a template such as --fqdn-template fails on the object, or gives a name that is not valid.
 	ReasonTemplateFailed claim.Reason = "TemplateFailed"
 	// ReasonNoNames means that the object asks to be published, but has no name.
 	ReasonNoNames claim.Reason = "NoNames"

@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
 // Sink takes claims as they change. The engine is one.
@@ -27,9 +28,10 @@ type Engine interface {
 // changes, and the work for one does not depend on how many objects there are.
 // It is not safe for concurrent use.
 type Index struct {
-	reader *Reader
-	sink   Sink
-	need   func(kind claim.Kind, needed bool)
+	reader   *Reader
+	sink     Sink
+	need     func(kind claim.Kind, needed bool)
+	needHost func(host record.Name, needed bool)
 
 	entries map[claim.Kind]map[objectKey]*entry
 	tables  map[claim.Kind]*table
@@ -65,6 +67,9 @@ func NewIndex(reader *Reader, sink Sink, need func(kind claim.Kind, needed bool)
 	for _, kind := range RelatedKinds() {
 		ix.tables[kind] = newTable(kind)
 	}
+	// Host names are looked up one by one, so there is no listing to wait for.
+	ix.tables[resolvedHost] = newTable(resolvedHost)
+	ix.tables[resolvedHost].loading = false
 	return ix
 }
 
@@ -169,14 +174,29 @@ func (ix *Index) setLookups(e *entry, lookups map[lookup]struct{}) {
 	e.lookups = make([]lookup, 0, len(lookups))
 	for l := range lookups {
 		e.lookups = append(e.lookups, l)
-		if ix.tables[l.kind].addDependent(l, e) && ix.need != nil {
-			ix.need(l.kind, true)
+		if ix.tables[l.kind].dependentsOf.add(l, e) {
+			ix.setNeeded(l, true)
 		}
 	}
 	for _, l := range old {
-		if _, stays := lookups[l]; !stays && ix.tables[l.kind].removeDependent(l, e) && ix.need != nil {
-			ix.tables[l.kind].clear()
-			ix.need(l.kind, false)
+		if _, stays := lookups[l]; !stays && ix.tables[l.kind].dependentsOf.remove(l, e) {
+			ix.setNeeded(l, false)
 		}
+	}
+}
+
+// setNeeded is called when a lookup gets its first dependent, and when it loses its last.
+func (ix *Index) setNeeded(l lookup, needed bool) {
+	switch t, wholeKind := ix.tables[l.kind], l == (lookup{kind: l.kind}); {
+	case l.kind == resolvedHost && !wholeKind && ix.needHost != nil:
+		if !needed {
+			delete(t.objects, l.object)
+		}
+		ix.needHost(record.Name(l.object.name), needed)
+	case l.kind != resolvedHost && wholeKind && ix.need != nil:
+		if !needed {
+			t.clear()
+		}
+		ix.need(l.kind, needed)
 	}
 }

@@ -21,6 +21,9 @@ const (
 	XListenerSet  claim.Kind = "XListenerSet"
 	EndpointSlice claim.Kind = "EndpointSlice"
 	Namespace     claim.Kind = "Namespace"
+
+	GlooGateway        claim.Kind = "GlooGateway"
+	GlooVirtualService claim.Kind = "GlooVirtualService"
 )
 
 const (
@@ -40,6 +43,10 @@ type API struct {
 	BuiltIn bool
 	// Cluster kinds have no namespace.
 	Cluster bool
+	// Source is external-dns's word for the kind, if that is not the kind's name.
+	Source string
+	// Optional kinds claim names only when they are asked for.
+	Optional bool
 	// New makes the value to decode into, for Read and Relate.
 	New func() metav1.Object
 }
@@ -47,14 +54,26 @@ type API struct {
 func builtIn[T any, P object[T]](kind claim.Kind, group, resource string) API {
 	api := custom[T, P](kind, resource, group)
 	api.BuiltIn, api.Cluster = true, kind == claim.Node || kind == Namespace
+	api.Optional = kind == claim.Node || kind == claim.Pod
 	return api
 }
 
 func custom[T any, P object[T]](kind claim.Kind, resource string, groups ...string) API {
-	api := API{Kind: kind, Groups: groups, Name: string(kind), Resource: resource, New: func() metav1.Object { return P(new(T)) }}
-	if kind == claim.IstioGateway {
-		api.Name = string(Gateway)
-	}
+	return API{Kind: kind, Groups: groups, Name: string(kind), Resource: resource, New: func() metav1.Object { return P(new(T)) }}
+}
+
+func (api API) named(name string) API {
+	api.Name = name
+	return api
+}
+
+func (api API) source(word string) API {
+	api.Source = word
+	return api
+}
+
+func (api API) optional() API {
+	api.Optional = true
 	return api
 }
 
@@ -70,9 +89,12 @@ type Head struct {
 	metav1.ObjectMeta `json:"metadata"`
 }
 
-var traefikGroups = []string{"traefik.io", "traefik.containo.us"}
+// LegacyTraefikGroup is where Traefik kept its kinds before version 2.10.
+const LegacyTraefikGroup = "traefik.containo.us"
 
-var apis = []API{
+var traefikGroups = []string{"traefik.io", LegacyTraefikGroup}
+
+var apis = append([]API{
 	builtIn[corev1.Service](claim.Service, "", "services"),
 	builtIn[corev1.Pod](claim.Pod, "", "pods"),
 	builtIn[corev1.Node](claim.Node, "", "nodes"),
@@ -82,30 +104,35 @@ var apis = []API{
 	builtIn[appsv1.Deployment](claim.Deployment, appsv1.GroupName, "deployments"),
 	builtIn[appsv1.DaemonSet](claim.DaemonSet, appsv1.GroupName, "daemonsets"),
 	builtIn[appsv1.StatefulSet](claim.StatefulSet, appsv1.GroupName, "statefulsets"),
-	custom[dnsendpoint.DNSEndpoint](claim.DNSEndpoint, dnsendpoint.Resource.Resource, dnsendpoint.Resource.Group),
+	custom[dnsendpoint.DNSEndpoint](claim.DNSEndpoint, dnsendpoint.Resource.Resource, dnsendpoint.Resource.Group).source("crd"),
 	custom[gatewayObject](Gateway, "gateways", gatewayGroup),
 	custom[listenerSetObject](ListenerSet, "listenersets", gatewayGroup),
 	custom[xListenerSetObject](XListenerSet, "xlistenersets", experimentalGatewayGroup),
-	custom[routeObject](claim.HTTPRoute, "httproutes", gatewayGroup),
-	custom[routeObject](claim.GRPCRoute, "grpcroutes", gatewayGroup),
-	custom[routeObject](claim.TLSRoute, "tlsroutes", gatewayGroup),
-	custom[routeObject](claim.TCPRoute, "tcproutes", gatewayGroup),
-	custom[routeObject](claim.UDPRoute, "udproutes", gatewayGroup),
-	custom[traefikObject](claim.IngressRoute, "ingressroutes", traefikGroups...),
-	custom[traefikObject](claim.IngressRouteTCP, "ingressroutetcps", traefikGroups...),
-	custom[traefikObject](claim.IngressRouteUDP, "ingressrouteudps", traefikGroups...),
-	custom[istioGatewayObject](claim.IstioGateway, "gateways", "networking.istio.io"),
-	custom[virtualServiceObject](claim.VirtualService, "virtualservices", "networking.istio.io"),
+	custom[routeObject](claim.HTTPRoute, "httproutes", gatewayGroup).source("gateway-httproute"),
+	custom[routeObject](claim.GRPCRoute, "grpcroutes", gatewayGroup).source("gateway-grpcroute"),
+	custom[routeObject](claim.TLSRoute, "tlsroutes", gatewayGroup).source("gateway-tlsroute"),
+	custom[routeObject](claim.TCPRoute, "tcproutes", gatewayGroup).source("gateway-tcproute"),
+	custom[routeObject](claim.UDPRoute, "udproutes", gatewayGroup).source("gateway-udproute"),
+	custom[traefikObject](claim.IngressRoute, "ingressroutes", traefikGroups...).source("traefik-proxy"),
+	custom[traefikObject](claim.IngressRouteTCP, "ingressroutetcps", traefikGroups...).source("traefik-proxy"),
+	custom[traefikObject](claim.IngressRouteUDP, "ingressrouteudps", traefikGroups...).source("traefik-proxy"),
+	custom[istioGatewayObject](claim.IstioGateway, "gateways", "networking.istio.io").named("Gateway").source("istio-gateway"),
+	custom[virtualServiceObject](claim.VirtualService, "virtualservices", "networking.istio.io").source("istio-virtualservice"),
 	custom[podSetObject](claim.PodSet, "podsets", "sample.oudishen.net"),
 	custom[myKindObject](claim.MyKind, "mykinds", "mygroup.k8s.io"),
-}
+	custom[openShiftRouteObject](claim.OpenShiftRoute, "routes", "route.openshift.io").named("Route").source("openshift-route").optional(),
+	custom[glooProxyObject](claim.GlooProxy, "proxies", "gloo.solo.io").named("Proxy").source("gloo-proxy").optional(),
+	custom[glooGatewayObject](GlooGateway, "gateways", "gateway.solo.io").named("Gateway"),
+	custom[glooVirtualServiceObject](GlooVirtualService, "virtualservices", "gateway.solo.io").named("VirtualService"),
+}, hostKindAPIs()...)
 
 // APIs lists every kind that may be read.
 func APIs() []API { return slices.Clone(apis) }
 
 // Resembles says whether a group and kind are these, or a typo for them.
 func (api API) Resembles(group, kind string) bool {
-	return slices.ContainsFunc(api.Groups, func(g string) bool {
+	// Kong's UDPIngress is a real kind, two letters away from TCPIngress.
+	return kind != "UDPIngress" && slices.ContainsFunc(api.Groups, func(g string) bool {
 		return isTypoOf(group+"/"+kind, strings.ToLower(g+"/"+api.Name))
 	})
 }

@@ -56,10 +56,11 @@ func (n *node) claim(b *builder) bool {
 		return b.optedOut
 	}
 	if n.cordoned && !b.IncludeUnschedulable {
+		b.optedOut = true
 		return true
 	}
 	var hosts []string
-	if b.NameTemplate == nil || b.CombineTemplate {
+	if b.NameTemplate == nil && b.PairTemplate == nil || b.CombineTemplate {
 		hosts = []string{b.Name}
 	}
 	b.claimAll(b.names(hosts...), func() claim.Target {

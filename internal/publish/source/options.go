@@ -15,6 +15,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -39,12 +40,22 @@ type Options struct {
 	GatewayLabelFilter            labels.Selector
 	// IgnoreListenerSets passes over parents of a route that are ListenerSets.
 	IgnoreListenerSets bool
+	// OpenShiftRouter is the only router whose word counts; empty takes the first that admits a Route.
+	OpenShiftRouter string
+	// GlooNamespaces admit only the Proxies in those; empty admits all.
+	GlooNamespaces []string
+	// LegacyTraefik says when LegacyTraefikGroup is read.
+	LegacyTraefik LegacyTraefik
 	// IgnoreNonHostNetworkPods passes over Pods that have their own network.
 	IgnoreNonHostNetworkPods bool
 
 	// NameTemplate names the objects that have no other name.
 	NameTemplate *Template
-	// CombineTemplate uses NameTemplate also for objects that have names.
+	// TargetTemplate gives the targets of NameTemplate's names, for the kinds in TemplateTargetsFor.
+	TargetTemplate *Template
+	// PairTemplate gives HOST:TARGET pairs for the kinds in PairTemplateFor. It comes before NameTemplate.
+	PairTemplate *Template
+	// CombineTemplate uses the templates also for objects that have names.
 	CombineTemplate bool
 	// These leave out one origin of names each.
 	IgnoreHostnameAnnotation, IgnoreIngressRules, IgnoreIngressTLS bool
@@ -53,6 +64,8 @@ type Options struct {
 
 	// PublishInternal gives a ClusterIP Service's cluster IP to all of its names.
 	PublishInternal bool
+	// ResolveEvery, if not zero, publishes the addresses of a Service's load balancer in place of its host name, and is how often to look them up.
+	ResolveEvery time.Duration
 	// PublishHostIP gives host IPs to the names of headless Services.
 	PublishHostIP bool
 	// PublishNotReady counts the endpoints of headless Services that are not ready.
@@ -87,6 +100,17 @@ type Options struct {
 	AddressRules
 }
 
+// LegacyTraefik says when Traefik's older API group is read.
+type LegacyTraefik uint8
+
+// The choices.
+const (
+	// LegacyAsFallback reads it only where traefik.io is not served.
+	LegacyAsFallback LegacyTraefik = iota
+	LegacyToo
+	LegacyOnly
+)
+
 // AnnotationRules choose which annotations are read, and how strictly.
 type AnnotationRules struct {
 	// AnnotationPrefix, which ends in a slash, is read in place of both of external-dns's prefixes.
@@ -116,6 +140,14 @@ type NameRules struct {
 	RequireRecordType bool
 	// NoTemplateFor lists the kinds that NameTemplate does not name.
 	NoTemplateFor []claim.Kind
+	// TemplateTargetsFor lists the kinds whose names from NameTemplate point at TargetTemplate, and at nothing without it.
+	TemplateTargetsFor []claim.Kind
+	// PairTemplateFor lists the kinds that PairTemplate is used for.
+	PairTemplateFor []claim.Kind
+	// AmbassadorNeedsService passes over a Host that does not name its Service.
+	AmbassadorNeedsService bool
+	// IncludeRoutesOfIngresses reads the OpenShift Routes that are made from Ingresses even when Ingresses are read too.
+	IncludeRoutesOfIngresses bool
 	// TemplateBesideRouteAnnotation uses NameTemplate for a route without hosts even if it has a hostname annotation.
 	TemplateBesideRouteAnnotation bool
 	// RouteParentsFromStatus takes a route's section and port from its status, and only parents that its spec names.
@@ -163,7 +195,7 @@ type AddressRules struct {
 	IstioInOwnNamespace bool
 }
 
-// DefaultKinds are all kinds but Node and Pod, which are costly to watch.
+// DefaultKinds are the kinds that are read unless others are asked for.
 func DefaultKinds() []claim.Kind {
 	return []claim.Kind{
 		claim.Service, claim.Ingress, claim.DNSEndpoint,
@@ -175,7 +207,15 @@ func DefaultKinds() []claim.Kind {
 }
 
 // ClaimingKinds are all kinds that can claim names.
-func ClaimingKinds() []claim.Kind { return append(DefaultKinds(), claim.Node, claim.Pod) }
+func ClaimingKinds() []claim.Kind {
+	kinds := DefaultKinds()
+	for _, api := range apis {
+		if api.Optional {
+			kinds = append(kinds, api.Kind)
+		}
+	}
+	return kinds
+}
 
 // ParseKinds reads kinds by name, plural or external-dns's word, in any letter
 // case. "default" and "all" stand for DefaultKinds and ClaimingKinds.
@@ -197,5 +237,5 @@ func ParseKinds(words []string) ([]claim.Kind, error) {
 }
 
 func kindIs(kind claim.Kind, word string) bool {
-	return word != "" && (strings.EqualFold(word, string(kind)) || strings.EqualFold(word, externalDNSSources[kind]))
+	return word != "" && (strings.EqualFold(word, string(kind)) || strings.EqualFold(word, APIOf(kind).Source))
 }

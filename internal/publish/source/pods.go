@@ -30,6 +30,8 @@ func (r *Reader) newPod(o *corev1.Pod) *pod {
 	p.ready = !finished(o) && slices.ContainsFunc(o.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
+	// A status that is written in a file may have no phase.
+	p.running = p.running || p.ready && o.Status.Phase == ""
 	annotations := r.readAnnotations(o.Annotations)
 	if i := slices.IndexFunc(annotations, func(n annotation) bool { return n.setting == "target" }); i >= 0 {
 		p.target = annotations[i].value

@@ -50,9 +50,7 @@ type Request struct {
 
 	annotations []annotation
 	spec        spec
-	// templated is what the name template gave.
-	templated   []string
-	templateErr error
+	templated   templateResults
 }
 
 // spec is the part of a Request that depends on the kind.
@@ -93,9 +91,7 @@ func (r *Reader) Read(kind claim.Kind, o metav1.Object, decodeErr error) *Reques
 	if q.spec = r.newSpec(kind, o); q.spec == nil {
 		return nil
 	}
-	if r.NameTemplate != nil && kind != claim.DNSEndpoint && !slices.Contains(r.NoTemplateFor, kind) {
-		q.templated, q.templateErr = r.NameTemplate.run(kind, o)
-	}
+	q.templated = r.runTemplates(kind, o)
 	return q
 }
 
@@ -126,15 +122,15 @@ func (r *Reader) mayAsk(o metav1.Object, annotations []annotation) bool {
 		return false
 	}
 	switch o.(type) {
-	case *dnsendpoint.DNSEndpoint, *routeObject, *virtualServiceObject:
-		return true // The last two may ask through their Gateway.
+	case *dnsendpoint.DNSEndpoint, *routeObject, *virtualServiceObject, *glooProxyObject:
+		return true // All but the first may ask through another object.
 	case *appsv1.Deployment, *appsv1.DaemonSet, *appsv1.StatefulSet, *podSetObject, *myKindObject:
 		// Charts copy external-dns's annotations onto workloads, where they never meant anything.
 		return slices.ContainsFunc(annotations, func(a annotation) bool { return a.family == own })
 	case *corev1.Pod:
-		return len(annotations) > 0 || r.PodDomain != "" || r.PublishAll && r.NameTemplate != nil
+		return len(annotations) > 0 || r.PodDomain != "" || r.PublishAll && (r.NameTemplate != nil || r.PairTemplate != nil)
 	case *corev1.Service:
-		return len(annotations) > 0 || r.PublishAll && r.NameTemplate != nil
+		return len(annotations) > 0 || r.PublishAll && (r.NameTemplate != nil || r.PairTemplate != nil)
 	}
 	return len(annotations) > 0 || r.PublishAll
 }
@@ -156,6 +152,12 @@ func (r *Reader) newSpec(kind claim.Kind, o metav1.Object) spec {
 		return newIstioGateway(o)
 	case *virtualServiceObject:
 		return o.Spec
+	case *hostObject:
+		return r.newHostSpec(kind, o)
+	case *openShiftRouteObject:
+		return r.newOpenShiftRoute(o)
+	case *glooProxyObject:
+		return r.newGlooProxy(o)
 	case *corev1.Node:
 		return newNode(o)
 	case *corev1.Pod:
@@ -188,6 +190,9 @@ func (u undecodable) claim(b *builder) bool {
 func (r *Reader) Claims(q *Request, view View) *claim.Object {
 	b := &builder{Reader: r, Request: q, view: view}
 	finished := q.spec.claim(b)
+	if finished && !b.optedOut {
+		b.claimTemplateTargets()
+	}
 	b.adjustClaims()
 	if b.overLimit {
 		b.claims = nil

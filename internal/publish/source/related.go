@@ -44,7 +44,10 @@ func Unreadable(o metav1.Object, err error) *Related {
 
 // RelatedKinds are the kinds that Relate takes.
 func RelatedKinds() []claim.Kind {
-	return []claim.Kind{claim.Pod, claim.Node, EndpointSlice, Namespace, Gateway, ListenerSet, XListenerSet, claim.IstioGateway, claim.Service, claim.Ingress}
+	return []claim.Kind{
+		claim.Pod, claim.Node, EndpointSlice, Namespace, Gateway, ListenerSet, XListenerSet, claim.IstioGateway, claim.Service, claim.Ingress,
+		GlooGateway, GlooVirtualService,
+	}
 }
 
 // Relate reduces an object made by API.New. It returns nil for one that no lookup could use.
@@ -70,6 +73,10 @@ func (r *Reader) Relate(o metav1.Object) *Related {
 		gateway := newIstioGateway(o)
 		gateway.annotations = r.defaultsForRoutes(claim.IstioGateway, o)
 		related.details = gateway
+	case *glooGatewayObject:
+		related.details = r.defaultsForRoutes(GlooGateway, o)
+	case *glooVirtualServiceObject:
+		related.details = r.defaultsForRoutes(GlooVirtualService, o)
 	case *networkingv1.Ingress:
 		related.details = ingressAddress(o)
 	case *corev1.Service:

@@ -77,6 +77,9 @@ func (s *service) claim(b *builder) bool {
 		b.pods = func() claim.Target { return b.readyPodNodes(labels.SelectorFromValidatedSet(s.selector)) }
 	}
 	external := func() claim.Target { return b.targetOf(s.externalOrigin, s.external) }
+	if b.ResolveEvery > 0 && s.kind == corev1.ServiceTypeLoadBalancer {
+		external = func() claim.Target { return b.resolvedTarget(s.externalOrigin, s.external) }
+	}
 	internal := func() claim.Target { return b.targetOf("the cluster IP", s.clusterIPs) }
 	names, internalNames := b.names(), b.internal.value
 	switch {
@@ -213,7 +216,7 @@ func (s *service) nodes(b *builder) []*Related {
 		} else if p.ready {
 			tier = 1
 		}
-		if n != nil && (p.running || p.ready) {
+		if n != nil && p.running {
 			tiers[tier] = append(tiers[tier], n)
 		}
 	}

@@ -66,16 +66,6 @@ func (t *table) clear() {
 	t.objects, t.buckets, t.keys = map[objectKey]*Related{}, sets[bucket, *Related]{}, nil
 }
 
-// addDependent says whether e is the first to need the kind.
-func (t *table) addDependent(l lookup, e *entry) bool {
-	return t.dependentsOf.add(l, e) && l == lookup{kind: t.kind}
-}
-
-// removeDependent says whether e was the last to need the kind.
-func (t *table) removeDependent(l lookup, e *entry) bool {
-	return t.dependentsOf.remove(l, e) && l == lookup{kind: t.kind}
-}
-
 func (t *table) dependents(lookups ...lookup) []*entry {
 	all := map[*entry]struct{}{}
 	for _, l := range lookups {

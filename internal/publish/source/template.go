@@ -1,16 +1,21 @@
 package source
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/netip"
+	"slices"
 	"strings"
 	"text/template"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
 // Template makes names from an object, as in {{.Name}}.{{.Namespace}}.example.com.
@@ -30,14 +35,97 @@ func ParseTemplate(texts ...string) (*Template, error) {
 	for _, kind := range ClaimingKinds() {
 		compiled, err := template.New("name").Funcs(templateFuncs(kind)).Parse(text)
 		if err != nil {
-			return nil, fmt.Errorf("the name template does not parse: %w", err)
+			return nil, fmt.Errorf("the template does not parse: %w", err)
 		}
 		t.byKind[kind] = compiled
 	}
 	return t, nil
 }
 
-func (t *Template) run(kind claim.Kind, object any) ([]string, error) {
+// templateResults are what the templates gave for one object.
+type templateResults struct {
+	names, targets, pairs []string
+	err                   error
+}
+
+func (r *Reader) runTemplates(kind claim.Kind, o metav1.Object) (results templateResults) {
+	run := func(t *Template, flag string) string {
+		text, err := t.run(kind, o)
+		if err != nil && results.err == nil {
+			results.err = fmt.Errorf("%s: %w", flag, err)
+		}
+		return text
+	}
+	if r.NameTemplate != nil && kind != claim.DNSEndpoint && !slices.Contains(r.NoTemplateFor, kind) {
+		switch needsTargets := slices.Contains(r.TemplateTargetsFor, kind); {
+		case !needsTargets:
+			results.names = splitList(run(r.NameTemplate, "--fqdn-template"))
+		case r.TargetTemplate != nil:
+			results.names, results.targets = splitList(run(r.NameTemplate, "--fqdn-template")), splitList(run(r.TargetTemplate, "--target-template"))
+		}
+	}
+	if r.PairTemplate != nil && slices.Contains(r.PairTemplateFor, kind) {
+		for pair := range strings.SplitSeq(run(r.PairTemplate, "--fqdn-target-template"), ",") {
+			if pair = strings.TrimSpace(pair); pair != "" {
+				results.pairs = append(results.pairs, pair)
+			}
+		}
+	}
+	return results
+}
+
+// templateNames are the names from NameTemplate that point where the object's other names do.
+func (b *builder) templateNames() []record.Name {
+	pairsComeFirst := len(b.templated.pairs) > 0 && !b.CombineTemplate
+	if !b.wantsSpec() && !b.hostname.given || pairsComeFirst || slices.Contains(b.TemplateTargetsFor, b.Kind) {
+		return nil
+	}
+	return b.parseTemplateNames(b.templated.names)
+}
+
+func (b *builder) parseTemplateNames(texts []string) []record.Name {
+	names, err := parseEach(texts, record.ParseName)
+	if err != nil {
+		err = fmt.Errorf("--fqdn-template: %w", err)
+	}
+	if err = cmp.Or(b.templated.err, err); err != nil {
+		b.fail(ReasonTemplateFailed, "%v; name the object with %shostname", err, Prefix)
+	}
+	return names
+}
+
+// claimTemplateTargets claims the names whose targets come from a template too.
+// A target that is empty, as a field is before it is filled in, is unknown.
+func (b *builder) claimTemplateTargets() {
+	if b.PairTemplate == nil && b.TargetTemplate == nil || !b.wantsSpec() || len(b.claims) > 0 && !b.CombineTemplate {
+		return
+	}
+	claimNames := func(hosts, targets []string) {
+		c := claim.Claim{Providers: b.providers, Target: b.targetOf("the template's targets", parseData(targets...))}
+		c.Target.Kind = claim.Fixed
+		b.claimEach(sortedSet(b.parseTemplateNames(hosts)), c)
+	}
+	targetsOf := map[string][]string{}
+	for _, pair := range b.templated.pairs {
+		host, target, ok := strings.Cut(pair, ":")
+		if host = strings.TrimSpace(host); !ok || host == "" {
+			b.fail(ReasonTemplateFailed, "--fqdn-target-template: %.80q is not HOST:TARGET", pair)
+			continue
+		}
+		targetsOf[host] = append(targetsOf[host], strings.TrimSpace(target))
+	}
+	for _, host := range slices.Sorted(maps.Keys(targetsOf)) {
+		claimNames([]string{host}, targetsOf[host])
+	}
+	if b.templated.err != nil || slices.Contains(b.TemplateTargetsFor, b.Kind) && (len(targetsOf) == 0 || b.CombineTemplate) {
+		claimNames(b.templated.names, b.templated.targets)
+	}
+}
+
+func (t *Template) run(kind claim.Kind, object any) (string, error) {
+	if o, ok := object.(*hostObject); ok {
+		object = o.forTemplate()
+	}
 	// The items of a list of a built-in kind come without these, and templates use them.
 	if o, ok := object.(runtime.Object); ok && o.GetObjectKind().GroupVersionKind().Empty() {
 		api := APIOf(kind)
@@ -45,9 +133,9 @@ func (t *Template) run(kind claim.Kind, object any) ([]string, error) {
 	}
 	var out templateOutput
 	if err := t.byKind[kind].Execute(&out, object); err != nil {
-		return nil, err
+		return "", err
 	}
-	return splitList(string(out.text)), nil
+	return string(out.text), nil
 }
 
 // maxTemplateOutput has room for MaxNames names.
@@ -90,19 +178,4 @@ func templateFuncs(kind claim.Kind) template.FuncMap {
 		},
 		"isSource": func(word string) bool { return kindIs(kind, word) },
 	}
-}
-
-// externalDNSSources has external-dns's word for a kind, where it differs from ours.
-var externalDNSSources = map[claim.Kind]string{
-	claim.DNSEndpoint:     "crd",
-	claim.HTTPRoute:       "gateway-httproute",
-	claim.GRPCRoute:       "gateway-grpcroute",
-	claim.TLSRoute:        "gateway-tlsroute",
-	claim.TCPRoute:        "gateway-tcproute",
-	claim.UDPRoute:        "gateway-udproute",
-	claim.IngressRoute:    "traefik-proxy",
-	claim.IngressRouteTCP: "traefik-proxy",
-	claim.IngressRouteUDP: "traefik-proxy",
-	claim.IstioGateway:    "istio-gateway",
-	claim.VirtualService:  "istio-virtualservice",
 }

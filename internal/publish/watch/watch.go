@@ -20,6 +20,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/api/dnsendpoint"
 	"github.com/signpost-dev/signpost/internal/base/wait"
 	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/record"
 	"github.com/signpost-dev/signpost/internal/kube"
 	"github.com/signpost-dev/signpost/internal/kube/listwatch"
 	"github.com/signpost-dev/signpost/internal/publish/source"
@@ -51,10 +52,16 @@ type watcher struct {
 	mu    sync.Mutex // guards all below, and is held while the engine is called
 	ctx   context.Context
 	index *source.Index
-	// claiming has an informer for each kind of source; related, for each kind that claims depend on now.
-	claiming, related map[claim.Kind]*informerState
-	began             time.Time
-	synced            bool
+	// legacyIndex has the objects of Traefik's legacy group, while both groups are read.
+	legacyIndex  *source.Index
+	inBothGroups map[claim.Ref][2]*claim.Object
+	// informers has, for each group, one for each kind of source.
+	informers [2]map[claim.Kind]*informerState
+	// related and hosts have what claims depend on now.
+	related map[claim.Kind]*informerState
+	hosts   map[record.Name]*informerState
+	began   time.Time
+	synced  bool
 }
 
 type informerState struct {
@@ -70,7 +77,8 @@ func Add(env *kube.Env, reader *source.Reader, engine Engine) (unread func() []e
 	client := env.ListWatch
 	w := &watcher{
 		env: env, log: env.Log, client: client, reader: reader, engine: engine,
-		claiming: map[claim.Kind]*informerState{}, related: map[claim.Kind]*informerState{},
+		informers: [2]map[claim.Kind]*informerState{{}, {}}, inBothGroups: map[claim.Ref][2]*claim.Object{},
+		related: map[claim.Kind]*informerState{}, hosts: map[record.Name]*informerState{},
 		reporter: newReporter(env.Events), status: newStatusWriter(client, env.Log),
 		readable: prometheus.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "signpost_source_readable",
@@ -78,7 +86,9 @@ func Add(env *kube.Env, reader *source.Reader, engine Engine) (unread func() []e
 		}, []string{"kind"}),
 	}
 	env.Registry.MustRegister(w.readable)
-	w.index = source.NewIndex(reader, sink{w}, w.need)
+	w.index = source.NewIndex(reader, groupSink{w, usualGroup}, w.need)
+	w.legacyIndex = source.NewIndex(reader, groupSink{w, legacyGroup}, nil)
+	w.index.OnHosts(w.needHost)
 	if !env.DryRun {
 		engine.OnReport(w.report)
 		env.WhileLeading(w.status.run)
@@ -95,26 +105,16 @@ func (w *watcher) report(r claim.Report) {
 	// The object may have gone while its report was on the way.
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !w.index.Claims(r.Object.Ref) {
+	if !w.index.Claims(r.Object.Ref) && !w.legacyIndex.Claims(r.Object.Ref) {
 		w.reporter.forget(r.Object.Ref)
 	}
-}
-
-type sink struct{ *watcher }
-
-func (s sink) Put(o *claim.Object, seen bool) { s.engine.Put(o, seen) }
-
-func (s sink) Delete(ref claim.Ref, seen bool) {
-	s.engine.Delete(ref, seen)
-	s.reporter.forget(ref)
-	s.status.forget(ref)
 }
 
 func (w *watcher) run(ctx context.Context) error {
 	w.mu.Lock()
 	w.ctx, w.began = ctx, time.Now()
 	for _, kind := range w.reader.Kinds {
-		w.claiming[kind] = w.start(w.claimingInformer, kind)
+		w.startSource(kind)
 	}
 	w.mu.Unlock()
 	wait.Sleep(ctx, syncTimeout)
@@ -140,41 +140,89 @@ func (w *watcher) locked(ctx context.Context, do func()) {
 	}
 }
 
-func (w *watcher) claimingInformer(ctx context.Context, kind claim.Kind, f *informerState) listwatch.Informer {
+// startSource starts reading a kind that claims names.
+func (w *watcher) startSource(kind claim.Kind) {
+	start := func(g group, apiGroups []string) {
+		w.informers[g][kind] = w.start(func(ctx context.Context, kind claim.Kind, f *informerState) listwatch.Informer {
+			in := w.sourceInformer(ctx, kind, g, f)
+			in.API.Groups = apiGroups
+			return in
+		}, kind)
+	}
+	groups, legacy := source.APIOf(kind).Groups, []string{source.LegacyTraefikGroup}
+	switch mode := w.reader.LegacyTraefik; {
+	case mode == source.LegacyAsFallback || !slices.Contains(groups, source.LegacyTraefikGroup):
+		start(usualGroup, groups)
+	case mode == source.LegacyOnly:
+		start(usualGroup, legacy)
+	default:
+		start(usualGroup, groups[:1])
+		start(legacyGroup, legacy)
+	}
+}
+
+func (w *watcher) sourceInformer(ctx context.Context, kind claim.Kind, g group, f *informerState) listwatch.Informer {
+	index := w.index
+	if g == legacyGroup {
+		index = w.legacyIndex
+	}
 	in := listwatch.Informer{API: source.APIOf(kind).ListWatch(), Namespace: w.env.Namespace}
+	if kind == claim.GlooProxy && len(w.reader.GlooNamespaces) > 0 {
+		in.Namespace, in.Fallback = "", w.env.Namespace
+	}
 	if w.reader.LabelFilter != nil {
 		in.Labels = w.reader.LabelFilter.String()
 	}
 	in.Begin = func(gv schema.GroupVersion) {
-		w.reporter.servedAt(kind, gv)
-		w.locked(ctx, func() { w.index.BeginListing(kind) })
+		w.locked(ctx, func() {
+			// Events name one group for each kind, and prefer the usual one.
+			if usual := w.informers[usualGroup][kind]; g == usualGroup || !usual.hasResult || usual.err != nil {
+				w.reporter.servedAt(kind, gv)
+			}
+			index.BeginListing(kind)
+		})
 	}
 	in.Set = func(o metav1.Object, err error) {
 		q := w.reader.Read(kind, o, err)
 		if e, ok := o.(*dnsendpoint.DNSEndpoint); ok && q != nil {
 			w.status.observe(e)
 		}
-		w.locked(ctx, func() { w.index.Set(source.RefTo(kind, o), q) })
+		w.locked(ctx, func() { index.Set(source.RefTo(kind, o), q) })
 	}
 	in.Delete = func(o metav1.Object) {
-		w.locked(ctx, func() { w.index.Set(source.RefTo(kind, o), nil) })
+		w.locked(ctx, func() { index.Set(source.RefTo(kind, o), nil) })
 		w.status.forget(source.RefTo(kind, o))
 	}
 	onResult := func(err error) {
 		w.locked(ctx, func() {
 			if err == nil {
-				w.index.EndListing(kind)
+				index.EndListing(kind)
 			}
-			if !errors.Is(err, listwatch.ErrNotServed) {
-				w.engine.SetReadable(kind, err == nil)
-			} else if f.hasResult && !errors.Is(f.err, listwatch.ErrNotServed) {
-				w.engine.ForgetKind(kind)
-			}
+			w.reportReadable(kind, g, f, err)
 			w.recordResult(kind, f, err)
 		})
 	}
 	in.Current, in.Failed = func() { onResult(nil) }, onResult
 	return in
+}
+
+// reportReadable tells the engine of a new result. A kind that is not installed is neither readable nor failing.
+func (w *watcher) reportReadable(kind claim.Kind, g group, f *informerState, err error) {
+	notServed := func(err error) bool { return errors.Is(err, listwatch.ErrNotServed) }
+	if other := w.informers[1-g][kind]; other != nil && (err == nil || notServed(err)) {
+		// The kind is read from two groups, and this one is in order, so the other decides.
+		switch {
+		case !other.hasResult:
+			return
+		case !notServed(other.err):
+			err = other.err
+		}
+	}
+	if !notServed(err) {
+		w.engine.SetReadable(kind, err == nil)
+	} else if f.hasResult && !notServed(f.err) {
+		w.engine.ForgetKind(kind)
+	}
 }
 
 // need starts or stops the watch on a related kind. The index calls it, under the lock.
@@ -187,7 +235,7 @@ func (w *watcher) need(kind claim.Kind, needed bool) {
 	w.log.Debug("no claim needs a kind any more; dropping it", "kind", kind)
 	w.related[kind].stop()
 	delete(w.related, kind)
-	if w.claiming[kind] == nil {
+	if w.informers[usualGroup][kind] == nil {
 		w.readable.DeleteLabelValues(string(kind))
 	}
 	w.checkSynced()
@@ -198,7 +246,7 @@ func (w *watcher) relatedInformer(ctx context.Context, kind claim.Kind, f *infor
 	switch {
 	case kind == source.Gateway && w.reader.GatewayNamespace != "":
 		in.Namespace = w.reader.GatewayNamespace
-	case kind == source.Gateway || kind == source.ListenerSet || kind == source.XListenerSet,
+	case kind == source.Gateway || kind == source.ListenerSet || kind == source.XListenerSet || kind == source.GlooGateway || kind == source.GlooVirtualService,
 		!w.reader.IstioInOwnNamespace && (kind == claim.IstioGateway || kind == claim.Service || kind == claim.Ingress):
 		// Gateways are commonly shared from another namespace.
 		in.Namespace, in.Fallback = "", w.env.Namespace
@@ -257,9 +305,14 @@ func (w *watcher) checkSynced() {
 	if w.synced {
 		return
 	}
+	for _, lookup := range w.hosts {
+		if !lookup.hasResult {
+			return
+		}
+	}
 	var failing, read bool
 	var missing []claim.Kind
-	for _, states := range []map[claim.Kind]*informerState{w.claiming, w.related} {
+	for _, states := range []map[claim.Kind]*informerState{w.informers[usualGroup], w.informers[legacyGroup], w.related} {
 		for kind, f := range states {
 			if !f.hasResult {
 				return
@@ -284,7 +337,7 @@ func (w *watcher) unread() (faults []error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, api := range source.APIs() {
-		for _, f := range []*informerState{w.claiming[api.Kind], w.related[api.Kind]} {
+		for _, f := range []*informerState{w.informers[usualGroup][api.Kind], w.informers[legacyGroup][api.Kind], w.related[api.Kind]} {
 			if f != nil && f.err != nil && !errors.Is(f.err, listwatch.ErrNotServed) {
 				faults = append(faults, fmt.Errorf("cannot read %s: %w", api.Resource, f.err))
 				break

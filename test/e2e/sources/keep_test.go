@@ -37,6 +37,7 @@ func TestMistakesInADNSEndpointLoseNothing(t *testing.T) {
 	s.awaitField("dnsendpoint/many", "{.status.observedGeneration}", "2")
 	s.awaitField("dnsendpoint/targets", "{.status.observedGeneration}", "2")
 	s.awaitRemoval("probe")
+	s.holds("eleventh", "192.0.2.1")
 	s.holds("targets", "192.0.2.1")
 }
 
@@ -111,6 +112,18 @@ func TestFilesThatVanishOrTurnToRubbishLoseNothing(t *testing.T) {
 	operator.AwaitLog(t, "fetched.yaml: it holds no Kubernetes objects")
 	lab.WriteFile(t, one, "probe.yaml", fixed("probe", "192.0.2.9"))
 	awaitZone(t, s.bind, append(want, "probe.example.com. 60 A 192.0.2.9")...)
+
+	// After a restart nothing shows that the file once held objects, and the deletion guard keeps its name.
+	operator.Stop(t)
+	lab.WriteFile(t, two, "a.yaml", fixed("mounted", "192.0.2.3"))
+	operator.Restart(t)
+	operator.Await(t, func() error {
+		if status := operator.Get(t, "/api/v1/status"); !strings.Contains(status, "DeletionsHeld") {
+			return fmt.Errorf("nothing is held: %s", status)
+		}
+		return nil
+	})
+	s.holds("fetched", "192.0.2.1")
 }
 
 func TestASlipInASecretIsNotRepeated(t *testing.T) {

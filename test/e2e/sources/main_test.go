@@ -25,7 +25,8 @@ var full = lab.Shared(func(t lab.T) *cluster.Cluster {
 		c.InstallCRDs(t, lab.Path(t, "deploy", "crds", name+".yaml"))
 	}
 	c.ApplyCRDs(t, looseCRD("traefik.io", "v1alpha1", "IngressRoute")+looseCRD("traefik.io", "v1alpha1", "IngressRouteTCP")+
-		looseCRD("networking.istio.io", "v1beta1", "Gateway")+looseCRD("networking.istio.io", "v1", "VirtualService"))
+		looseCRD("networking.istio.io", "v1beta1", "Gateway")+looseCRD("networking.istio.io", "v1", "VirtualService")+
+		looseCRD("traefik.containo.us", "v1alpha1", "IngressRoute")+looseCRD("route.openshift.io", "v1", "Route")+looseCRD("cis.f5.com", "v1", "VirtualServer"))
 	return c
 })
 
