@@ -85,7 +85,6 @@ func (s *Settings) finish() error {
 	o.Kinds = append(o.Kinds, kinds...)
 	s.applySourceFlags()
 	chooseSourceRules(o)
-	s.marks.UnnamedKind = unnamedKind(o)
 	if s.plan.Types == nil {
 		s.plan.Types = []record.Type{record.A, record.AAAA, record.CNAME}
 	}
@@ -112,6 +111,7 @@ func (s *Settings) finish() error {
 	if o.PairTemplate, err = source.ParseTemplate(s.pairTemplates...); err != nil {
 		return fmt.Errorf("--fqdn-target-template: %w", err)
 	}
+	s.marks.UnnamedKind = unnamedKind(o)
 	unless := func(fine bool, message string) error {
 		if fine {
 			return nil

@@ -71,7 +71,11 @@ func (r *Reader) newOpenShiftRoute(o *openShiftRouteObject) spec {
 		return 3
 	}
 	best := slices.MinFunc(routers, func(a, b routerStatus) int { return rank(a) - rank(b) })
-	return &openShiftRoute{host: best.Host, routerHost: best.RouterCanonicalHostname, admitted: best.admission()}
+	rt := &openShiftRoute{host: best.Host, admitted: best.admission()}
+	if rt.admitted.Status == metav1.ConditionTrue {
+		rt.routerHost = best.RouterCanonicalHostname
+	}
+	return rt
 }
 
 func (rt *openShiftRoute) claim(b *builder) bool {

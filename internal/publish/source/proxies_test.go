@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -43,12 +44,13 @@ func TestOpenShiftRoute(t *testing.T) {
 	}
 	public := Options{Kinds: ClaimingKinds(), OpenShiftRouter: "public"}
 	examples{
-		"the first that admits": {allKinds, route(router("one", "False") + "," + router("two", "True") + "," + router("public", "True")), list{"a.x ~two.y"}},
-		"a named router":        {public, route(router("one", "True") + "," + router("public", "True")), list{"a.x ~public.y"}},
-		"only other routers":    {public, route(router("one", "True")), list{"!NoNames"}},
-		"refused":               {allKinds, route(router("one", "False")), list{"!RouteNotAttached"}},
-		"undecided":             {allKinds, route(""), list{"!WaitingForTarget+"}},
-		"made from an Ingress":  {allKinds, list{route(router("one", "True"))[0] + ", metadata: {ownerReferences: [{kind: Ingress}]}"}, nil},
+		"the first that admits":    {allKinds, route(router("one", "False") + "," + router("two", "True") + "," + router("public", "True")), list{"a.x ~two.y"}},
+		"a named router":           {public, route(router("one", "True") + "," + router("public", "True")), list{"a.x ~public.y"}},
+		"only other routers":       {public, route(router("one", "True")), list{"!NoNames"}},
+		"refused":                  {allKinds, route(router("one", "False")), list{"!RouteNotAttached"}},
+		"refused, with a hostname": {allKinds, list{strings.Replace(route(router("one", "False"))[0], wish, "s/hostname: b.x", 1)}, list{"b.x ~?"}},
+		"undecided":                {allKinds, route(""), list{"!WaitingForTarget+"}},
+		"made from an Ingress":     {allKinds, list{route(router("one", "True"))[0] + ", metadata: {ownerReferences: [{kind: Ingress}]}"}, nil},
 	}.run(t)
 }
 

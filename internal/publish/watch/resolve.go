@@ -25,10 +25,15 @@ func (w *watcher) needHost(host record.Name, needed bool) {
 	ctx, stop := context.WithCancel(w.ctx)
 	state := &informerState{stop: stop}
 	w.hosts[host] = state
+	// The final dot spares a pod's search domains, but would miss a plain name in /etc/hosts.
+	query := string(host)
+	if host.Parent() != "" {
+		query = host.FQDN()
+	}
 	w.running.Go(func() {
 		for {
 			lookupCtx, cancel := context.WithTimeout(ctx, lookupTimeout)
-			addrs, err := resolver.LookupNetIP(lookupCtx, "ip", host.FQDN())
+			addrs, err := resolver.LookupNetIP(lookupCtx, "ip", query)
 			cancel()
 			w.locked(ctx, func() { w.index.SetHost(host, addrs, err) })
 			w.locked(ctx, func() {
