@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/signpost-dev/signpost/internal/dns/claim"
@@ -110,7 +111,7 @@ type folder struct {
 func (f *folder) connect(e *engine.Engine, options source.Options) {
 	f.write("empty.yaml", []byte("# so that the folder never looks unmounted\n"))
 	f.files = manifest.New(manifest.Config{
-		Paths: []string{f.path}, Options: options, Engine: e, Providers: func([]*unstructured.Unstructured) {}, Log: slog.New(slog.DiscardHandler),
+		Paths: []string{f.path}, Options: options, Engine: e, Providers: func([]*unstructured.Unstructured, ...metav1.Object) {}, Log: slog.New(slog.DiscardHandler),
 	})
 	_ = f.files.Read() // Damaged files are part of the script.
 }

@@ -37,7 +37,14 @@ const errNoCloudflareCredentials = missing("CF_API_TOKEN, or CF_API_KEY with CF_
 
 func cloudflareFlags(fs *pflag.FlagSet) readFlags {
 	tokenFile := fs.String("cloudflare-api-token-file", "", "file with the Cloudflare API token, in place of CF_API_TOKEN")
-	return func(c *Config, getenv func(string) string) error { return c.setCloudflare(getenv, *tokenFile) }
+	proxied := fs.Bool("cloudflare-proxied", false, "put Cloudflare's proxy before the names whose objects do not say (default: a record stays as it is)")
+	return func(c *Config, getenv func(string) string) error {
+		err := c.setCloudflare(getenv, *tokenFile)
+		if err == nil && (*proxied || fs.Changed("cloudflare-proxied")) {
+			c.Spec.Cloudflare.Proxied = proxied
+		}
+		return err
+	}
 }
 
 // setCloudflare makes c a Cloudflare account with the credentials in the variables
@@ -73,7 +80,7 @@ func cloudflareExternalDNS(flags ExternalDNSFlags) readExternalDNS {
 		}
 		c.Spec.Cloudflare.ZoneIDs = in.ZoneIDs
 		if proxied {
-			b.Lost = append(b.Lost, "--cloudflare-proxied")
+			b.ForRun = func(spec *dnsprovider.Spec) { spec.Cloudflare.Proxied = new(true) }
 		}
 		if comment != "" {
 			b.Comment, b.Lost = record.Some(comment), append(b.Lost, "--cloudflare-record-comment")

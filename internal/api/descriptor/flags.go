@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+	"sigs.k8s.io/yaml"
 
 	"github.com/signpost-dev/signpost/internal/api/dnsprovider"
 	"github.com/signpost-dev/signpost/internal/base/flagtype"
@@ -17,7 +18,7 @@ import (
 // unless the variables hold Cloudflare credentials.
 type Flags struct {
 	provider, defaultTarget string
-	zones, allow            []string
+	zones, allow, selectors []string
 	private                 bool
 
 	// readers is by the name of the kind of provider.
@@ -70,8 +71,9 @@ func (f *Flags) AddFlags(to *pflag.FlagSet) {
 	fs.SortFlags = false
 	fs.StringVar(&f.provider, "provider", "", "backend of the provider called default: "+names()+" (default: cloudflare if CF_API_TOKEN or CF_API_KEY is set, else none)")
 	fs.Var(flagtype.List(&f.zones, flagtype.Text), "zone", "zone that this provider may write; repeatable (default: all zones of the account)")
-	fs.StringArrayVar(&f.allow, "allow", nil, "NAMESPACE=PATTERN that may be claimed at this provider, such as team-a=*.a.example.com; repeatable; all else is then refused")
-	fs.StringVar(&f.defaultTarget, "default-target", string(dnsprovider.TargetObject), "where a name points at this provider unless its object says: object or public-ip")
+	fs.StringArrayVar(&f.allow, "allow", nil, "NAMESPACE=PATTERN that may be claimed at this provider, such as team-a=*.a.example.com, or a rule as in a DNSProvider, such as {namespaces: [mail], names: [example.com], types: [MX]}; repeatable; all else is then refused")
+	fs.StringVar(&f.defaultTarget, "default-target", string(dnsprovider.TargetObject), "where a name points at this provider unless its object says: object, public-ip, addresses, one host name, or service:NAMESPACE/NAME")
+	fs.StringArrayVar(&f.selectors, "select", nil, "objects whose names go to this provider, as in a DNSProvider, such as {gateways: [network/external]}; repeatable (default: every object)")
 	fs.BoolVar(&f.private, "private", false, "the internet does not see this provider, so ACME challenges never go there")
 
 	f.readers = map[string]readFlags{}
@@ -92,6 +94,13 @@ func (f *Flags) Config(getenv func(string) string) (*Config, error) {
 	var err error
 	if c.Spec.Allow, err = parseAllow(f.allow); err != nil {
 		return nil, err
+	}
+	for _, text := range f.selectors {
+		var selector dnsprovider.Selector
+		if err := parseEntry("select", text, &selector); err != nil {
+			return nil, err
+		}
+		c.Spec.Select = append(c.Spec.Select, selector)
 	}
 	if err := f.fill(c, getenv); err != nil || len(c.Spec.Types()) == 0 {
 		return nil, err
@@ -139,10 +148,30 @@ func (f *Flags) Ignored(inUse []*Config) []string {
 	return ignored
 }
 
-// parseAllow reads NAMESPACE=PATTERN items. A pattern alone belongs to the namespace before it.
+// parseEntry reads a flag's value as the YAML of one entry in a DNSProvider's list.
+// It is strict, since a misspelt field would widen what the entry takes.
+func parseEntry[T any](flag, text string, entry *T) error {
+	if !strings.HasPrefix(strings.TrimSpace(text), "{") {
+		return fmt.Errorf("--%s=%s is not of the form {FIELD: VALUE, …}", flag, text)
+	}
+	if err := yaml.UnmarshalStrict([]byte(text), entry); err != nil {
+		return fmt.Errorf("--%s=%s: %w", flag, text, err)
+	}
+	return nil
+}
+
+// parseAllow reads whole rules, and NAMESPACE=PATTERN items. A pattern alone belongs to the namespace before it.
 func parseAllow(values []string) ([]dnsprovider.AllowRule, error) {
 	var rules []dnsprovider.AllowRule
 	for _, value := range values {
+		if strings.HasPrefix(strings.TrimSpace(value), "{") {
+			var rule dnsprovider.AllowRule
+			if err := parseEntry("allow", value, &rule); err != nil {
+				return nil, err
+			}
+			rules = append(rules, rule)
+			continue
+		}
 		items := flagtype.Split(value)
 		for i, item := range items {
 			switch namespace, pattern, starts := strings.Cut(item, "="); {

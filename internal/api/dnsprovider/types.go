@@ -138,6 +138,9 @@ type Selector struct {
 	// +kubebuilder:validation:items:Pattern=`^([a-z0-9]([-a-z0-9]*[a-z0-9])?|\*)/([a-z0-9]([-.a-z0-9]*[a-z0-9])?|\*)$`
 	// +optional
 	Gateways []string `json:"gateways,omitempty"`
+	// GatewayLabelSelector chooses Gateways by their labels, with the same effect as Gateways.
+	// +optional
+	GatewayLabelSelector *metav1.LabelSelector `json:"gatewayLabelSelector,omitempty"`
 	// Kinds are kinds of object, such as Ingress or HTTPRoute.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=30
@@ -164,6 +167,9 @@ type Selector struct {
 	// +optional
 	AnnotationSelector *metav1.LabelSelector `json:"annotationSelector,omitempty"`
 }
+
+// Unowned, as an owner to adopt from, stands for records without a mark.
+const Unowned = "unowned"
 
 // Adoption names an owner whose names may be taken over, and how its marks are named.
 //

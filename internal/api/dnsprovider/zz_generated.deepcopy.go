@@ -437,6 +437,11 @@ func (in *Selector) DeepCopyInto(out *Selector) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.GatewayLabelSelector != nil {
+		in, out := &in.GatewayLabelSelector, &out.GatewayLabelSelector
+		*out = new(v1.LabelSelector)
+		(*in).DeepCopyInto(*out)
+	}
 	if in.Kinds != nil {
 		in, out := &in.Kinds, &out.Kinds
 		*out = make([]string, len(*in))

@@ -21,13 +21,12 @@ import (
 // renamed are the flags that `signpost run` spells otherwise.
 var renamed = map[string]string{
 	"source": "sources", "interval": "resync-interval", "metrics-address": "http-address", "exclude-domains": "exclude-domain",
-	"migrate-from-txt-owner": "adopt-from", "txt-prefix": "adopt-txt-prefix", "txt-suffix": "adopt-txt-suffix",
-	"txt-wildcard-replacement": "adopt-txt-wildcard-replacement",
 }
 
 // implied flags need no word: the rest of the output covers them, or run always does that.
 var implied = strings.Fields(`print-config once approve-deletions txt-owner-id registry txt-encrypt-enabled txt-encrypt-aes-key
-	zone-id-filter crd-source-apiversion crd-source-kind gateway-listener-sets`)
+	zone-id-filter crd-source-apiversion crd-source-kind gateway-listener-sets
+	migrate-from-txt-owner txt-prefix txt-suffix txt-wildcard-replacement`)
 
 // native is the configuration of `signpost run` that does what the Settings do.
 type native struct {
@@ -66,20 +65,23 @@ func (s *Settings) WriteNative(w io.Writer) error {
 }
 
 func (s *Settings) native() native {
-	n := native{flags: []string{"--owner=" + s.owner, "--adopt-from=" + s.owner, "--publish=all"}}
-	if s.registry == registryNoop {
-		n.flags[1] = "--adopt-from=unowned"
-	}
+	n := native{flags: []string{"--owner=" + s.owner, "--publish=all"}}
+	_, selected := s.nativeSelect()
 	run := pflag.NewFlagSet("run", pflag.ContinueOnError)
 	new(operator.Config).AddFlags(run)
 	for _, name := range slices.Sorted(maps.Keys(s.given)) {
-		s.carry(&n, run, name)
+		if !slices.Contains(selected, name) {
+			s.carry(&n, run, name)
+		}
 	}
 	if s.plan.Policy == plan.UpsertOnly {
 		n.flags = append(n.flags, "--policy=upsert-only")
 	}
 	if !s.marks.Key.Empty() {
 		n.notes = append(n.notes, "Put the AES key in SIGNPOST_ADOPT_TXT_AES_KEY until the names are adopted.")
+	}
+	if slices.Contains(s.plan.Types, record.NS) {
+		n.notes = append(n.notes, "NS records need the allow rule. With it, a name belongs whole to the first namespace that has it.")
 	}
 	if len(s.domains.Include) > 0 && s.account.FilterZones {
 		n.notes = append(n.notes, "run also writes a filtered domain's names into a zone above that domain, which external-dns skips.")
@@ -119,10 +121,24 @@ func (s *Settings) nativeProvider() *dnsprovider.DNSProvider {
 	if s.account.ForRun != nil {
 		s.account.ForRun(spec)
 	}
+	spec.Select, _ = s.nativeSelect()
+	spec.AdoptFrom = s.nativeAdoption()
 	if slices.Contains(s.plan.Types, record.NS) {
 		spec.Allow = everything
 	}
 	return object
+}
+
+func (s *Settings) nativeAdoption() (all []dnsprovider.Adoption) {
+	if s.registry == registryNoop {
+		return []dnsprovider.Adoption{{Owner: dnsprovider.Unowned}}
+	}
+	for _, owner := range append([]string{s.owner}, s.given["migrate-from-txt-owner"]...) {
+		if owner != "" {
+			all = append(all, dnsprovider.Adoption{Owner: owner, TXTPrefix: s.marks.Prefix, TXTSuffix: s.marks.Suffix, TXTWildcardReplacement: s.marks.Wildcard})
+		}
+	}
+	return all
 }
 
 var shellSafe = regexp.MustCompile(`^[\w=./:,@+-]*$`)

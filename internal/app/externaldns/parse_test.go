@@ -201,7 +201,7 @@ func TestTheNativeConfigurationHoldsNoCredentialAndDropsNoFilterSilently(t *test
 		t.Errorf("the error is %v", err)
 	}
 	for _, want := range []string{
-		"--adopt-from=lab", "'--adopt-txt-suffix=-%{record_type}'", "--exclude-domain=lan.example.com", "--policy=upsert-only",
+		"- owner: lab", "txtSuffix: -%{record_type}", "--exclude-domain=lan.example.com", "--policy=upsert-only",
 		"NOT CARRIED OVER: --regex-domain-filter\n", "SIGNPOST_ADOPT_TXT_AES_KEY", "kind: DNSProvider", "key: tsig-secret",
 	} {
 		if !strings.Contains(out.String(), want) {

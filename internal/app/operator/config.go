@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/signpost-dev/signpost/internal/api/dnsprovider"
 	"github.com/signpost-dev/signpost/internal/base/flagtype"
 	"github.com/signpost-dev/signpost/internal/dns/engine"
 	"github.com/signpost-dev/signpost/internal/dns/guard"
@@ -148,7 +149,7 @@ func (c *Config) complete() error {
 	return nil
 }
 
-const unowned = "unowned"
+const unowned = dnsprovider.Unowned
 
 // lease differs between processes that are meant to work side by side.
 func (c *Config) lease() string {

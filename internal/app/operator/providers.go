@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/signpost-dev/signpost/internal/api/descriptor"
@@ -54,7 +55,7 @@ func (o *Operator) startProviders() (*providerset.Set, error) {
 	if o.Env.Client != nil && o.Config.Engine.Style != mark.None {
 		process.Store = markstore.Store{Client: o.Env.Client, Namespace: o.Env.OwnNamespace}
 	}
-	c.set, err = providerset.New(providerset.Config{Engine: o.Engine, Static: static, Home: o.Env.OwnNamespace, Process: process, Log: o.Env.Log})
+	c.set, err = providerset.New(providerset.Config{Engine: o.Engine, Static: static, Owner: o.Config.Owner, Home: o.Env.OwnNamespace, Process: process, Log: o.Env.Log})
 	return c.set, err
 }
 
@@ -86,9 +87,9 @@ func (o *Operator) wireProviders(context.Context) error {
 }
 
 // providersFromFiles takes in the DNSProviders and Secrets of a complete read of the -f files.
-func (o *Operator) providersFromFiles(objects []*unstructured.Unstructured) {
+func (o *Operator) providersFromFiles(objects []*unstructured.Unstructured, related ...metav1.Object) {
 	// A mistake in the flags is wireProviders's to report.
 	if providers, err := o.startProviders(); err == nil {
-		providers.SetManifests(objects)
+		providers.SetManifests(objects, related...)
 	}
 }

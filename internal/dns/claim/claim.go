@@ -71,7 +71,8 @@ type Object struct {
 	UID        string
 	Generation int64
 	Created    time.Time
-	Claims     []Claim
+	Traits
+	Claims []Claim
 	// Complete says that Claims holds all that the object's author asks for. An
 	// object that is not complete loses no name and no record type.
 	Complete bool
@@ -95,7 +96,9 @@ type Claim struct {
 	TargetAt map[string]Target
 	// Providers limits where the name goes; empty means all that hold its zone.
 	Providers []string
-	Options   record.Options
+	// Gateways are those through which a route has the name.
+	Gateways []Gateway
+	Options  record.Options
 	// Suffix, if valid, is the host part of a public IPv6 target; its prefix
 	// length is the number of bits taken from the detected address.
 	Suffix netip.Prefix

@@ -24,6 +24,8 @@ type Challenge struct {
 	Domain    record.Name
 	// NeedsRule says that a tenant chose the CA, so an allow rule must name both Domain and Name.
 	NeedsRule bool
+	// Renews says that the namespace has a valid certificate for Domain, which the rules do not take away. It does not outweigh NeedsRule.
+	Renews bool
 	// Solver, if set, is used in place of the configured providers and their rules.
 	Solver *Solver
 }
@@ -122,6 +124,9 @@ func (e *Engine) challengeTargets(ctx context.Context, c Challenge, enforce bool
 		if e.process == nil || e.deferred > 0 || unlisted || e.awaitsListing() || len(zones) == 0 && !e.allListed() {
 			return false
 		}
+		if enforce && slices.ContainsFunc(zones, e.awaitsHolders) {
+			return false
+		}
 		targets, denied = e.permitted(zones, c, enforce)
 		return true
 	})
@@ -148,7 +153,7 @@ func (e *Engine) permitted(zones []*providerZone, c Challenge, enforce bool) (ta
 	}
 	for _, s := range zones {
 		o := challengeTarget{provider: s.provider.Name, zone: s.info.Name, writer: s.writer}
-		switch denied := s.provider.denies(c); {
+		switch denied := e.denies(s, c); {
 		case enforce && denied != nil:
 			err = denied
 			continue
@@ -165,27 +170,6 @@ func (e *Engine) permitted(zones []*providerZone, c Challenge, enforce bool) (ta
 		return targets, nil
 	}
 	return nil, err
-}
-
-// denies says why the rules keep a challenge from this provider.
-func (p *providerState) denies(c Challenge) error {
-	if len(p.Allow) == 0 && !c.NeedsRule {
-		return nil
-	}
-	names := []record.Name{c.Domain}
-	if label, parent := c.Name.Split(); c.NeedsRule && (label != challengeLabel || parent != bare(c.Domain)) {
-		// Whoever chooses the CA chooses the value, and could aim a CNAME at another's challenge.
-		if names = append(names, c.Name); label == challengeLabel {
-			names[1] = parent
-		}
-	}
-	for _, name := range names {
-		if !p.ruleFor(c.Namespace, name) {
-			return fault.NeedsPerson(string(claim.ReasonNotAllowed),
-				"no allow rule of provider %s lets namespace %q solve challenges for %s; %s", p.Name, c.Namespace, name, p.askForRule(c.Namespace, name))
-		}
-	}
-	return nil
 }
 
 // bare is a name without its wildcard label.

@@ -136,6 +136,9 @@ func (e *Engine) replace(o *object, next *claim.Object, seen bool) {
 	for _, en := range added {
 		e.add(en)
 	}
+	if before.Traits != next.Traits && len(added) < len(o.entries) {
+		e.reselect(o, seen)
+	}
 	e.admitExcess(next.Namespace)
 	if !before.Complete && next.Complete {
 		e.known.noteChange(o.by, anyName, seen)

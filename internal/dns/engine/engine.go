@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/guard"
 	"github.com/signpost-dev/signpost/internal/dns/mark"
 	"github.com/signpost-dev/signpost/internal/dns/record"
@@ -69,6 +70,9 @@ type Engine struct {
 	scopes  map[record.Name][]*providerZone
 	solvers map[string]*solver
 	address Address
+	// serviceAddresses are those of the Services that are default targets.
+	serviceAddresses map[claim.Ref]claim.Target
+	namespaces       Namespaces
 	// process lasts as long as Run, and term as long as Lead. Each is nil outside.
 	process, term context.Context
 	synced        bool
@@ -90,7 +94,7 @@ func New(cfg Config) *Engine {
 		config: cfg, identity: newIdentity(cfg), metrics: newMetrics(), claimTable: newClaimTable(cfg.Namespace),
 		removals: newRemovals(limits), outbox: outbox{wake: newSignal()},
 		providers: map[string]*providerState{}, solvers: map[string]*solver{}, toReplan: map[*zone.Writer][]zone.Changed{},
-		address: Address{V4: Family{Enabled: true}},
+		address: Address{V4: Family{Enabled: true}}, serviceAddresses: map[claim.Ref]claim.Target{},
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/mark"
 	"github.com/signpost-dev/signpost/internal/dns/provider"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 	"github.com/signpost-dev/signpost/internal/dns/zone"
@@ -40,6 +41,17 @@ type ProviderSpec struct {
 	LastZones []record.Name
 	// DefaultPublicIP gives the public address to claims that name no target.
 	DefaultPublicIP bool
+	// DefaultData gives them these values, and DefaultService the address that SetServiceAddress brings.
+	DefaultData    []record.Datum
+	DefaultService claim.Ref
+	// Proxied is for claims that do not mention the provider's proxy.
+	Proxied record.Opt[bool]
+	// Select, if not empty, takes only the claims that match one entry, and those that name the provider.
+	Select []Selector
+	// Adopt and AdoptUnowned add to those of Config here. AdoptFormats are further ways in which external-dns names its marks.
+	Adopt        []mark.Owner
+	AdoptUnowned bool
+	AdoptFormats []mark.ExternalDNS
 	// Private providers get no ACME challenge, and their zones hide no other provider's.
 	Private bool
 	// Allow, if not empty, refuses every claim that no rule matches.

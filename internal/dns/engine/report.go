@@ -161,7 +161,7 @@ func (e *Engine) claimStatuses(en *entry) (all []ClaimStatus) {
 		case r.Reason == "":
 			r.Verdict = pending
 		}
-		target, s := e.resolveTarget(en.Claim, r.zone.provider), add(r.zone.provider.Name, r.Verdict)
+		target, s := e.resolveTarget(en, r.zone.provider), add(r.zone.provider.Name, r.Verdict)
 		s.Zone, s.Data, s.Origin, s.Wrote, s.Overwritten = r.zone.info.Name, target.data, target.origin, r.wrote, r.overwritten
 	}
 	for _, name := range en.Providers {
@@ -169,7 +169,7 @@ func (e *Engine) claimStatuses(en *entry) (all []ClaimStatus) {
 			add(name, e.unreached(name))
 		}
 	}
-	if len(all) == 0 {
+	if len(all) == 0 && !e.isLeftOut(en) {
 		add("", e.unrouted()).Data = en.Target.Data
 	}
 	for _, name := range slices.Sorted(maps.Keys(en.TargetAt)) {

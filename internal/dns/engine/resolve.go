@@ -22,22 +22,29 @@ type resolution struct {
 	verdict claim.Verdict
 }
 
-func targetAt(c *claim.Claim, p *providerState) claim.Target {
-	t, ok := c.TargetAt[p.Name]
+// targetAt is where an entry's name points at a provider.
+func (e *Engine) targetAt(en *entry, p *providerState) claim.Target {
+	t, ok := en.TargetAt[p.Name]
 	if !ok {
-		t = c.Target
+		t = p.selectedTarget(en)
 	}
-	if t.Kind == claim.Default && p.DefaultPublicIP {
+	switch {
+	case t.Kind != claim.Default:
+	case p.DefaultPublicIP:
 		return claim.Target{Kind: claim.PublicIP}
+	case len(p.DefaultData) > 0:
+		return claim.Target{Data: p.DefaultData, Origin: "the provider's default target"}
+	case p.DefaultService.Name != "":
+		return e.serviceAddresses[p.DefaultService]
 	}
 	return t
 }
 
-func (e *Engine) resolveTarget(c *claim.Claim, p *providerState) resolution {
-	t := targetAt(c, p)
+func (e *Engine) resolveTarget(en *entry, p *providerState) resolution {
+	t := e.targetAt(en, p)
 	switch {
 	case t.Kind.Public():
-		return e.address.resolve(t.Kind, c.Suffix)
+		return e.address.resolve(t.Kind, en.Suffix)
 	case len(t.Data) == 0:
 		return resolution{origin: t.Origin, unknown: plan.AddressTypes(), verdict: waitingFor(cmp.Or(t.Origin, "a target"))}
 	case t.Partial:
@@ -53,10 +60,11 @@ func waitingFor(what string) claim.Verdict {
 // resolve turns an entry into wants for name at a zone, one for each class of
 // type. An entry that has no say there gives no want, and the reason.
 func (e *Engine) resolve(en *entry, z *providerZone, name record.Name, evidence *evidence) ([]plan.Want, claim.Verdict) {
-	target := e.resolveTarget(en.Claim, z.provider)
-	if v := admit(en, z.provider, target.data); v.State == claim.Failed {
+	target := e.resolveTarget(en, z.provider)
+	admission := e.admit(en, z.provider, target.data)
+	if admission.refused.State == claim.Failed {
 		evidence.refuse(en.object.by)
-		return nil, v
+		return nil, admission.refused
 	}
 	o := en.object
 	blank := plan.Want{
@@ -86,7 +94,7 @@ func (e *Engine) resolve(en *entry, z *providerZone, name record.Name, evidence 
 	if len(wants) == 0 {
 		return nil, refusal(claim.ReasonNotAllowed, "%s is not among the record types that are managed", target.data[0].Type)
 	}
-	if v := e.refuseContent(en, target.data); v.State == claim.Failed {
+	if v := cmp.Or(admission.undecided, e.refuseContent(en, target.data)); v.State == claim.Failed {
 		for i := range wants {
 			wants[i].Refuse(v)
 		}

@@ -28,17 +28,24 @@ func (e *Engine) zonesHolding(name record.Name) iter.Seq2[record.Name, *provider
 // route finds the zones for a claim. A name belongs to the longest public zone
 // that holds it, at every provider of that zone. Private providers stand apart:
 // each uses its own longest zone, and hides none of the others.
-func (e *Engine) route(c *claim.Claim) (zones []*providerZone) {
+// A provider whose select takes the claim gets it even if another has a longer zone.
+func (e *Engine) route(en *entry) (zones []*providerZone) {
 	var public record.Name
 	var apex []*providerZone
 	longest := map[*providerState]record.Name{}
-	for scope, z := range e.zonesHolding(c.Name) {
+	for scope, z := range e.zonesHolding(en.Name) {
 		own, hasOwn := longest[z.provider]
-		_, aimed := c.TargetAt[z.provider.Name]
+		_, aimed := en.TargetAt[z.provider.Name]
 		switch {
-		case !goesTo(c, z.provider) || slices.Contains(zones, z):
+		case slices.Contains(zones, z):
 			continue
-		case z.info.Name == c.Name && delegates(c): // a delegation belongs in the parent
+		case !goesTo(en, z.provider):
+			// A name that its own zone does not select must not fall to the zone above.
+			if len(en.Providers) == 0 && public == "" && !z.private() && !z.info.Listed {
+				public = scope
+			}
+			continue
+		case z.info.Name == en.Name && delegates(en.Target.Data): // a delegation belongs in the parent
 			apex = append(apex, z)
 			continue
 		case z.info.Private || z.info.Listed:
@@ -49,7 +56,7 @@ func (e *Engine) route(c *claim.Claim) (zones []*providerZone) {
 		case z.provider.Private || scope == "":
 		case public == "" || public == scope:
 			public = scope
-		case !aimed && len(c.Providers) == 0:
+		case !aimed && len(en.Providers) == 0 && len(z.provider.Select) == 0:
 			continue
 		}
 		longest[z.provider], zones = scope, append(zones, z)
@@ -60,22 +67,14 @@ func (e *Engine) route(c *claim.Claim) (zones []*providerZone) {
 	return zones
 }
 
-func goesTo(c *claim.Claim, p *providerState) bool {
-	return len(c.Providers) == 0 || slices.Contains(c.Providers, p.Name)
-}
-
 func (e *Engine) namesUnknownProvider(c *claim.Claim) bool {
 	return slices.ContainsFunc(c.Providers, func(name string) bool { return e.providers[name] == nil })
-}
-
-func delegates(c *claim.Claim) bool {
-	return slices.ContainsFunc(c.Target.Data, func(d record.Datum) bool { return d.Type.Delegates() })
 }
 
 // place brings an entry's results in line with the zones and writers that there
 // are now, and reports whether they changed.
 func (e *Engine) place(en *entry) bool {
-	zones := e.route(en.Claim)
+	zones := e.route(en)
 	changed, public := len(zones) != len(en.results), false
 	results := make([]result, len(zones))
 	for i, z := range zones {
@@ -86,7 +85,7 @@ func (e *Engine) place(en *entry) bool {
 		}
 	}
 	for _, z := range e.zonesHolding(en.Name) { // not only the routed ones: a shorter zone may still have the name
-		public = public || goesTo(en.Claim, z.provider) && targetAt(en.Claim, z.provider).Kind.Public()
+		public = public || goesTo(en, z.provider) && e.targetAt(en, z.provider).Kind.Public()
 	}
 	en.results = results
 	e.setPublic(en, public)

@@ -36,7 +36,9 @@ func (e *Engine) Names() []NameStatus {
 	e.mu.RLock()
 	all := make([]NameStatus, 0, len(e.names))
 	for name := range e.names {
-		all = append(all, e.nameStatus(name))
+		if status := e.nameStatus(name); len(status.Claims) > 0 { // it has none if no provider selects it
+			all = append(all, status)
+		}
 	}
 	e.mu.RUnlock()
 	slices.SortFunc(all, func(a, b NameStatus) int { return cmp.Compare(a.Name, b.Name) })
@@ -83,6 +85,8 @@ type Explanation struct {
 	NameStatus
 	// Zones are those that could hold the name, longest first.
 	Zones []Holding
+	// Selections say why each claim does or does not go to each of their providers.
+	Selections []Selection
 }
 
 // Holding is what one zone holds at a name.
@@ -110,7 +114,7 @@ type Holder struct {
 func (e *Engine) Explain(name record.Name) Explanation {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
-	x := Explanation{NameStatus: e.nameStatus(name)}
+	x := Explanation{NameStatus: e.nameStatus(name), Selections: e.selections(name)}
 	for _, s := range e.zonesHolding(name) {
 		h := Holding{Provider: s.provider.Name, Zone: s.info, Err: s.status().Err}
 		if s.writer != nil {

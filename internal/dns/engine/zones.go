@@ -30,6 +30,8 @@ type providerZone struct {
 	// done is closed when the last writer has stopped.
 	done           <-chan struct{}
 	wildcardCopies map[record.Name]*wildcardCopy
+	// pool is nil unless the provider has a rule that opens one.
+	pool *pool
 }
 
 func (z *providerZone) id() guard.Zone {
@@ -64,7 +66,9 @@ func (e *Engine) startWriter(z *providerZone) {
 	z.provider.rateLimit.SetPace(z.info.Caps)
 	claims, cfg := &zoneClaims{engine: e, zone: z}, e.writerConfig(z.provider.Name, z.client, &z.provider.rateLimit)
 	cfg.Claims, cfg.Guard = claims, zoneGuard{e, z.id()}
-	claims.writer = zone.New(cfg)
+	cfg.Adopt, cfg.AdoptUnowned = slices.Concat(cfg.Adopt, z.provider.Adopt), cfg.AdoptUnowned || z.provider.AdoptUnowned
+	cfg.AdoptFormats, cfg.DefaultProxied = z.provider.AdoptFormats, z.provider.Proxied
+	claims.writer, z.pool = zone.New(cfg), e.newPool(z)
 	e.tellServer(z)
 	e.runWriter(parent, z, claims.writer)
 	// A name whose records or claims have changed since it was held must leave its hold.
@@ -130,7 +134,7 @@ func (c *zoneClaims) Demand(name record.Name, owns func(record.Type) bool) (d zo
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	entries := e.names[name]
-	followsAddress := func(en *entry) bool { return targetAt(en.Claim, z.provider).Kind.Public() }
+	followsAddress := func(en *entry) bool { return e.targetAt(en, z.provider).Kind.Public() }
 	// A writer that has been stopped must not plan: the routes no longer speak of its zone.
 	if z.writer != c.writer || z.followsAddress && !slices.ContainsFunc(entries, followsAddress) {
 		return zone.Demand{Ignore: true}
@@ -139,13 +143,22 @@ func (c *zoneClaims) Demand(name record.Name, owns func(record.Type) bool) (d zo
 	if wildcard := z.wildcardCopies[name]; wildcard.isNeeded() && len(entries) == 0 {
 		return e.demandOfWildcardCopy(z, name, wildcard, evidence)
 	}
+	keptBack := e.judgeInPool(z, name)
 	parts := make([]asked, 0, len(entries))
 	for _, en := range entries {
-		routed, elsewhere := en.resultAt(z) != nil, !goesTo(en.Claim, z.provider)
+		routed, elsewhere := en.resultAt(z) != nil, !goesTo(en, z.provider)
 		if elsewhere && !e.namesUnknownProvider(en.Claim) {
 			continue
 		}
 		wants, refusal := e.resolve(en, z, name, evidence)
+		if a := keptBack[en]; a.refused.State == claim.Failed {
+			evidence.refuse(en.object.by)
+			wants, refusal = nil, a.refused
+		} else if a.undecided.State == claim.Failed {
+			for i := range wants {
+				wants[i].Refuse(a.undecided)
+			}
+		}
 		if elsewhere { // it may be this provider, misspelt, so what is published stays as it is
 			for i := range wants {
 				wants[i].Refuse(claim.Verdict{State: claim.Failed, Reason: claim.ReasonNoZone})
@@ -160,6 +173,9 @@ func (c *zoneClaims) Demand(name record.Name, owns func(record.Type) bool) (d zo
 	}
 	if d.Evidence = evidence; len(parts) > 0 && !z.followsAddress {
 		d.Answer = func(a zone.Answer) { c.answer(parts, a) }
+	}
+	if z.pool != nil {
+		d.Answer = c.followWrites(name, d.Answer)
 	}
 	return d
 }

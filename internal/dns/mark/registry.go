@@ -29,8 +29,8 @@ type Registry struct {
 }
 
 // NewRegistry chooses the formats for a zone. external says how to read
-// external-dns's marks, in any style.
-func NewRegistry(zone provider.Info, style Style, external ExternalDNS) Registry {
+// external-dns's marks, in any style, and adopted has further affixes that they are read with.
+func NewRegistry(zone provider.Info, style Style, external ExternalDNS, adopted ...ExternalDNS) Registry {
 	var r Registry
 	if style == None || zone.Marks == provider.MarksNowhere {
 		return r
@@ -40,6 +40,15 @@ func NewRegistry(zone provider.Info, style Style, external ExternalDNS) Registry
 		r.own = append(r.own, external)
 	} else {
 		r.others = append(r.others, external)
+	}
+	read := []ExternalDNS{external}
+	for _, f := range adopted {
+		f.Zone, f.Key = zone.Name, external.Key
+		if !slices.ContainsFunc(read, func(o ExternalDNS) bool {
+			return o.Prefix == f.Prefix && o.Suffix == f.Suffix && o.Wildcard == f.Wildcard
+		}) {
+			read, r.others = append(read, f), append(r.others, f)
+		}
 	}
 	if zone.Marks == provider.MarksInComment {
 		r.own = append(r.own, Comment{Limit: zone.CommentLimit})

@@ -49,7 +49,7 @@ func (p *planner) unsupported(w *Want, wish record.Wish) claim.Verdict {
 func (p *planner) setOptions(set, old *record.Set, o record.Options) {
 	zone := p.Zone
 	wasProxied := set.Proxied
-	set.Proxied = zone.Proxy && set.Type.Directs() && set.Type != record.HTTPS && o.Proxied.Or(set.Proxied)
+	set.Proxied = zone.Proxy && set.Type.Directs() && set.Type != record.HTTPS && o.Proxied.Or(p.DefaultProxied.Or(set.Proxied))
 	if zone.Tags && o.Tags != nil {
 		set.Tags = o.Tags
 	}

@@ -54,6 +54,8 @@ type Settings struct {
 	// DefaultTTL replaces the provider's; MinTTL raises its minimum.
 	DefaultTTL record.Opt[uint32]
 	MinTTL     uint32
+	// DefaultProxied is for a set whose claims do not mention the proxy.
+	DefaultProxied record.Opt[bool]
 }
 
 // Rules are what is the same for every name in a zone.
@@ -138,7 +140,7 @@ type planner struct {
 	after []record.Set
 	// newMarks are the TXT marks that must be there afterwards, and interimMarks those for the stages before.
 	newMarks, interimMarks []newMark
-	result   Result
+	result                 Result
 }
 
 // answers reports whether a query for type t finds something after the changes.

@@ -100,6 +100,19 @@ func (w *Writer) At(name record.Name) Contents {
 	return Contents{Read: c.loaded, Sets: c.sets[name], Marks: marks, Owned: owned}
 }
 
+// MarkedNames lists the names that a mark of any owner may be about.
+func (w *Writer) MarkedNames() (names []record.Name) {
+	w.copy.mu.RLock()
+	defer w.copy.mu.RUnlock()
+	for _, sets := range w.copy.sets {
+		for _, set := range sets {
+			names = append(names, w.copy.formats.Subjects(set)...)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // Count returns the number of sets of each type, marks aside.
 func (w *Writer) Count() map[record.Type]int {
 	w.copy.mu.RLock()

@@ -26,7 +26,9 @@ type Settings struct {
 	plan.Settings
 	Style       mark.Style
 	ExternalDNS mark.ExternalDNS
-	DryRun      bool
+	// AdoptFormats are further ways in which external-dns names its marks. They are only read.
+	AdoptFormats []mark.ExternalDNS
+	DryRun       bool
 	// Resync is how often the zone is checked for drift.
 	Resync time.Duration
 }
@@ -128,7 +130,7 @@ type Writer struct {
 // New makes a writer. It plans nothing before Start.
 func New(cfg Config) *Writer {
 	info := cfg.Zone.Info()
-	formats := mark.NewRegistry(info, cfg.Style, cfg.ExternalDNS)
+	formats := mark.NewRegistry(info, cfg.Style, cfg.ExternalDNS, cfg.AdoptFormats...)
 	w := &Writer{
 		config: cfg, rules: plan.Rules{Settings: cfg.Settings.Settings, Zone: info, Marks: formats},
 		copy: newZoneCopy(formats, cfg.Owner), queue: newQueue(), refusals: newRefusals(), edits: &editQueue{},

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/fsnotify/fsnotify"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/signpost-dev/signpost/internal/dns/claim"
@@ -41,8 +42,8 @@ type Config struct {
 	Namespace string
 	Options   source.Options
 	Engine    source.Engine
-	// Providers takes all DNSProviders and Secrets, whenever they change.
-	Providers func([]*unstructured.Unstructured)
+	// Providers takes all DNSProviders and Secrets, with the Namespaces and Services, whenever one of them changes.
+	Providers func(configs []*unstructured.Unstructured, related ...metav1.Object)
 	Log       *slog.Logger
 }
 
@@ -256,7 +257,9 @@ func (f *Files) send(changes []change) {
 	for _, kind := range source.RelatedKinds() {
 		f.index.Loaded(kind, nil)
 	}
-	if !f.synced || slices.ContainsFunc(changes, func(c change) bool { return c.Kind == secretKind || c.Kind == providerKind }) {
+	if !f.synced || slices.ContainsFunc(changes, func(c change) bool {
+		return c.Kind == secretKind || c.Kind == providerKind || concernsProviders(c.Kind)
+	}) {
 		f.sendProviders()
 	}
 	for _, removals := range []bool{false, true} {
@@ -293,14 +296,22 @@ func (f *Files) setSource(index *source.Index, ref claim.Ref, d *document) {
 	}
 }
 
+// concernsProviders is true for the kinds that allow rules and default targets look up.
+func concernsProviders(kind claim.Kind) bool {
+	return kind == source.Namespace || kind == claim.Service
+}
+
 func (f *Files) sendProviders() {
+	var related []metav1.Object
 	var objects []*unstructured.Unstructured
 	for _, ref := range slices.SortedFunc(maps.Keys(f.applied), claim.Ref.Compare) {
 		if config := f.applied[ref].config; config != nil {
 			objects = append(objects, config)
+		} else if concernsProviders(ref.Kind) {
+			related = append(related, f.applied[ref].object)
 		}
 	}
-	f.Providers(objects)
+	f.Providers(objects, related...)
 }
 
 // Watch reads the files as they change, until ctx ends. It passes each

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
@@ -71,7 +72,7 @@ func newFolder(t *testing.T) *folder {
 	f := &folder{t: t, dir: t.TempDir(), objects: map[claim.Ref]*claim.Object{}, seen: map[string]bool{}}
 	f.Files = New(Config{
 		Paths: []string{f.dir}, Engine: f, Log: slog.New(slog.DiscardHandler),
-		Providers: func(objects []*unstructured.Unstructured) { f.configs = objects },
+		Providers: func(objects []*unstructured.Unstructured, _ ...metav1.Object) { f.configs = objects },
 	})
 	return f
 }

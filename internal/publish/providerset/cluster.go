@@ -16,8 +16,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/signpost-dev/signpost/internal/api/dnsprovider"
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/engine"
 	"github.com/signpost-dev/signpost/internal/kube"
 	"github.com/signpost-dev/signpost/internal/kube/listwatch"
+	"github.com/signpost-dev/signpost/internal/publish/source"
 )
 
 var (
@@ -25,19 +28,25 @@ var (
 		Groups: []string{dnsprovider.GroupVersion.Group}, Resource: dnsprovider.Resource.Resource, Cluster: true,
 		New: func() metav1.Object { return &dnsprovider.DNSProvider{} },
 	}
-	secretAPI = listwatch.API{Groups: []string{""}, Resource: "secrets", BuiltIn: true, New: func() metav1.Object { return &corev1.Secret{} }}
+	secretAPI    = listwatch.API{Groups: []string{""}, Resource: "secrets", BuiltIn: true, New: func() metav1.Object { return &corev1.Secret{} }}
+	serviceAPI   = source.APIOf(claim.Service).ListWatch()
+	namespaceAPI = source.APIOf(source.Namespace).ListWatch()
 )
 
-// Cluster follows the DNSProviders of a cluster, and only those Secrets that they name.
+// Cluster follows the DNSProviders of a cluster, and only those Secrets and Services that they name.
+// It follows namespaces while a rule selects by their labels.
 type Cluster struct {
 	set    *Set
 	env    *kube.Env
 	client *listwatch.Client
 	wake   chan struct{}
 
-	mu        sync.Mutex // guards the mirrors, and applied
-	providers mirror
-	secrets   map[types.NamespacedName]*mirror
+	mu                sync.Mutex // guards the mirrors, and applied
+	providers         mirror
+	secrets, services mirrors
+	// namespaces is nil while no rule needs them.
+	namespaces       *mirror
+	namespacesFailed bool
 	// applied is the objects as the engine has them.
 	applied []object
 }
@@ -59,9 +68,33 @@ type decoded struct {
 
 func (m *mirror) pending() bool { return m.objects == nil && m.err == nil }
 
+// startWatch fills a mirror until its stop is called.
+type startWatch func(*mirror, listwatch.Informer)
+
+// mirrors each watch one object.
+type mirrors map[types.NamespacedName]*mirror
+
+// watch returns the mirror of an object, and starts it if there is none.
+func (all mirrors) watch(api listwatch.API, at types.NamespacedName, start startWatch) *mirror {
+	if all[at] == nil {
+		all[at] = &mirror{}
+		start(all[at], listwatch.Informer{API: api, Namespace: at.Namespace, Fields: fields.OneTermEqualSelector("metadata.name", at.Name).String()})
+	}
+	return all[at]
+}
+
+func (all mirrors) stopAllBut(needed map[*mirror]bool) {
+	for at, m := range all {
+		if !needed[m] {
+			m.stop()
+			delete(all, at)
+		}
+	}
+}
+
 // NewCluster does not call the cluster.
 func NewCluster(set *Set, env *kube.Env) (*Cluster, error) {
-	return &Cluster{set: set, env: env, client: env.ListWatch, wake: make(chan struct{}, 1), secrets: map[types.NamespacedName]*mirror{}}, nil
+	return &Cluster{set: set, env: env, client: env.ListWatch, wake: make(chan struct{}, 1), secrets: mirrors{}, services: mirrors{}}, nil
 }
 
 // Run keeps the set current until ctx ends. It calls loaded once, when every
@@ -116,33 +149,89 @@ func (c *Cluster) fill(m *mirror, in listwatch.Informer) listwatch.Informer {
 	return in
 }
 
-// apply gives the set each provider whose Secrets have been looked at, and says whether that was all.
-func (c *Cluster) apply(follow func(*mirror, listwatch.Informer)) (complete bool) {
+// apply gives the set each provider whose Secrets, Service and namespaces have been looked at, and says whether that was all.
+func (c *Cluster) apply(start startWatch) (complete bool) {
+	needed := map[*mirror]bool{}
+	complete = !c.providers.pending()
+	waitFor := func(all []*mirror) (waiting bool) {
+		for _, m := range all {
+			needed[m], waiting = true, waiting || m.pending()
+		}
+		complete = complete && !waiting
+		return waiting
+	}
+	for _, static := range c.set.config.Static {
+		waitFor(c.watchRelated(&static.Spec, start))
+	}
 	var objects []object
-	named := map[types.NamespacedName]bool{}
 	for _, name := range slices.Sorted(maps.Keys(c.providers.objects)) {
 		d := c.providers.objects[name]
 		o := object{err: d.err}
-		o.DNSProvider, _ = d.Object.(*dnsprovider.DNSProvider)
-		for _, ref := range o.Spec.SecretRefs() {
-			at := c.set.place(ref)
-			if named[at] = true; c.secrets[at] == nil {
-				c.secrets[at] = &mirror{}
-				follow(c.secrets[at], listwatch.Informer{API: secretAPI, Namespace: at.Namespace, Fields: fields.OneTermEqualSelector("metadata.name", at.Name).String()})
-			}
-			o.waiting = o.waiting || c.secrets[at].pending()
+		if o.DNSProvider, _ = d.Object.(*dnsprovider.DNSProvider); !c.set.isForThisInstall(o) {
+			continue
 		}
+		watched := c.watchRelated(&o.Spec, start)
+		for _, ref := range o.Spec.SecretRefs() {
+			watched = append(watched, c.secrets.watch(secretAPI, c.set.place(ref), start))
+		}
+		o.waiting = waitFor(watched)
 		objects = append(objects, o)
 	}
-	for at, m := range c.secrets {
-		if !named[at] {
-			m.stop()
-			delete(c.secrets, at)
-		}
+	c.secrets.stopAllBut(needed)
+	c.services.stopAllBut(needed)
+	if c.namespaces != nil && !needed[c.namespaces] {
+		c.namespaces.stop()
+		c.namespaces = nil
 	}
+	c.sendRelated()
 	c.set.declare(objects, c.secret)
 	c.applied = objects
-	return !c.providers.pending() && !slices.ContainsFunc(objects, func(o object) bool { return o.waiting })
+	return complete
+}
+
+// watchRelated returns the mirrors of the Service and the namespaces that a spec depends on.
+func (c *Cluster) watchRelated(spec *dnsprovider.Spec, start startWatch) (watched []*mirror) {
+	if ref, ok := defaultService(spec.DefaultTarget); ok {
+		watched = append(watched, c.services.watch(serviceAPI, types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}, start))
+	}
+	if !selectsNamespaces(spec) {
+		return watched
+	}
+	if c.namespaces == nil {
+		c.namespaces = &mirror{}
+		start(c.namespaces, listwatch.Informer{API: namespaceAPI})
+	}
+	return append(watched, c.namespaces)
+}
+
+// sendRelated tells the engine the Services' addresses and the namespaces' labels.
+func (c *Cluster) sendRelated() {
+	for at, m := range c.services {
+		if m.pending() {
+			continue
+		}
+		d := m.objects[at.Name]
+		if m.objects == nil {
+			d.err = m.err
+		}
+		found, _ := d.Object.(*corev1.Service)
+		c.set.setService(claim.Ref{Kind: claim.Service, Namespace: at.Namespace, Name: at.Name}, found, d.err)
+	}
+	m := c.namespaces
+	if m == nil || m.pending() {
+		return
+	}
+	if m.err != nil && !c.namespacesFailed {
+		c.env.Log.Warn("cannot read namespaces; an allow rule with a namespaceSelector admits no new name", "error", m.err)
+	}
+	c.namespacesFailed = m.err != nil
+	labels := make(map[string]claim.LabelSet, len(m.objects))
+	for name, d := range m.objects {
+		if d.err == nil {
+			labels[name] = claim.NewLabelSet(d.GetLabels())
+		}
+	}
+	c.set.config.Engine.SetNamespaces(engine.Namespaces{Labels: labels, Err: m.err})
 }
 
 func (c *Cluster) secret(at types.NamespacedName) (*corev1.Secret, error) {

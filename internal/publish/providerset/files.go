@@ -6,16 +6,20 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	k8slabels "k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/signpost-dev/signpost/internal/api/dnsprovider"
+	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/dns/engine"
 )
 
 // SetManifests makes the DNSProviders among manifests the providers beside the
-// static ones, with the Secrets among them.
-func (r *Set) SetManifests(manifests []*unstructured.Unstructured) {
+// static ones, with the Secrets among them. related has the manifests' Namespaces and Services.
+func (r *Set) SetManifests(manifests []*unstructured.Unstructured, related ...metav1.Object) {
 	var objects []object
 	var ignored []error
 	secrets := map[types.NamespacedName]*unstructured.Unstructured{}
@@ -34,9 +38,33 @@ func (r *Set) SetManifests(manifests []*unstructured.Unstructured) {
 			objects = append(objects, decodeProvider(m))
 		}
 	}
+	objects = slices.DeleteFunc(objects, func(o object) bool { return !r.isForThisInstall(o) })
+	r.setRelated(r.specsInUse(objects), related)
 	r.declare(objects, func(at types.NamespacedName) (*corev1.Secret, error) { return decodeSecret(secrets[at]) })
 	if len(ignored) > 0 {
 		r.config.Log.Warn("a DNSProvider is ignored", "error", errors.Join(ignored...))
+	}
+}
+
+// setRelated tells the engine what the providers need to know of Namespaces and Services.
+func (r *Set) setRelated(specs []*dnsprovider.Spec, related []metav1.Object) {
+	labels, services := map[string]claim.LabelSet{}, map[claim.Ref]*corev1.Service{}
+	for _, o := range related {
+		switch o := o.(type) {
+		case *corev1.Namespace:
+			// The API server adds this label to every namespace.
+			labels[o.Name] = claim.NewLabelSet(k8slabels.Merge(o.Labels, k8slabels.Set{corev1.LabelMetadataName: o.Name}))
+		case *corev1.Service:
+			services[claim.Ref{Kind: claim.Service, Namespace: o.Namespace, Name: o.Name}] = o
+		}
+	}
+	if slices.ContainsFunc(specs, selectsNamespaces) {
+		r.config.Engine.SetNamespaces(engine.Namespaces{Labels: labels})
+	}
+	for _, spec := range specs {
+		if ref, ok := defaultService(spec.DefaultTarget); ok {
+			r.setService(ref, services[ref], nil)
+		}
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/api/dnsprovider"
 	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/base/secret"
+	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/engine"
 	"github.com/signpost-dev/signpost/internal/dns/provider"
 	"github.com/signpost-dev/signpost/internal/dns/record"
@@ -33,6 +35,8 @@ type Engine interface {
 	SetProvider(engine.ProviderSpec)
 	RemoveProvider(name string)
 	Providers() []engine.ProviderStatus
+	SetNamespaces(engine.Namespaces)
+	SetServiceAddress(service claim.Ref, address claim.Target)
 }
 
 // Config describes a Set.
@@ -40,6 +44,8 @@ type Config struct {
 	Engine Engine
 	// Static providers last as long as the process, and no object can replace one.
 	Static []*descriptor.Config
+	// Owner is the install's --owner. A DNSProvider that names another is not used.
+	Owner string
 	// Home is the namespace of a Secret whose reference names none.
 	Home string
 	// Process is that of descriptor.New.
@@ -63,13 +69,17 @@ type entry struct {
 	serves bool
 	// refused is why the latest description did not replace that server.
 	refused error
+	// ignored is why one of its allow rules allows nothing.
+	ignored error
 }
 
 // New gives the static providers to the engine. One that cannot be made is an error.
 func New(config Config) (*Set, error) {
 	r := &Set{config: config, given: map[string]entry{}}
 	for _, c := range config.Static {
-		if _, err := r.put(c, c.Secret, nil); err != nil {
+		// A mistake in a flag is found at start, when it can be corrected at once.
+		_, err := r.put(c, c.Secret, nil)
+		if err = cmp.Or(err, r.given[c.Name].ignored); err != nil {
 			return nil, fmt.Errorf("the provider %s: %w", c.Name, err)
 		}
 	}
@@ -97,6 +107,8 @@ func (r *Set) FollowFiles(ctx context.Context) {
 func (r *Set) update(c *descriptor.Config, secrets descriptor.Secrets, broken error, lastZones ...record.Name) {
 	if changed, err := r.put(c, secrets, broken, lastZones...); err != nil {
 		r.config.Log.Warn("the provider cannot be used; its records stay as they are", "provider", c.Name, "error", err)
+	} else if ignored := r.ignoredRule(c.Name); changed && ignored != nil {
+		r.config.Log.Warn("the provider has a malformed rule", "provider", c.Name, "error", ignored)
 	} else if changed {
 		r.config.Log.Info("the provider is configured", "provider", c.Name, "type", c.Spec.Types()[0])
 	}
@@ -114,16 +126,16 @@ func (r *Set) put(c *descriptor.Config, secrets descriptor.Secrets, broken error
 		fmt.Fprintf(sum, "%q", value.Reveal())
 	}
 	// JSON leaves out an empty list, which is a mistake where a missing one is none.
-	spec, invalid := rules(c)
+	spec, ignored, invalid := rules(c)
 	spec.LastZones = lastZones
-	fmt.Fprint(sum, broken, invalid, unread)
+	fmt.Fprint(sum, broken, ignored, invalid, unread)
 	if err := json.NewEncoder(sum).Encode(c.Spec); err != nil {
 		return false, err
 	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	was, now := r.given[c.Name], entry{digest: [sha256.Size]byte(sum.Sum(nil))}
+	was, now := r.given[c.Name], entry{digest: [sha256.Size]byte(sum.Sum(nil)), ignored: ignored}
 	if was.digest == now.digest {
 		return false, nil
 	}
@@ -159,12 +171,24 @@ func (r *Set) refusal(name string) error {
 	return r.given[name].refused
 }
 
+func (r *Set) ignoredRule(name string) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.given[name].ignored
+}
+
+// isForThisInstall is false for a DNSProvider that names another owner.
+func (r *Set) isForThisInstall(o object) bool {
+	owner := strings.TrimSpace(o.Spec.Owner)
+	return owner == "" || owner == r.config.Owner
+}
+
 // object is a DNSProvider as it was read.
 type object struct {
 	*dnsprovider.DNSProvider
 	// err says that it could be decoded only in part.
 	err error
-	// waiting says that its Secrets have not been looked at yet.
+	// waiting says that its Secrets, its default Service or the namespaces have not been looked at yet.
 	waiting bool
 }
 

@@ -30,6 +30,8 @@ func (r *recorder) SetProvider(spec engine.ProviderSpec) {
 
 func (r *recorder) RemoveProvider(name string) { r.calls = append(r.calls, "remove "+name) }
 
+func (*recorder) SetNamespaces(engine.Namespaces) {}
+
 func start(t *testing.T, static ...*descriptor.Config) (*recorder, func(manifests ...string) []string) {
 	t.Helper()
 	e := &recorder{}
@@ -77,28 +79,61 @@ func TestTheEngineGetsTheRules(t *testing.T) {
 	e, set := start(t)
 	set(providerYAML("a", "webhook: {}, zones: [Bücher.Example.], private: true, defaultTarget: public-ip, allow: [{namespaces: [a], names: ['*', '*.A.example']}]"))
 	s := e.last
-	if got := fmt.Sprint(s.Zones, s.Private, s.DefaultPublicIP, s.Allow, s.Err); got != "[xn--bcher-kva.example] true true [{[a] [*.a.example *]}] <nil>" {
+	if got := fmt.Sprint(s.Zones, s.Private, s.DefaultPublicIP, s.Allow, s.Err); got != "[xn--bcher-kva.example] true true [{[a] <nil> [* *.a.example] []}] <nil>" {
 		t.Fatalf("got %s", got)
 	}
 }
 
 func TestAMistakeNeverWidensWhatMayBePublished(t *testing.T) {
 	for spec, want := range map[string]string{
-		"webhook: {}, alow: []":                                  "spec.alow",
-		"webhook: {}, allow: []":                                 "no rule",
-		"webhook: {}, allow: [{namespaces: [a]}]":                "both namespaces and names",
-		"webhook: {}, allow: [{namespaces: [a], names: ['*a']}]": "asterisk",
-		"webhook: {}, zones: [' ']":                              "blank",
-		"webhook: {}, zones: a.test":                             "cannot",
-		"webhook: {}, route53: {}":                               "exactly one",
-		"":                                                       "exactly one",
-		powerDNS:                                                 `home/key has no key "a"; in YAML, a space must follow the key's colon`,
+		"webhook: {}, alow: []":                         "spec.alow",
+		"webhook: {}, allow: []":                        "no rule",
+		"webhook: {}, select: []":                       "no entry",
+		"webhook: {}, select: [{gateway: [a/b]}]":       "gateway",
+		"webhook: {}, select: [{gateways: []}]":         "a list is empty",
+		"webhook: {}, select: [{gateways: [external]}]": "NAMESPACE/NAME",
+		"webhook: {}, select: [{kinds: [Ingres1]}]":     "select[0]: kinds",
+		"webhook: {}, select: [{labelSelector: {matchExpressions: [{key: a, operator: Is}]}}]": "labelSelector",
+		"webhook: {}, defaultTarget: publicip":                                                 "default target",
+		"webhook: {}, defaultTarget: 'service:web'":                                            "default target",
+		"webhook: {}, defaultTarget: 'a.test,b.test'":                                          "default target",
+		"webhook: {}, adoptFrom: [{txtPrefix: a}]":                                             "no owner",
+		"webhook: {}, zones: [' ']":                                                            "blank",
+		"webhook: {}, zones: a.test":                                                           "cannot",
+		"webhook: {}, route53: {}":                                                             "exactly one",
+		"":                                                                                     "exactly one",
+		powerDNS:                                                                               `home/key has no key "a"; in YAML, a space must follow the key's colon`,
 	} {
 		e, set := start(t)
 		set(providerYAML("a", spec), secretYAML("stringData: {b: hunter2}"))
 		if err := e.last.Err; e.last.Provider != nil || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", spec, err, want)
 		}
+	}
+}
+
+func TestAMalformedRuleAllowsNothingAndStopsOnlyItself(t *testing.T) {
+	for _, rule := range []string{
+		"{namespaces: [a]}", "{names: ['*']}", "{namespaces: [a], namespaceSelector: {}, names: ['*']}",
+		"{namespaces: [a], names: [ok.test, 'a.*.example..com']}", "{namespaces: [a], names: ['{team}.test']}",
+		"{namespaces: [a], names: ['*'], types: []}", "{namespaces: [a], names: ['*'], types: [A, AAA]}",
+		"{namespaceSelector: {matchLabels: {'a b': c}}, names: ['*']}",
+	} {
+		e, set := start(t)
+		set(providerYAML("a", "webhook: {}, allow: ["+rule+", {namespaces: [b], names: ['*.{namespace}.Test.'], types: [a]}]"))
+		if got := fmt.Sprint(e.last.Allow, e.last.Err); got != "[{[] <nil> [] []} {[b] <nil> [*.{namespace}.test] [A]}] <nil>" {
+			t.Errorf("%s: got %s", rule, got)
+		}
+	}
+}
+
+func TestAProviderOfAnotherOwnerIsNotUsed(t *testing.T) {
+	_, set := start(t)
+	if calls := set(providerYAML("a", "webhook: {}"), providerYAML("b", "webhook: {}, owner: other")); !slices.Equal(calls, []string{"set a"}) {
+		t.Errorf("got %q", calls)
+	}
+	if calls := set(providerYAML("a", "webhook: {}, owner: other")); !slices.Equal(calls, []string{"remove a"}) {
+		t.Errorf("got %q", calls)
 	}
 }
 

@@ -7,57 +7,94 @@ import (
 	"fmt"
 	"io"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/util/validation"
+	"strings"
 
 	"github.com/signpost-dev/signpost/internal/api/descriptor"
 	"github.com/signpost-dev/signpost/internal/api/dnsprovider"
+	"github.com/signpost-dev/signpost/internal/base/flagtype"
 	"github.com/signpost-dev/signpost/internal/dns/engine"
 	"github.com/signpost-dev/signpost/internal/dns/provider"
+	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
 // rules is the part of a description that the engine enforces: what may be published at the provider.
-func rules(c *descriptor.Config) (engine.ProviderSpec, error) {
-	zones, badZone := descriptor.ParseZones(c.Spec.Zones)
-	allow, badRule := allowRules(c.Spec.Allow)
-	target := cmp.Or(c.Spec.DefaultTarget, dnsprovider.TargetObject)
-	spec := engine.ProviderSpec{
-		Name: c.Name, Zones: zones, Allow: allow, Private: c.Spec.Private, DefaultPublicIP: target == dnsprovider.TargetPublicIP,
+// The error stops the provider. A malformed allow rule does not: it allows nothing, and ignored says why.
+func rules(c *descriptor.Config) (spec engine.ProviderSpec, ignored, err error) {
+	spec = engine.ProviderSpec{Name: c.Name, Private: c.Spec.Private}
+	var badZone, badSelect, noRule error
+	spec.Zones, badZone = descriptor.ParseZones(c.Spec.Zones)
+	spec.Select, badSelect = parseSelect(c.Spec.Select)
+	if isEmptyList(c.Spec.Allow) {
+		noRule = errors.New("allow has no rule; leave it out to allow every namespace")
 	}
-	if err := cmp.Or(badZone, badRule); err != nil {
-		return spec, descriptor.Invalid(err)
+	for i, written := range c.Spec.Allow {
+		rule, err := parseRule(written)
+		if err != nil {
+			rule = engine.AllowRule{}
+			ignored = cmp.Or(ignored, descriptor.Invalid(fmt.Errorf("allow[%d] allows nothing, and the other rules hold: %w", i, err)))
+		}
+		spec.Allow = append(spec.Allow, rule)
 	}
-	if target != dnsprovider.TargetObject && !spec.DefaultPublicIP {
-		return spec, descriptor.Invalid(fmt.Errorf("the default target %q is neither object nor public-ip", target))
+	if cloudflare := c.Spec.Cloudflare; cloudflare != nil && cloudflare.Proxied != nil {
+		spec.Proxied = record.Some(*cloudflare.Proxied)
 	}
-	return spec, nil
+	if err := cmp.Or(badZone, badSelect, noRule, setDefaultTarget(&spec, c.Spec.DefaultTarget), setAdoption(&spec, c.Spec.AdoptFrom)); err != nil {
+		return spec, ignored, descriptor.Invalid(err)
+	}
+	return spec, ignored, nil
 }
 
-func allowRules(written []dnsprovider.AllowRule) ([]engine.AllowRule, error) {
-	if written != nil && len(written) == 0 {
-		return nil, errors.New("allow has no rule; leave it out to allow every namespace")
+func parseRule(written dnsprovider.AllowRule) (rule engine.AllowRule, err error) {
+	if (len(written.Namespaces) > 0) == (written.NamespaceSelector != nil) {
+		return rule, errors.New("it needs either namespaces or namespaceSelector")
 	}
-	var rules []engine.AllowRule
-	for _, rule := range written {
-		patterns := slices.DeleteFunc(slices.Clone(rule.Names), func(name string) bool { return name == "*" })
-		names, err := descriptor.ParseNames("allowed name", patterns)
+	rule.Namespaces = written.Namespaces
+	for _, namespace := range rule.Namespaces {
+		if namespace != "*" && !isNamespace(namespace) {
+			return rule, fmt.Errorf(`%q is neither a namespace's name nor "*"`, namespace)
+		}
+	}
+	if rule.NamespaceLabels, err = parseLabelSelector("namespaceSelector", written.NamespaceSelector); err != nil {
+		return rule, err
+	}
+	for _, text := range flagtype.Split(strings.Join(written.Names, ",")) {
+		pattern, err := parsePattern(text)
 		if err != nil {
-			return nil, err
+			return rule, err
 		}
-		if len(patterns) < len(rule.Names) {
-			names = append(names, "*")
-		}
-		if len(names) == 0 || len(rule.Namespaces) == 0 {
-			return nil, errors.New("an allow rule needs both namespaces and names")
-		}
-		for _, namespace := range rule.Namespaces {
-			if namespace != "*" && len(validation.IsDNS1123Label(namespace)) > 0 {
-				return nil, fmt.Errorf(`%q in an allow rule is neither a namespace's name nor "*"`, namespace)
-			}
-		}
-		rules = append(rules, engine.AllowRule{Namespaces: rule.Namespaces, Names: names})
+		rule.Names = append(rule.Names, pattern)
 	}
-	return rules, nil
+	if len(rule.Names) == 0 {
+		return rule, errors.New("it needs names")
+	}
+	if isEmptyList(written.Types) {
+		return rule, errors.New("types is empty; leave it out to allow every type")
+	}
+	for _, text := range written.Types {
+		t, err := record.ParseType(text)
+		if err != nil {
+			return rule, err
+		}
+		rule.Types = append(rule.Types, t)
+	}
+	return rule, nil
+}
+
+// parsePattern reads a name of a rule.
+func parsePattern(text string) (record.Name, error) {
+	if text == "*" {
+		return "*", nil
+	}
+	// A valid label stands in for the placeholder while the name is checked.
+	const standIn = "0namespace0"
+	name, err := record.ParseName(strings.ReplaceAll(text, engine.NamespacePlaceholder, standIn))
+	if err != nil {
+		return "", errors.New("the allowed name " + strings.ReplaceAll(err.Error(), standIn, engine.NamespacePlaceholder))
+	}
+	if strings.Count(string(name), standIn) != strings.Count(text, engine.NamespacePlaceholder) {
+		return "", fmt.Errorf("the allowed name %q may not contain %s", text, standIn)
+	}
+	return record.Name(strings.ReplaceAll(string(name), standIn, engine.NamespacePlaceholder)), nil
 }
 
 // narrowed is a provider with only the zones that keep chooses.

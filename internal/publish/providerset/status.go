@@ -109,6 +109,9 @@ func (c *Cluster) snapshot() ([]object, map[string]standing) {
 		standings[p.Name] = judge(p)
 		if err := c.set.refusal(p.Name); err != nil {
 			standings[p.Name] = standing{err: err}
+		} else if s := standings[p.Name]; s.err == nil {
+			s.err = c.set.ignoredRule(p.Name)
+			standings[p.Name] = s
 		}
 	}
 	return c.applied, standings

@@ -51,6 +51,13 @@ func (b *builder) countNames() int {
 
 // adjustTargets says false if the filters leave nothing of a known target.
 func (b *builder) adjustTargets(c *claim.Claim) bool {
+	for _, g := range c.Gateways {
+		if g.Target != nil {
+			alone := claim.Claim{Target: *g.Target}
+			b.adjustTargets(&alone)
+			*g.Target = alone.Target
+		}
+	}
 	data := c.Target.Data
 	if len(data) == 0 {
 		return true
@@ -143,9 +150,18 @@ func pointersTo(c claim.Claim) (pointers []claim.Claim) {
 		}
 		reverse, _ := dns.ReverseAddr(string(d.Value)) // It is an address.
 		pointers = append(pointers, claim.Claim{
-			Name: record.StoredName(reverse), Providers: c.Providers, Options: record.Options{TTL: c.Options.TTL},
+			Name: record.StoredName(reverse), Providers: c.Providers, Gateways: withoutTargets(c.Gateways), Options: record.Options{TTL: c.Options.TTL},
 			Target: claim.Target{Kind: claim.Fixed, Data: []record.Datum{{Type: record.PTR, Value: record.Value(c.Name)}}, Origin: "the name that has this address"},
 		})
 	}
 	return pointers
+}
+
+// withoutTargets is for a claim whose target is the same through each of the Gateways.
+func withoutTargets(gateways []claim.Gateway) []claim.Gateway {
+	gateways = slices.Clone(gateways)
+	for i := range gateways {
+		gateways[i].Target = nil
+	}
+	return gateways
 }

@@ -97,6 +97,9 @@ type gateway struct {
 	// annotations are the defaults for routes.
 	annotations []annotation
 
+	// identity is that of the Gateway, also for a ListenerSet that is joined with it. Its routes share it.
+	identity []claim.Gateway
+
 	// Of a Gateway only.
 	addresses    []record.Datum
 	excluded     bool
@@ -111,6 +114,7 @@ func (r *Reader) newGateway(o *gatewayObject) *gateway {
 	g := &gateway{
 		listeners: o.Spec.Listeners, listenerSets: o.Spec.AllowedListeners.Namespaces,
 		annotations: r.defaultsForRoutes(Gateway, o), excluded: !matches(r.GatewayLabelFilter, o.Labels),
+		identity: []claim.Gateway{{Namespace: o.Namespace, Name: o.Name, Labels: claim.NewLabelSet(o.Labels)}},
 	}
 	for _, a := range o.Status.Addresses {
 		g.addresses = append(g.addresses, parseData(a.Value)...)
@@ -171,7 +175,7 @@ func (rule namespaceRule) admits(view View, home, namespace string) (bool, error
 	if related := view.Get(Namespace, "", namespace); related != nil {
 		return selector.Matches(related.labels), nil
 	}
-	return view.Err() == nil && selector.Matches(listLabels(map[string]string{"kubernetes.io/metadata.name": namespace})), nil
+	return view.Err() == nil && selector.Matches(claim.NewLabelSet(map[string]string{"kubernetes.io/metadata.name": namespace})), nil
 }
 
 var protocols = map[claim.Kind][]string{
@@ -259,7 +263,7 @@ func (b *builder) findParent(ref claim.Ref) *gateway {
 	if !allowed {
 		return nil
 	}
-	return &gateway{listeners: g.listeners, annotations: withDefaults(g.annotations, top.annotations), addresses: top.addresses}
+	return &gateway{listeners: g.listeners, annotations: withDefaults(g.annotations, top.annotations), addresses: top.addresses, identity: top.identity}
 }
 
 // awaitParent keeps a route's names while its parent is missing or undecided.

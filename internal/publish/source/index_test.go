@@ -25,7 +25,9 @@ func TestOnlyChangesReachTheSink(t *testing.T) {
 	w := newWorld(t, native)
 	w.apply(balanced(`unrelated: "1"`)...).expectCalls()
 	w.apply(balanced("s/hostname: a.x")...).expectCalls("put web seen=true")
-	w.apply(balanced(`s/hostname: A.x., unrelated: "2"`)[0] + `, metadata: {generation: 2, labels: {a: b}}`).expectCalls()
+	w.apply(balanced("s/hostname: a.x")[0] + `, metadata: {generation: 2}`).expectCalls()
+	// A provider may select by labels.
+	w.apply(balanced("s/hostname: a.x")[0] + `, metadata: {labels: {a: b}}`).expectCalls("put web seen=true")
 	w.apply(balanced("")...).expectCalls("delete web seen=true")
 	if n := len(w.index.entries[claim.Service]); n != 0 {
 		t.Errorf("%d entries are left", n)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/signpost-dev/signpost/internal/dns/claim"
@@ -17,7 +18,7 @@ type ingress struct {
 }
 
 func (r *Reader) newIngress(o *networkingv1.Ingress) spec {
-	if !admits(r.IngressClasses, cmp.Or(ptr.Deref(o.Spec.IngressClassName, ""), o.Annotations["kubernetes.io/ingress.class"])) {
+	if !admits(r.IngressClasses, ingressClass(o)) {
 		return nil
 	}
 	in := &ingress{address: ingressAddress(o)}
@@ -33,6 +34,15 @@ func (r *Reader) newIngress(o *networkingv1.Ingress) spec {
 	}
 	in.hosts = slices.DeleteFunc(in.hosts, func(host string) bool { return host == "" })
 	return in
+}
+
+// ingressClass is an Ingress's class, or the one that another kind's annotation names.
+func ingressClass(o metav1.Object) string {
+	var inSpec string
+	if in, ok := o.(*networkingv1.Ingress); ok {
+		inSpec = ptr.Deref(in.Spec.IngressClassName, "")
+	}
+	return shared(cmp.Or(inSpec, o.GetAnnotations()["kubernetes.io/ingress.class"]))
 }
 
 func ingressAddress(o *networkingv1.Ingress) []record.Datum {

@@ -47,6 +47,7 @@ type Request struct {
 	uid        string
 	generation int64
 	created    time.Time
+	traits     claim.Traits
 
 	annotations []annotation
 	spec        spec
@@ -79,6 +80,7 @@ func (r *Reader) Read(kind claim.Kind, o metav1.Object, decodeErr error) *Reques
 		return nil
 	}
 	q := &Request{Ref: RefTo(kind, o), uid: string(o.GetUID()), created: o.GetCreationTimestamp().Time, annotations: annotations}
+	q.traits = claim.Traits{Labels: claim.NewLabelSet(o.GetLabels()), Annotations: claim.NewLabelSet(o.GetAnnotations()), IngressClass: ingressClass(o)}
 	if kind == claim.DNSEndpoint {
 		// Only this kind's status reports the generation, so only here is a new one a change.
 		q.generation = o.GetGeneration()
@@ -206,7 +208,7 @@ func (r *Reader) Claims(q *Request, view View) *claim.Object {
 		return nil
 	}
 	return &claim.Object{
-		Ref: q.Ref, UID: q.uid, Generation: q.generation, Created: q.created,
+		Ref: q.Ref, UID: q.uid, Generation: q.generation, Created: q.created, Traits: q.traits,
 		Claims: b.claims, Complete: complete, Problems: b.list(),
 	}
 }

@@ -1,9 +1,6 @@
 package source
 
 import (
-	"maps"
-	"slices"
-	"strings"
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
@@ -31,7 +28,7 @@ type View interface {
 // Related is an object that others look up, reduced to what they use.
 type Related struct {
 	namespace, name string
-	labels          labelList
+	labels          claim.LabelSet
 	// details has one type for each kind, or is an error.
 	details any
 }
@@ -39,7 +36,7 @@ type Related struct {
 // Unreadable stands for a related object that exists and cannot be decoded.
 // Objects that depend on it keep their records.
 func Unreadable(o metav1.Object, err error) *Related {
-	return &Related{namespace: o.GetNamespace(), name: o.GetName(), labels: listLabels(o.GetLabels()), details: err}
+	return &Related{namespace: o.GetNamespace(), name: o.GetName(), labels: claim.NewLabelSet(o.GetLabels()), details: err}
 }
 
 // RelatedKinds are the kinds that Relate takes.
@@ -55,14 +52,14 @@ func (r *Reader) Relate(o metav1.Object) *Related {
 	related := &Related{namespace: shared(o.GetNamespace()), name: o.GetName()}
 	switch o := o.(type) {
 	case *corev1.Pod:
-		related.labels, related.details = listLabels(o.Labels), r.newPod(o)
+		related.labels, related.details = claim.NewLabelSet(o.Labels), r.newPod(o)
 	case *corev1.Node:
 		related.details = newNode(o)
 	case *discoveryv1.EndpointSlice:
-		related.labels = listLabels(map[string]string{discoveryv1.LabelServiceName: o.Labels[discoveryv1.LabelServiceName]})
+		related.labels = claim.NewLabelSet(map[string]string{discoveryv1.LabelServiceName: o.Labels[discoveryv1.LabelServiceName]})
 		related.details = newSlice(o)
 	case *corev1.Namespace:
-		related.labels = listLabels(o.Labels)
+		related.labels = claim.NewLabelSet(o.Labels)
 	case *gatewayObject:
 		related.details = r.newGateway(o)
 	case *listenerSetObject:
@@ -84,7 +81,7 @@ func (r *Reader) Relate(o metav1.Object) *Related {
 		if len(data) == 0 {
 			return nil
 		}
-		related.labels, related.details = listLabels(o.Spec.Selector), data
+		related.labels, related.details = claim.NewLabelSet(o.Spec.Selector), data
 	}
 	return related
 }
@@ -98,32 +95,4 @@ func detailsOf[T any](r *Related) (details T, ok bool) {
 		details, ok = r.details.(T)
 	}
 	return details, ok
-}
-
-// labelList is labels in one string, ",key=value,key=value,", which takes a
-// fraction of a map's memory.
-type labelList string
-
-func listLabels(set map[string]string) labelList {
-	parts := make([]string, 1, len(set)+2)
-	for _, key := range slices.Sorted(maps.Keys(set)) {
-		parts = append(parts, key+"="+set[key])
-	}
-	return labelList(shared(strings.Join(append(parts, ""), ",")))
-}
-
-func (l labelList) Lookup(key string) (string, bool) {
-	_, rest, ok := strings.Cut(string(l), ","+key+"=")
-	value, _, _ := strings.Cut(rest, ",")
-	return value, ok
-}
-
-func (l labelList) Has(key string) bool {
-	_, ok := l.Lookup(key)
-	return ok
-}
-
-func (l labelList) Get(key string) string {
-	value, _ := l.Lookup(key)
-	return value
 }

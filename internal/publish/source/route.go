@@ -161,7 +161,11 @@ func (rt *route) claimUnder(b *builder, a attachment) {
 	if len(names)+len(b.dynamic.value) == 0 && len(rt.attachments) == 1 && (b.hostname.given || b.publishesSpec && len(rt.hosts) > 0) {
 		b.explainNoClaims(ReasonRouteNotAttached, "no listener of %s takes this route with these names; check its hostname, port, protocol and allowedRoutes", ref)
 	}
+	before := len(b.claims)
 	b.claimAll(names, func() claim.Target { return b.targetOf("the address of "+ref.String(), parent.addresses) })
+	for i := before; i < len(b.claims); i++ {
+		b.claims[i].Gateways = parent.identity
+	}
 }
 
 // wouldAttach says whether the parent's spec takes the route, whatever the status says.
@@ -243,13 +247,23 @@ func (b *builder) mergeClaims() {
 
 // mergeInto adds next's values to first, if the two claims differ in nothing else.
 func mergeInto(first *claim.Claim, next claim.Claim) bool {
-	t := next.Target
-	next.Target = first.Target
+	t, gateways := next.Target, withOwnTarget(next)
+	next.Target, next.Gateways = first.Target, first.Gateways
 	if t.Kind != first.Target.Kind && (t.Kind.Public() || first.Target.Kind.Public()) || !reflect.DeepEqual(*first, next) {
 		return false
 	}
+	first.Gateways = append(withOwnTarget(*first), gateways...)
 	first.Target.Kind = max(first.Target.Kind, t.Kind)
 	first.Target.Partial = first.Target.Partial || t.Partial
 	first.Target.Data = addressesOrOneHost(sortedData(slices.Concat(first.Target.Data, t.Data)))
 	return true
+}
+
+// withOwnTarget copies a claim's Gateways, so that each keeps its own target when the claim is merged with another.
+func withOwnTarget(c claim.Claim) []claim.Gateway {
+	gateways := slices.Clone(c.Gateways)
+	if len(gateways) == 1 {
+		gateways[0].Target = new(c.Target)
+	}
+	return gateways
 }

@@ -34,6 +34,7 @@ func Plan(t *Text, p view.Plan) {
 			t.rows("", rows)
 		}
 	}
+	selections(t, p.Selections)
 	if len(p.Errors)+p.Problems() > 0 {
 		t.gap()
 	}
@@ -43,6 +44,37 @@ func Plan(t *Text, p view.Plan) {
 	t.problems(p.Holds, p.ObjectProblems, p.Blocked)
 	t.gap()
 	t.line(bold(planTotals(p, counts)))
+}
+
+// selections prints, for each provider and reason, the names that it does or does not select.
+func selections(t *Text, all []view.Selection) {
+	type group struct{ provider, outcome, why string }
+	var groups []group
+	names := map[group][]string{}
+	for _, s := range all {
+		g := group{s.Provider, selectedOrNot(s), s.Why}
+		if names[g] == nil {
+			groups = append(groups, g)
+		}
+		names[g] = append(names[g], string(s.Name))
+	}
+	if len(groups) == 0 {
+		return
+	}
+	slices.SortStableFunc(groups, func(a, b group) int {
+		return cmp.Or(cmp.Compare(a.provider, b.provider), cmp.Compare(b.outcome, a.outcome))
+	})
+	t.heading("Selection")
+	t.rows("  ", view.Each(groups, func(g group) []cell {
+		return []cell{plain(g.provider), plain(g.outcome), plain(g.why + ": " + view.Some(slices.Compact(names[g])))}
+	}))
+}
+
+func selectedOrNot(s view.Selection) string {
+	if s.Selected {
+		return "selected"
+	}
+	return "not selected"
 }
 
 func planTotals(p view.Plan, counts map[string]int) string {
@@ -76,7 +108,7 @@ func Explanation(t *Text, e view.Explanation) {
 	}
 	for _, z := range e.Zones {
 		t.heading(fmt.Sprintf("Zone %s at provider %s", z.Zone, z.Provider))
-		t.rows("  ", zoneRows(z))
+		t.rows("  ", append(selectionRows(e.Selections, z.Provider), zoneRows(z)...))
 	}
 	for _, c := range e.Certificates {
 		t.heading("Certificate " + c.Namespace + "/" + c.Name)
@@ -99,6 +131,15 @@ func Explanation(t *Text, e view.Explanation) {
 	}
 	t.heading("What to do")
 	t.rows("  ", view.Each(e.Next, func(step string) []cell { return []cell{plain(step)} }))
+}
+
+func selectionRows(all []view.Selection, provider string) (rows [][]cell) {
+	for _, s := range all {
+		if s.Provider == provider {
+			rows = append(rows, []cell{plain(s.Object.String()), plain(selectedOrNot(s) + ": " + s.Why)})
+		}
+	}
+	return rows
 }
 
 func zoneRows(z view.NameInZone) (rows [][]cell) {

@@ -49,7 +49,9 @@ func (e Explanation) advise() (steps []string) {
 			steps = append(steps, step)
 		}
 	}
-	if e.Wildcard != "" {
+	if len(e.Claims) == 0 && len(e.Selections) > 0 {
+		add("%s asks for this name, and no provider selects it. Change the object or a provider's select, or name a provider with signpost.dev/provider.", e.Selections[0].Object)
+	} else if e.Wildcard != "" {
 		add("No object asks for this name itself, but one claims %s; see `signpost explain '%[1]s'`.", e.Wildcard)
 	} else if len(e.Claims) == 0 {
 		add("No object asks for this name. To publish it, annotate a Service or Ingress with signpost.dev/hostname=%s; if one has that, look at its events.", e.Name.Name)

@@ -62,6 +62,7 @@ func (l Live) Plan() Plan {
 		c.Mark, c.Held = planned.Mark, planned.Held
 		return c
 	})
+	p.Selections = Each(l.Engine.Selections(), selectionOf)
 	p.Blocked = slices.DeleteFunc(s.Names, func(n Name) bool { return !n.State.Troubled() })
 	for _, provider := range s.Providers {
 		if fault := provider.Fault(); fault != "" {
@@ -79,7 +80,7 @@ func (l Live) Contents(name record.Name) []NameInZone {
 // Explain follows one name from its objects to its name servers.
 func (l Live) Explain(ctx context.Context, name record.Name) Explanation {
 	x := l.Engine.Explain(name)
-	e := Explanation{Name: nameOf(x.NameStatus), Zones: Each(x.Zones, nameInZoneOf)}
+	e := Explanation{Name: nameOf(x.NameStatus), Selections: Each(x.Selections, selectionOf), Zones: Each(x.Zones, nameInZoneOf)}
 	e.Certificates = slices.DeleteFunc(append([]summary.Certificate{}, l.Certificates()...), func(c summary.Certificate) bool { return !c.Covers(name) })
 	e.Recent = Each(slices.DeleteFunc(l.Engine.Recent(), func(a engine.Applied) bool { return a.Subject().Name != name }), appliedOf)
 	for parent := name.Parent(); len(e.Claims) == 0 && e.Wildcard == "" && parent != ""; parent = parent.Parent() {
@@ -145,6 +146,8 @@ func nameOf(n engine.NameStatus) Name {
 	}
 	return name
 }
+
+func selectionOf(s engine.Selection) Selection { return Selection(s) }
 
 func objectProblemOf(p engine.ObjectProblem) ObjectProblem {
 	return ObjectProblem{Object: p.Object, Reason: string(p.Reason), Message: p.Message}

@@ -200,11 +200,21 @@ type Change struct {
 	Held bool `json:"held,omitempty"`
 }
 
+// Selection says whether an object's claim for a name goes to a provider that holds its zone, and why.
+type Selection struct {
+	Name     record.Name `json:"name"`
+	Object   claim.Ref   `json:"object"`
+	Provider string      `json:"provider"`
+	Selected bool        `json:"selected"`
+	Why      string      `json:"why"`
+}
+
 // Explanation is the whole chain for one name.
 type Explanation struct {
 	Name
 	// Wildcard is the nearest claimed wildcard above a name that is not claimed itself.
 	Wildcard     record.Name           `json:"wildcard,omitempty"`
+	Selections   []Selection           `json:"selections"`
 	Zones        []NameInZone          `json:"zones"`
 	Certificates []summary.Certificate `json:"certificates"`
 	Recent       []Change              `json:"recent"`
@@ -233,6 +243,8 @@ type Plan struct {
 	// Blocked lists the names with a claim that is refused or waits.
 	Blocked        []Name          `json:"blocked"`
 	ObjectProblems []ObjectProblem `json:"objectProblems"`
+	// Selections is empty unless a provider has a select.
+	Selections []Selection `json:"selections"`
 	// Errors lists what could not be read. With any, the plan is incomplete.
 	Errors []string `json:"errors"`
 }
