@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
@@ -69,6 +70,9 @@ func (t *term) pass(ctx context.Context, key work.Key) (time.Time, error) {
 		return time.Time{}, p.sweepStrays(ctx, "")
 	}
 	if p.ledger, err = order.Load(ctx, t.cluster, order.RequesterFor(p.certificate)); err != nil {
+		if t.markRead(ctx, key); apierrors.IsForbidden(err) {
+			return time.Time{}, p.reportNoRightToSecrets(ctx)
+		}
 		return time.Time{}, err
 	}
 	if p.ledger.Deleted() != nil {

@@ -79,6 +79,15 @@ func (p *pass) reportUnreadable(ctx context.Context, cause error) error {
 	return p.writeStatus(ctx, status, true)
 }
 
+// reportNoRightToSecrets ends a pass that may not even read the order's Secret.
+func (p *pass) reportNoRightToSecrets(ctx context.Context) error {
+	// No watch tells of a new role, so this is tried again.
+	cause := fault.TryAgain(work.ReasonSecretUnavailable, "signpost may not read the Secrets of the namespace %s; give it that right", p.key.Namespace)
+	err := p.reportUnreadable(ctx, cause)
+	p.cluster.Env.Events.SetWarnings(p.ref(), "certificate", p.warnings...)
+	return errors.Join(cause, err)
+}
+
 func (p *pass) condition(kind string, holds bool, reason, message string) certmanager.Condition {
 	c := certmanager.Condition{Type: kind, Status: metav1.ConditionFalse, Reason: reason, Message: message, ObservedGeneration: p.certificate.Generation}
 	if holds {

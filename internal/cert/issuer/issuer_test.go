@@ -1,11 +1,13 @@
 package issuer
 
 import (
+	"net/netip"
 	"testing"
 
 	"sigs.k8s.io/yaml"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/cert/work"
 )
 
 func TestSolversRankByNameThenZoneThenLabels(t *testing.T) {
@@ -40,5 +42,14 @@ func TestSolversRankByNameThenZoneThenLabels(t *testing.T) {
 		if got := Choose(solvers, c.name, c.labels, c.offer); got != c.want {
 			t.Errorf("%s with %v: solver %d, want %d", c.name, c.labels, got, c.want)
 		}
+	}
+}
+
+// The rule is only asked: nothing connects to the address.
+func TestOnlyANamespacedIssuerIsKeptFromLinkLocalAddresses(t *testing.T) {
+	tenant, global := setup{object: objectFor(work.Key{Namespace: "team"})}, setup{object: objectFor(work.Key{})}
+	tenant.object.SetNamespace("team")
+	if tenant.egress()(netip.MustParseAddr("169.254.0.1")) == nil || global.egress() != nil {
+		t.Error("the rule is not for namespaced Issuers alone")
 	}
 }

@@ -105,8 +105,7 @@ func (r *Review) chooseRoots(now time.Time) {
 	switch {
 	case len(uses) == 0:
 		return
-	case r.hasCAIssuer() && r.Issuer.CA == nil && containsAll(r.Held.CA, uses):
-		// While the issuer is not ready, nothing says which root is the present one.
+	case r.hasCAIssuer() && !r.Trust.KnowsPresentRoot(r.secretKey()) && containsAll(r.Held.CA, uses):
 		return
 	case r.InHierarchy():
 		bundle = r.Trust.Bundle(r.secretKey(), uses, r.kept(), now)

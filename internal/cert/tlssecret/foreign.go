@@ -28,7 +28,7 @@ func HasForeignKey(secret *corev1.Secret) bool {
 	}
 	owners := ownershipOf(secret)[secretField{inData, corev1.TLSPrivateKeyKey}]
 	last := stampOf(secret)
-	return !owners.certManager && (!owners.signpost || last.Version == 0 || last.ForeignKey)
+	return owners.other || !owners.certManager && (!owners.signpost || last.Version == 0 || last.ForeignKey)
 }
 
 // HasKey reports whether a Secret, which may be nil, holds that private key.

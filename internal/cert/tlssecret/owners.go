@@ -35,8 +35,10 @@ type owners struct {
 
 // fieldSet is the part of a FieldsV1 that matters here.
 type fieldSet struct {
-	Data     map[string]struct{} `json:"f:data,omitempty"`
-	Metadata struct {
+	Data map[string]struct{} `json:"f:data,omitempty"`
+	// StringData is what an applier owns that sets data through it. The earlier owner of the data stays listed.
+	StringData map[string]struct{} `json:"f:stringData,omitempty"`
+	Metadata   struct {
 		Labels      map[string]struct{} `json:"f:labels,omitempty"`
 		Annotations map[string]struct{} `json:"f:annotations,omitempty"`
 	} `json:"f:metadata"`
@@ -56,6 +58,12 @@ func ownershipOf(secret *corev1.Secret) ownership {
 	owned := ownership{}
 	for _, entry := range secret.ManagedFields {
 		set := fieldsOf(entry)
+		for key := range set.StringData {
+			field := secretField{inData, strings.TrimPrefix(key, "f:")}
+			o := owned[field]
+			o.other = true
+			owned[field] = o
+		}
 		for part, keys := range map[string]map[string]struct{}{inData: set.Data, inLabels: set.Metadata.Labels, inAnnotations: set.Metadata.Annotations} {
 			for key := range keys {
 				field := secretField{part, strings.TrimPrefix(key, "f:")}

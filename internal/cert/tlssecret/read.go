@@ -87,7 +87,10 @@ func Read(secret *corev1.Secret) (*Held, error) {
 		// These two are the only signs of a temporary certificate that cert-manager left.
 		held.Stamp.Temporary = true
 	}
-	held.Managed = held.Stamp.Version != 0 || ownershipOf(secret)[secretField{inData, corev1.TLSCertKey}].certManager
+	if held.Managed = held.Stamp.Version != 0; !held.Managed {
+		owners := ownershipOf(secret)[secretField{inData, corev1.TLSCertKey}]
+		held.Managed = owners.certManager && !owners.other
+	}
 	return held, nil
 }
 

@@ -215,6 +215,13 @@ func (x *Index) Known(secret Key) []*x509.Certificate {
 	return sorted(slices.Collect(maps.Values(x.ca(x.top(secret)).roots)))
 }
 
+// KnowsPresentRoot is false while the top CA of the hierarchy that holds a Secret has not been read.
+func (x *Index) KnowsPresentRoot(secret Key) bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return len(x.ca(x.top(secret)).current) > 0
+}
+
 func sorted(roots []*x509.Certificate) []*x509.Certificate {
 	slices.SortFunc(roots, func(a, b *x509.Certificate) int { return bytes.Compare(a.Raw, b.Raw) })
 	return roots
