@@ -6,6 +6,7 @@ export PATH := $(CURDIR)/.cache/bin:$(PATH)
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 SEEDS ?= 10000
+CERTIFICATE_SEEDS ?= 1000
 FUZZTIME ?= 20s
 # The concurrent packages that need no Kubernetes client, which takes minutes to compile for the race detector.
 RACE ?= ./internal/dns/engine ./internal/publish/publicip ./internal/dns/provider/builtin
@@ -63,6 +64,7 @@ fuzz: ## Run each fuzz target for FUZZTIME
 
 soak: ## Run the simulation for SEEDS seeds, and show that it catches planted faults
 	go test -tags=planted -v ./test/sim -count=1 -timeout=0 -seeds=$(SEEDS)
+	go test -tags=planted ./test/certsim -count=1 -timeout=0 -seeds=$(CERTIFICATE_SEEDS)
 
 bench: build ## Measure the built binary; BENCH holds arguments
 	@tools/setup.sh $(CLUSTER) named pebble

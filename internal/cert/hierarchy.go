@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/cert/signer"
 	"github.com/signpost-dev/signpost/internal/cert/work"
@@ -29,7 +31,13 @@ func (t *term) markRead(ctx context.Context, key work.Key) {
 	f := &t.firstReads
 	f.once.Do(func() {
 		f.done, f.unread = make(chan struct{}), map[work.Key]bool{}
-		for _, c := range t.certificates(ctx) {
+		select {
+		case <-t.cache.Listed(&certmanager.Certificate{}):
+		case <-time.After(readPatience):
+		}
+		var list certmanager.CertificateList
+		_ = t.cache.List(ctx, &list, client.UnsafeDisableDeepCopy) // Those that cannot be listed get no pass.
+		for _, c := range list.Items {
 			if key := (work.Key{Namespace: c.Namespace, Name: c.Name}); t.cache.DecodeError(&certmanager.Certificate{}, key) == nil {
 				f.unread[key] = true
 			}
