@@ -23,6 +23,8 @@ const (
 	ReasonNotAllowed Reason = "NotAllowed"
 	// ReasonNoZone means that no provider holds a zone for the name.
 	ReasonNoZone Reason = "NoZone"
+	// ReasonZoneInactive means that the records are written, and that the provider does not answer for their zone.
+	ReasonZoneInactive Reason = "ZoneInactive"
 	// ReasonUnsupported means that the provider cannot hold such a record.
 	ReasonUnsupported Reason = "Unsupported"
 	// ReasonLimitExceeded means that the claim is past a stated limit.

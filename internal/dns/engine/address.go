@@ -99,6 +99,22 @@ func (a Address) resolve(kind claim.TargetKind, suffix netip.Prefix) resolution 
 	return r
 }
 
+// forBothFamilies withholds the public address from a host whose every write replaces both
+// families and cannot be read first: until each has been looked up once, and one is confirmed.
+func (a Address) forBothFamilies(r resolution) resolution {
+	switch {
+	case len(r.data) == 0:
+		return r
+	case a.pending():
+		r.verdict = claim.Verdict{State: claim.Pending, Reason: claim.ReasonPending, Message: "looking up the public address"}
+	case len(r.unconfirmed) < len(r.data):
+		return r
+	default:
+		r.verdict = waitingFor("a source to confirm the stored public address")
+	}
+	return resolution{origin: r.origin, unknown: plan.AddressTypes(), verdict: r.verdict}
+}
+
 // join takes the first suffix.Bits() bits from detected, and the rest from suffix.
 func join(detected netip.Addr, suffix netip.Prefix) netip.Addr {
 	joined, host := detected.As16(), suffix.Addr().As16()

@@ -137,7 +137,7 @@ func (e *Engine) challengeTargets(ctx context.Context, c Challenge, enforce bool
 func (e *Engine) publicZones(name record.Name) (zones []*providerZone) {
 	var longest record.Name
 	for scope, s := range e.zonesHolding(name) {
-		if !s.private() && !s.info.Listed && (len(zones) == 0 || scope == longest) {
+		if !s.private() && !s.info.Listed && s.info.Inactive == "" && (len(zones) == 0 || scope == longest) {
 			longest, zones = scope, append(zones, s)
 		}
 	}

@@ -61,6 +61,9 @@ func waitingFor(what string) claim.Verdict {
 // type. An entry that has no say there gives no want, and the reason.
 func (e *Engine) resolve(en *entry, z *providerZone, name record.Name, evidence *evidence) ([]plan.Want, claim.Verdict) {
 	target := e.resolveTarget(en, z.provider)
+	if z.info.BothFamilies && e.targetAt(en, z.provider).Kind.Public() {
+		target = e.address.forBothFamilies(target)
+	}
 	admission := e.admit(en, z.provider, target.data)
 	if admission.refused.State == claim.Failed {
 		evidence.refuse(en.object.by)

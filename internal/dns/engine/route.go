@@ -53,6 +53,9 @@ func (e *Engine) route(en *entry) (zones []*providerZone) {
 			continue
 		case hasOwn && own != scope:
 			continue
+		case z.info.Inactive != "" && (public == "" || public == scope): // it answers nobody, so it hides no shorter zone
+			zones = append(zones, z)
+			continue
 		case z.provider.Private || scope == "":
 		case public == "" || public == scope:
 			public = scope

@@ -139,7 +139,7 @@ func (s *solver) zoneFor(ctx context.Context, name record.Name) (provider.Zone, 
 // longestPublic takes a private zone only if the solver has no other, as when it names one by its id.
 func longestPublic(zones []provider.Zone, name record.Name) provider.Zone {
 	zones = slices.DeleteFunc(slices.Clone(zones), func(z provider.Zone) bool {
-		return !name.In(z.Info().Name) || z.Info().Private && len(zones) > 1
+		return !name.In(z.Info().Name) || z.Info().Inactive != "" || z.Info().Private && len(zones) > 1
 	})
 	if len(zones) == 0 {
 		return nil

@@ -39,7 +39,7 @@ func (z *providerZone) id() guard.Zone {
 }
 
 func (z *providerZone) same(o *providerZone) bool {
-	return z.id() == o.id() && (z.client == nil) == (o.client == nil) && slices.Equal(z.scopes, o.scopes)
+	return z.id() == o.id() && z.info.Inactive == o.info.Inactive && (z.client == nil) == (o.client == nil) && slices.Equal(z.scopes, o.scopes)
 }
 
 func (z *providerZone) private() bool { return z.info.Private || z.provider.Private }
@@ -192,6 +192,9 @@ func (c *zoneClaims) answer(parts []asked, a zone.Answer) {
 				}
 			}
 			a.Verdicts = a.Verdicts[part.wants:]
+			if why := c.zone.info.Inactive; why != "" && verdict.State == claim.Published {
+				verdict = refusal(claim.ReasonZoneInactive, "the records are written, but nothing answers with them in zone %s: %s", c.zone.info.Name, why)
+			}
 			r := part.entry.resultAt(c.zone)
 			if r == nil || r.writer != c.writer || r.judged && r.Verdict == verdict && !a.Wrote {
 				continue

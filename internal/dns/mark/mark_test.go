@@ -96,7 +96,7 @@ func TestCommentMarkTakesAtMostHalfAndNeverCutsTheUsersText(t *testing.T) {
 
 func TestMarkOfALaterVersionBelongsToSomeoneElse(t *testing.T) {
 	format, h := TXT{Zone: "example.com"}, holdingOf("example.com", false, "[sp2:home:new:fields]")
-	sets := setsOf(h, []Entry{{Name: format.place("example.com"), Value: "signpost=2 owner=home"}})
+	sets := setsOf(h, []Entry{{Name: format.Places("example.com")[0], Value: "signpost=2 owner=home"}})
 	for _, marks := range [][]Mark{format.Read("example.com", sets), Comment{}.Read("example.com", sets)} {
 		if len(marks) == 0 || slices.ContainsFunc(marks, func(m Mark) bool { return m.Owner != unreadable }) {
 			t.Errorf("marks: %+v", marks)
@@ -112,7 +112,7 @@ func FuzzNativeMarks(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		const name = "a.example.com"
 		format := TXT{Zone: "example.com"}
-		sets := setsOf(holdingOf(name, false, text), []Entry{{Name: format.place(name), Value: record.Value(text)}, {Name: name, Value: record.Value(text)}})
+		sets := setsOf(holdingOf(name, false, text), []Entry{{Name: format.Places(name)[0], Value: record.Value(text)}, {Name: name, Value: record.Value(text)}})
 		for _, reader := range []Reader{format, Comment{}, DynamicDNS{}} {
 			if marks := reader.Read(name, sets); len(marks) > 0 && !Resembles(text) {
 				t.Errorf("%T reads %q as %+v, and a tenant may write it", reader, text, marks)

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/net/publicsuffix"
+
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
@@ -23,18 +25,39 @@ type TXT struct {
 	Zone record.Name
 }
 
-func (f TXT) place(name record.Name) record.Name {
-	zone := f.Zone
-	if zone == "" { // a backend without zones: take the last two labels for one
-		for zone = name; strings.Count(string(zone), ".") > 1; {
-			zone = zone.Parent()
-		}
+// Places implements Reader. Without a zone, a mark may stand under any domain at or above
+// the name: which of them is the registered one depends on a list that changes.
+func (f TXT) Places(name record.Name) []record.Name {
+	label := txtLabel + digest(string(name), 16)
+	if f.Zone != "" {
+		return []record.Name{f.Zone.Child(label)}
 	}
-	return zone.Child(txtLabel + digest(string(name), 16))
+	places := []record.Name{name.Child(label)}
+	for domain := name.Parent(); strings.Contains(string(domain), "."); domain = domain.Parent() {
+		places = append(places, domain.Child(label))
+	}
+	return places
 }
 
-// Places implements Reader.
-func (f TXT) Places(name record.Name) []record.Name { return []record.Name{f.place(name)} }
+// placeFor is where to write h's marks: where ours stand already, or else in the zone or the registered domain.
+func (f TXT) placeFor(h Holding) record.Name {
+	places := f.Places(h.Set.Name)
+	if f.Zone != "" {
+		return places[0]
+	}
+	for _, m := range h.Marks {
+		if slices.Contains(places, m.Entry.Name) {
+			return m.Entry.Name
+		}
+	}
+	registered, _ := publicsuffix.EffectiveTLDPlusOne(string(h.Set.Name)) // "" for a name that is itself a public suffix
+	for _, place := range places {
+		if string(place.Parent()) == registered && !place.Parent().IsWildcard() {
+			return place
+		}
+	}
+	return places[len(places)-1]
+}
 
 // Subjects implements Reader.
 func (f TXT) Subjects(set record.Set) []record.Name {
@@ -42,7 +65,7 @@ func (f TXT) Subjects(set record.Set) []record.Name {
 		return nil
 	}
 	for _, r := range set.Records {
-		if m, ok := parseTXT(r.Value); ok && f.place(m.name) == set.Name {
+		if m, ok := parseTXT(r.Value); ok && slices.Contains(f.Places(m.name), set.Name) {
 			return []record.Name{m.name}
 		}
 	}
@@ -55,7 +78,13 @@ func (f TXT) Read(name record.Name, sets []record.Set) []Mark {
 		return nil
 	}
 	var marks []Mark
-	place := f.place(name)
+	for _, place := range f.Places(name) {
+		marks = append(marks, readAt(place, name, sets)...)
+	}
+	return marks
+}
+
+func readAt(place, name record.Name, sets []record.Set) (marks []Mark) {
 	byDigest := map[record.Key]map[string]record.Value{}
 	for _, r := range txtAt(sets, place, "") {
 		m, ok := parseTXT(r.Value)
@@ -85,7 +114,7 @@ func (f TXT) Read(name record.Name, sets []record.Set) []Mark {
 
 // Write implements Format.
 func (f TXT) Write(id Identity, h Holding, _ []record.Set) ([]Entry, bool) {
-	place := f.place(h.Set.Name)
+	place := f.placeFor(h)
 	if len(place) > record.MaxName {
 		return nil, false
 	}

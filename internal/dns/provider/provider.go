@@ -110,6 +110,8 @@ type Caps struct {
 	// Rate and Burst bound calls a second over all zones of the provider; 0 is no bound.
 	Rate  float64
 	Burst int
+	// IdleRate bounds the checks a second of all zones in which nothing is claimed; 0 is no bound.
+	IdleRate float64
 }
 
 // ErrStale means that the zone differs from a change's Old side.

@@ -18,6 +18,8 @@ type RateLimit struct {
 	limiter *rate.Limiter
 	until   time.Time
 	cause   error
+	// lastIdleCheck is the latest time that a zone without claims has been given for its check.
+	lastIdleCheck time.Time
 }
 
 // SetPace takes the pace from caps, unless it is set already.
@@ -61,6 +63,16 @@ func (l *RateLimit) wait(ctx context.Context) error {
 		return limiter.Wait(ctx)
 	}
 	return nil
+}
+
+// idleCheckAt gives a zone without claims its turn for a check, at earliest or later.
+func (l *RateLimit) idleCheckAt(earliest time.Time, perSecond float64) time.Time {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.lastIdleCheck = l.lastIdleCheck.Add(time.Duration(float64(time.Second) / perSecond)); l.lastIdleCheck.Before(earliest) {
+		l.lastIdleCheck = earliest
+	}
+	return l.lastIdleCheck
 }
 
 // hasSpareCapacity reports whether there is room for a call that can wait, so

@@ -34,6 +34,9 @@ func (w *Writer) check(ctx context.Context) {
 	}
 	c.checkedAt = time.Now()
 	c.nextCheck = c.checkedAt.Add(w.config.Resync)
+	if idleRate := w.rules.Zone.IdleRate; idleRate > 0 && !w.claimed.Load() {
+		c.nextCheck = w.config.RateLimit.idleCheckAt(c.nextCheck, idleRate)
+	}
 	w.sender.readSucceeded()
 }
 

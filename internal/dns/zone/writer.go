@@ -115,6 +115,8 @@ type Writer struct {
 
 	// started says that all claims are known, and recheck that Evidence may answer differently now.
 	started, recheck atomic.Bool
+	// claimed says that some claim has concerned the zone. Until then its reads give way to those of other zones.
+	claimed atomic.Bool
 	// planning is set while names are being read and planned.
 	planning atomic.Bool
 	// synced says that the first sync is done. starting lasts until no name of it waits for the public address.
@@ -155,7 +157,12 @@ func (w *Writer) Recheck() {
 }
 
 // Replan has names planned again. Names given in one call can share a request.
-func (w *Writer) Replan(names ...Changed) { w.queue.push(names...) }
+func (w *Writer) Replan(names ...Changed) {
+	if len(names) > 0 {
+		w.claimed.Store(true)
+	}
+	w.queue.push(names...)
+}
 
 // Run writes until ctx ends.
 func (w *Writer) Run(ctx context.Context) {
@@ -192,6 +199,13 @@ func (w *Writer) step(ctx context.Context) time.Duration {
 	if resume := w.sender.resumesAt(); resume.After(now) {
 		w.reportFailure(now)
 		return min(resume.Sub(now), reportFailureEvery)
+	}
+	claimed := w.claimed.Load()
+	if w.copy.stale && !claimed && !w.config.RateLimit.hasSpareCapacity() {
+		return time.Second
+	}
+	if claimed && w.copy.nextCheck.After(now.Add(w.config.Resync)) {
+		w.copy.nextCheck = now // it was put off while nothing was claimed
 	}
 	if w.copy.stale || !now.Before(w.copy.nextCheck) {
 		w.check(ctx)

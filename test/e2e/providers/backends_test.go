@@ -10,6 +10,7 @@ import (
 	"github.com/miekg/dns"
 
 	"github.com/signpost-dev/signpost/test/lab"
+	"github.com/signpost-dev/signpost/test/standin/cloudflare"
 	"github.com/signpost-dev/signpost/test/standin/dyndns2"
 	"github.com/signpost-dev/signpost/test/standin/route53"
 	"github.com/signpost-dev/signpost/test/standin/webhook"
@@ -154,4 +155,19 @@ func TestADynamicHostFollowsTheAddressAndStopsOnAbuse(t *testing.T) {
 	o.AwaitLog(t, "blocked the host for abuse")
 	f.write(ingress("home", home, "10.0.0.5", "signpost.dev/target: 203.0.113.10"))
 	requests(3)
+}
+
+func TestTheFirstWriteDoesNotWaitForTwoHundredOtherZones(t *testing.T) {
+	f := newFolder(t, ingress("app", "app.zone150.test", "192.0.2.1"))
+	var zones []string
+	for i := range 200 {
+		zones = append(zones, fmt.Sprintf("zone%d.test", i))
+	}
+	api := cloudflare.Start(t, zones...)
+	f.run(api.Env())
+	lab.AwaitDNS(t, api.DNS, "app.zone150.test", dns.TypeA, "192.0.2.1")
+	// The burst is 100 calls, and any call after it would have to wait.
+	if at := slices.IndexFunc(api.Requests(), func(r cloudflare.Request) bool { return r.Kind == cloudflare.Write }); at >= 100 {
+		t.Errorf("the write was call number %d", at+1)
+	}
 }

@@ -93,6 +93,8 @@ func Caps() provider.Caps {
 		// At most 1,000 of the 1,200 requests allowed in five minutes, which the user's dashboard shares.
 		Rate:  3,
 		Burst: 100,
+		// With the zones in use, that keeps an idle account near a tenth of its limit.
+		IdleRate: 0.25,
 	}
 }
 
