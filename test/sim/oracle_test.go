@@ -28,7 +28,7 @@ type oracle struct {
 	mustHold map[record.Name]bool
 	// told has the objects as the engine has been able to read them, if it accepts them.
 	told [allObjects + 1]*object
-	// lastWanted is when each name was last known to be wanted.
+	// lastWanted is when each published name was last known to be wanted.
 	lastWanted map[record.Name]time.Time
 	// approvedAt is the last approval. What it covers does not wait for the end of a burst.
 	approvedAt time.Time
@@ -42,11 +42,9 @@ func (in *install) refuses(i int) bool { return in.refusesBlue && refOf(i).Names
 
 // forgetTold notes that the engine may no longer have object i as it was.
 func (in *install) forgetTold(i int) {
-	if o := in.oracle.told[i]; o != nil {
-		for _, e := range o.entries {
-			if o.asksForAddress(e.name) {
-				in.oracle.lastWanted[e.name] = time.Now()
-			}
+	for v := range in.oracle.meant {
+		if v.object == i && in.oracle.told[i].asksForAddress(v.name) {
+			in.oracle.lastWanted[v.name] = time.Now()
 		}
 	}
 	in.oracle.told[i] = nil
@@ -55,8 +53,9 @@ func (in *install) forgetTold(i int) {
 // noteIntent follows a change to object i, before the engine can learn of it.
 func (in *install) noteIntent(i int) {
 	o := in.objects[i]
+	in.forgetTold(i)
 	maps.DeleteFunc(in.oracle.meant, func(v publishedValue, _ bool) bool { return v.object == i && !o.means(v.name, v.datum) })
-	if in.forgetTold(i); o != nil && i > randomObjects && !in.mistypedFilter {
+	if o != nil && i > randomObjects && !in.mistypedFilter {
 		delete(in.oracle.mustHold, o.entries[0].name)
 	}
 }

@@ -58,8 +58,10 @@ with --approve-deletions.`,
 				all, err = store.LoadAll(ctx)
 				return err != nil || len(all) > 0
 			})
-			if err != nil {
+			if err != nil && len(all) == 0 {
 				return fmt.Errorf("nothing was approved: %w", err)
+			} else if err != nil {
+				cmd.PrintErrln("signpost:", err)
 			}
 			owner, err := chooseOwner(all, strings.TrimSpace(owner))
 			if err != nil {
@@ -104,9 +106,9 @@ func chooseOwner(all map[string][]guard.Hold, asked string) (string, error) {
 
 func listHolds(text *strings.Builder, all []guard.Hold) {
 	for _, h := range all {
-		action := "Remove from"
+		action := fmt.Sprintf("Remove the unclaimed %s records of these names from", strings.Trim(fmt.Sprint(h.Types), "[]"))
 		if h.Cause == plan.OtherInstall {
-			action = "Take back from another install, and remove if unwanted, in"
+			action = "Take these names back from another install, and remove the unwanted ones, in"
 		}
 		fmt.Fprintf(text, "%s zone %s at provider %s:\n", action, cmp.Or(h.Name, "."), h.Provider)
 		if h.Unlisted > 0 {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 
@@ -186,21 +187,25 @@ func (e *Engine) matchEntries(o *object, next *claim.Object, seen bool) (added [
 func (e *Engine) dropEntries(o *object, left, added []*entry, seen bool) {
 	// surplus is, for each class, how many more claims there were than there are now.
 	surplus := map[record.Type]int{}
-	var lastKnown []record.Datum
+	known := map[record.Datum]bool{}
 	for _, en := range left {
-		if lastKnown = append(append(lastKnown, en.lastKnown...), en.Target.Data...); !en.missing {
+		for _, d := range slices.Concat(en.lastKnown, en.Target.Data) {
+			known[d] = true
+		}
+		if !en.missing {
 			surplus[en.class()]++
 		}
 	}
+	lastKnown := slices.Collect(maps.Keys(known))
 	for _, en := range added {
 		if surplus[en.class()]--; len(en.Target.Data) == 0 && !en.Target.Kind.Public() {
 			en.lastKnown = lastKnown
 		}
 	}
 	for _, en := range left {
-		// A claim that had failed everywhere holds nothing, and must not keep others from its name.
-		failed := len(en.results) > 0 && !slices.ContainsFunc(en.results, func(r result) bool { return r.State != claim.Failed })
-		if n := surplus[en.class()]; !o.Complete && !failed && (n > 0 || n == 0 && en.missing) {
+		// A claim that had lost its name everywhere must not go on competing for it.
+		lost := len(en.results) > 0 && !slices.ContainsFunc(en.results, func(r result) bool { return r.Reason != claim.ReasonConflict })
+		if n := surplus[en.class()]; !o.Complete && !lost && (n > 0 || n == 0 && en.missing) {
 			en.missing, o.entries = true, append(o.entries, en)
 			e.replan(en)
 			continue

@@ -75,8 +75,9 @@ type Engine struct {
 	namespaces       Namespaces
 	// process lasts as long as Run, and term as long as Lead. Each is nil outside.
 	process, term context.Context
-	synced        bool
-	deferred      int
+	// syncedAt is when Synced was called; zero before.
+	syncedAt time.Time
+	deferred int
 	// toReplan gathers names until mu is released, so that one change is one batch.
 	toReplan  map[*zone.Writer][]zone.Changed
 	unstarted []*zone.Writer
@@ -116,8 +117,8 @@ func (e *Engine) Run(ctx context.Context) {
 // Lead writes all zones and delivers reports until term ends. It returns once no write is under way.
 func (e *Engine) Lead(term context.Context) {
 	e.removals.change(func(r *removals) {
-		r.unloaded = e.config.Holds != nil
-		r.loading = r.unloaded && !e.config.LoadHoldsLate
+		r.holdsUnread, r.doesWithoutStore, r.loadErr = e.config.Holds != nil, false, nil
+		r.awaitsHolds = r.holdsUnread && !e.config.LoadHoldsLate
 	})
 	e.update(func() {
 		e.term = term
@@ -134,7 +135,7 @@ func (e *Engine) Lead(term context.Context) {
 		}
 		return stopped
 	})
-	e.removals.change(func(r *removals) { r.unloaded, r.loading, r.unsaved = false, false, false })
+	e.removals.change(func(r *removals) { r.holdsUnread, r.awaitsHolds, r.unsaved = false, false, false })
 }
 
 // FollowAddress is for a leader that has lost its term because the API server
@@ -182,7 +183,7 @@ func (e *Engine) stopRemoteWriters(also func() []<-chan struct{}) {
 // unreadable. No record is planned before.
 func (e *Engine) Synced() {
 	e.update(func() {
-		e.synced = true
+		e.syncedAt = time.Now()
 		e.reportAll()
 	})
 }
@@ -198,11 +199,12 @@ func (e *Engine) Defer() (ready func()) {
 	})
 }
 
-func (e *Engine) started() bool { return e.synced && e.deferred == 0 }
+func (e *Engine) started() bool { return !e.syncedAt.IsZero() && e.deferred == 0 }
 
 // Settle waits until nothing more will happen without a change, a retry or an approval.
 func (e *Engine) Settle(ctx context.Context) error {
-	return e.await(ctx, func() bool {
+	var blocked error
+	err := e.await(ctx, func() bool {
 		if !e.started() || e.process == nil || !e.allListed() || !e.allTold() || e.needing > 0 && e.address.pending() {
 			return false
 		}
@@ -218,8 +220,11 @@ func (e *Engine) Settle(ctx context.Context) error {
 				working = append(working, z.id())
 			}
 		}
-		return e.removals.settled(working)
+		var settled bool
+		settled, blocked = e.removals.settled(working)
+		return settled || blocked != nil
 	})
+	return cmp.Or(err, blocked)
 }
 
 // Ready reports whether the claims are known and the zones that this process serves are filled.

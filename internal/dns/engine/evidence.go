@@ -64,7 +64,7 @@ func (k *knowledge) setObject(o *object) (changed bool) {
 	was, wasIncomplete := k.incomplete[o.by]
 	now := incompleteObject{neverComplete: o.neverComplete}
 	now.unreadSource = o.neverComplete && slices.ContainsFunc(o.Problems, func(p claim.Problem) bool { return p.Reason == claim.ReasonSourceUnreadable })
-	if wasIncomplete != o.Complete && was == now {
+	if isIncomplete := !o.Complete; isIncomplete == wasIncomplete && was == now {
 		return false
 	}
 	k.count(o.by, was, -1)

@@ -18,8 +18,13 @@ import (
 // ReasonDeletionsHeld means that removals wait for approval.
 const ReasonDeletionsHeld claim.Reason = "DeletionsHeld"
 
-// approvalInterval is how often approvals are looked for while something is held.
-const approvalInterval = time.Second
+const (
+	// approvalInterval is how often approvals are looked for while a removal waits for one,
+	// and idleApprovalInterval while only holds stand that have nothing to remove.
+	approvalInterval, idleApprovalInterval = time.Second, 10 * time.Second
+	// forbiddenGrace is how long a missing right to the stored holds may be a role that is being applied again.
+	forbiddenGrace = 10 * time.Second
+)
 
 // HoldStore keeps the holds of each owner, and the approvals that people give.
 // An error that needs a person, such as a missing right, means that the engine must do without.
@@ -175,55 +180,59 @@ func (e *Engine) storeHolds(term context.Context) {
 	if e.config.Holds == nil || e.await(term, func() bool { return e.Identity().Name != "" }) != nil {
 		return
 	}
-	if e.config.LoadHoldsLate {
-		select {
-		case <-term.Done():
-			return
-		case <-e.removals.toStore:
-		}
+	if e.config.LoadHoldsLate && !e.removals.toStore.await(term) {
+		return
 	}
 	stored, ok := e.loadHolds(term)
 	for failures := 0; ok; {
-		var retry <-chan time.Time
 		var holds []guard.Hold
 		var version int
+		var err error
 		e.removals.read(func(g *guard.Guard) { holds, version = g.Holds(), g.Version() })
 		if e.storesHolds() && !slices.EqualFunc(stored, holds, guard.Hold.Equal) {
-			if err := e.config.Holds.Save(term, e.Identity().Name, stored, holds); err == nil {
-				stored, failures = holds, 0
-			} else if failures++; term.Err() == nil {
-				if retry = time.After(time.Until(fault.Next(err, failures, time.Now()))); failures == 1 {
-					e.config.Log.Warn("cannot store the holds, so a restart forgets them and `signpost approve` cannot see them; --approve-deletions still works", "error", err)
-				}
-			}
+			err = e.config.Holds.Save(term, e.Identity().Name, stored, holds)
 		}
 		e.removals.change(func(r *removals) { r.unsaved = r.unsaved && r.guard.Version() != version })
 		e.progress.notify()
-		changed := e.removals.toStore
-		if retry != nil && !e.config.Once {
-			changed = nil
+		if err != nil && term.Err() == nil && failures == 0 {
+			e.config.Log.Warn("cannot store the holds, so a restart forgets them and `signpost approve` cannot see them; --approve-deletions still works", "error", err)
 		}
-		select {
-		case <-term.Done():
-			return
-		case <-changed:
-		case <-retry:
+		if err == nil {
+			stored, failures = holds, 0
+		}
+		if err == nil || e.config.Once {
+			ok = e.removals.toStore.await(term)
+		} else {
+			failures++
+			ok = wait.Sleep(term, time.Until(fault.Next(err, failures, time.Now())))
 		}
 	}
 }
 
-// loadHolds insists on an answer: to grant a removal that an earlier leader held would delete it without approval.
+// loadHolds tries until it has the stored holds, since to grant a removal that an earlier
+// leader held would delete it without approval. Without the right, removals go on meanwhile.
 func (e *Engine) loadHolds(term context.Context) (stored []guard.Hold, ok bool) {
+	began, doingWithout := time.Now(), false
 	for failures := 1; ; failures++ {
 		stored, err := e.config.Holds.Load(term, e.Identity().Name)
-		if err == nil || needsPerson(err) {
+		if err == nil {
 			e.restoreHolds(stored)
 			return stored, true
 		}
-		if failures == 2 {
+		next := fault.Next(err, failures, time.Now())
+		switch {
+		case doingWithout:
+		case needsPerson(err) && (e.config.Once || e.config.LoadHoldsLate || time.Since(began) >= forbiddenGrace):
+			doingWithout = true
+			e.config.Log.Warn("signpost may not read its stored holds, so a hold lasts only as long as this process", "error", err)
+			e.removals.change(func(r *removals) { r.awaitsHolds, r.doesWithoutStore, r.unsaved, r.loadErr = false, true, false, nil })
+		case needsPerson(err):
+			next = time.Now().Add(time.Second)
+		case failures == 3:
 			e.config.Log.Warn("cannot read the stored holds; no record is removed until that works", "error", err)
+			e.removals.change(func(r *removals) { r.unsaved, r.loadErr = false, fmt.Errorf("cannot read the stored holds: %w", err) })
 		}
-		if !wait.Sleep(term, time.Until(fault.Next(err, failures, time.Now()))) {
+		if e.progress.notify(); !wait.Sleep(term, time.Until(next)) {
 			return nil, false
 		}
 	}
@@ -236,7 +245,7 @@ func (e *Engine) restoreHolds(stored []guard.Hold) {
 			for z := range r.decided {
 				r.guard.CloseZone(z)
 			}
-			r.unloaded, r.loading = false, false
+			r.holdsUnread, r.awaitsHolds, r.doesWithoutStore, r.loadErr = false, false, false, nil
 		})
 	})
 }
@@ -246,12 +255,10 @@ func (e *Engine) followApprovals(ctx context.Context) {
 	for warned := false; e.storesHolds(); {
 		var standing bool
 		if e.removals.read(func(g *guard.Guard) { standing = g.HasHolds() }); !standing {
-			select {
-			case <-ctx.Done():
+			if !e.removals.toApprove.await(ctx) {
 				return
-			case <-e.removals.toApprove:
-				continue
 			}
+			continue
 		}
 		pause := approvalInterval
 		if err := e.readApprovals(ctx); needsPerson(err) {
@@ -262,6 +269,11 @@ func (e *Engine) followApprovals(ctx context.Context) {
 		}
 		if !wait.Sleep(ctx, pause) {
 			return
+		}
+		if len(e.Holds()) == 0 {
+			idle, cancel := context.WithTimeout(ctx, idleApprovalInterval)
+			e.removals.toApprove.await(idle)
+			cancel()
 		}
 	}
 }

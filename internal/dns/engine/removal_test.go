@@ -12,6 +12,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/engine"
+	"github.com/signpost-dev/signpost/internal/dns/plan"
 	"github.com/signpost-dev/signpost/internal/dns/provider"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 	"github.com/signpost-dev/signpost/test/standin/holdstore"
@@ -127,6 +128,133 @@ func TestAnApprovalDoesNotWaitForANameThatIsUndecided(t *testing.T) {
 		r.remove(waiting...)
 		sleep(time.Hour)
 		expectNames(t, z, 60)
+	})
+}
+
+// twentyHeld leaves 20 of 100 names held, which the limits alone would let go.
+func twentyHeld(t *testing.T, cfg engine.Config, z *memory.Zone) (*harness, []*claim.Object) {
+	all := services("a", 100, "192.0.2.1")
+	r := start(t, cfg, z, all...)
+	r.remove(all...)
+	sleep(time.Minute)
+	r.put(all[:80]...)
+	sleep(time.Hour)
+	return r, all[:80]
+}
+
+func TestAHoldSurvives(t *testing.T) {
+	for name, disturb := range map[string]func(*testing.T, *harness, engine.Config, *holdstore.Store, *memory.Zone, []*claim.Object){
+		"a provider that is renamed": func(_ *testing.T, r *harness, _ engine.Config, _ *holdstore.Store, z *memory.Zone, _ []*claim.Object) {
+			r.use(engine.ProviderSpec{Name: "renamed"}, z)
+			sleep(100 * time.Millisecond)
+			r.RemoveProvider("default")
+		},
+		"a right that is missing for a moment": func(t *testing.T, r *harness, cfg engine.Config, store *holdstore.Store, z *memory.Zone, objects []*claim.Object) {
+			r.stop()
+			store.Fail(fault.NeedsPerson(provider.ReasonAccessDenied, "forbidden"))
+			start(t, cfg, z, objects...)
+			sleep(5 * time.Second)
+			store.Fail(nil)
+		},
+		"a run that deletes nothing": func(t *testing.T, r *harness, cfg engine.Config, _ *holdstore.Store, z *memory.Zone, objects []*claim.Object) {
+			upsertOnly, onlyText := cfg, cfg
+			upsertOnly.Policy, onlyText.Types = plan.UpsertOnly, []record.Type{record.TXT}
+			for _, next := range []engine.Config{upsertOnly, onlyText, cfg} {
+				r.stop()
+				r = start(t, next, z, objects...)
+				sleep(time.Minute)
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onFakeClock(t, func(t *testing.T) {
+				z := bind()
+				cfg, store := storing()
+				r, objects := twentyHeld(t, cfg, z)
+				disturb(t, r, cfg, store, z, objects)
+				sleep(time.Hour)
+				expectNames(t, z, 100)
+			})
+		})
+	}
+}
+
+func TestTheFlagOnAStandbyApprovesNothingWhenItComesToLeadLater(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		z := bind()
+		cfg, _ := storing()
+		cfg.ApproveAtStart = true
+		next := standby(t, cfg)
+		next.use(engine.ProviderSpec{Name: "default"}, z)
+		next.Synced()
+		leader, objects := twentyHeld(t, cfg, z)
+		next.put(objects...)
+		leader.stop()
+		background(t, next.Lead)
+		sleep(time.Hour)
+		expectNames(t, z, 100)
+	})
+}
+
+func TestAnApprovalCoversNoRecordTypeThatItDidNotShow(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		z, both := bind(), services("a", 60, "192.0.2.1")
+		for _, o := range both {
+			o.Claims[0].Target.Data = append(o.Claims[0].Target.Data, record.Datum{Type: record.AAAA, Value: "2001:db8::1"})
+		}
+		cfg, store := storing()
+		start(t, cfg, z, both...).stop()
+		r := start(t, cfg, z, services("a", 60, "192.0.2.1")...)
+		sleep(time.Minute)
+		r.stop()
+		expectEqual(t, "the types shown", fmt.Sprint(store.Approve()[0].Types), "[AAAA]")
+		start(t, cfg, z)
+		sleep(time.Hour)
+		expectNames(t, z, 60)
+	})
+}
+
+func TestASingleRunFailsIfItCannotLearnWhatIsHeld(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		z := bind()
+		cfg, store := storing()
+		start(t, cfg, z, services("a", 1, "192.0.2.1")...).stop()
+		damaged := errors.New("damaged")
+		store.Fail(damaged)
+		cfg.Once = true
+		if err := start(t, cfg, z).Settle(t.Context()); !errors.Is(err, damaged) {
+			t.Errorf("got %v", err)
+		}
+		expectNames(t, z, 1)
+	})
+}
+
+func TestAnEntryThatATypoHidesDuringAnOutageKeepsItsValue(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		z, o := bind(), service("ns/app", "app.example.com", "TXT one")
+		o.Claims = append(o.Claims, service("", "app.example.com", "TXT two").Claims...)
+		r := start(t, home, z, o)
+		r.setFault(func(memory.Call) error { return errors.New("down") })
+		r.put(service("ns/other", "app.example.com", "TXT three"))
+		sleep(time.Minute)
+		r.put(incomplete(o, o.Claims[0]))
+		r.setFault(nil)
+		sleep(time.Hour)
+		expectValues(t, z, "app.example.com", record.TXT, "one", "three", "two")
+	})
+}
+
+func TestEditsToClaimsWithoutATargetDoNotPileUp(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		z := bind()
+		r := start(t, home, z, service("ns/app", "app.example.com", "192.0.2.1"))
+		for ttl := range uint32(64) { // What was last known would not fit into memory if each edit doubled it.
+			o := service("ns/app", "app.example.com")
+			o.Claims[0].Options.TTL = record.Some(ttl)
+			o.Claims = append(o.Claims, o.Claims[0])
+			r.put(o)
+		}
+		expectValues(t, z, "app.example.com", record.A, "192.0.2.1")
 	})
 }
 

@@ -13,8 +13,13 @@ import (
 	"github.com/signpost-dev/signpost/internal/dns/zone"
 )
 
-// announceEvery keeps a flood of changes to holds from costing a scan of them each.
-const announceEvery = 50 * time.Millisecond
+const (
+	// announceEvery keeps a flood of changes to holds from costing a scan of them each.
+	announceEvery = 50 * time.Millisecond
+	// startLasts is how long after the claims were read a new writer still counts as part of the start.
+	// A standby that comes to lead later must not take an old --approve-deletions for today's holds.
+	startLasts = 2 * time.Minute
+)
 
 // removals is the install's one guard, shared by all writers and all terms.
 type removals struct {
@@ -27,8 +32,12 @@ type removals struct {
 	started map[guard.Zone]bool
 	// decided has the zones whose present writer has planned every name, and left none undecided.
 	decided map[guard.Zone]bool
-	// unloaded says that this term's stored holds are not read yet. loading says that they are needed, so nothing may be granted.
-	unloaded, loading bool
+	// holdsUnread says that this term has not read the stored holds. awaitsHolds says that nothing may be granted until it has.
+	holdsUnread, awaitsHolds bool
+	// doesWithoutStore says that signpost lacks the right to them.
+	doesWithoutStore bool
+	// loadErr is why they cannot be read, once that has lasted.
+	loadErr error
 	// unannounced and unsaved say that holds may have changed since they were last told and stored.
 	unannounced, unsaved bool
 }
@@ -49,35 +58,42 @@ func (r *removals) read(look func(*guard.Guard)) {
 func (r *removals) change(edit func(*removals)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	version, loading := r.guard.Version(), r.loading
-	if edit(r); r.guard.Version() != version || loading != r.loading {
+	version, awaited := r.guard.Version(), r.awaitsHolds
+	if edit(r); r.guard.Version() != version || awaited != r.awaitsHolds {
 		r.unannounced = true
 		r.toDecide.raise()
 	}
 }
 
 // settled reports whether nothing more will happen in some zones without a change or an approval.
-func (r *removals) settled(zones []guard.Zone) bool {
+// The error says why removals wait that cannot be judged.
+func (r *removals) settled(zones []guard.Zone) (bool, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return !r.unannounced && !r.unsaved && !slices.ContainsFunc(zones, r.guard.WaitingIn)
+	if slices.ContainsFunc(zones, r.guard.WaitingIn) {
+		return false, r.loadErr
+	}
+	return !r.unannounced && !r.unsaved, nil
 }
 
 // zoneGuard is the guard as one writer sees it.
 type zoneGuard struct {
 	engine *Engine
 	zone   guard.Zone
+	// approvesStart says that --approve-deletions applies to this writer.
+	approvesStart bool
 }
 
 func (g zoneGuard) at(name record.Name) guard.Place { return guard.Place{Zone: g.zone, Name: name} }
 
 func (g zoneGuard) Request(name record.Name, wanted []plan.Removal, atStart bool) (granted bool) {
 	g.engine.removals.change(func(r *removals) {
-		// A new term or a changed provider is no start.
-		approved := g.engine.config.ApproveAtStart && atStart && !r.started[g.zone]
+		// A new term or a changed provider is no start, and what was seen to go came after it.
+		seen := slices.ContainsFunc(wanted, func(w plan.Removal) bool { return w.Cause == plan.Deleted })
+		approved := g.approvesStart && atStart && !r.started[g.zone] && !seen
 		granted = r.guard.Request(g.at(name), wanted, approved, time.Now())
-		if r.unloaded && slices.ContainsFunc(wanted, func(w plan.Removal) bool { return w.Cause > plan.Deleted }) {
-			r.loading = true
+		if r.holdsUnread && !r.doesWithoutStore && slices.ContainsFunc(wanted, func(w plan.Removal) bool { return w.Cause > plan.Deleted }) {
+			r.awaitsHolds = true
 			r.toStore.raise()
 		}
 	})
@@ -149,7 +165,7 @@ func (e *Engine) decide(announced map[holdNotice]bool) (next time.Time, toldOfHo
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		version := r.guard.Version()
-		if next = r.guard.Due(); r.loading {
+		if next = r.guard.Due(); r.awaitsHolds {
 			next = time.Time{}
 		} else if !next.IsZero() && !now.Before(next) {
 			var grants []guard.Place
@@ -166,7 +182,7 @@ func (e *Engine) decide(announced map[holdNotice]bool) (next time.Time, toldOfHo
 		if toldOfHolds = e.announceHolds(r.guard, announced); toldOfHolds {
 			r.toApprove.raise()
 		}
-		if e.storesHolds() && e.term != nil && !r.loading {
+		if e.storesHolds() && e.term != nil && !r.awaitsHolds && !r.doesWithoutStore && r.loadErr == nil {
 			r.unsaved = true
 			r.toStore.raise()
 		}

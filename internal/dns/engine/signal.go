@@ -1,6 +1,9 @@
 package engine
 
-import "sync"
+import (
+	"context"
+	"sync"
+)
 
 // signal wakes one goroutine, now or when it next waits.
 type signal chan struct{}
@@ -11,6 +14,16 @@ func (s signal) raise() {
 	select {
 	case s <- struct{}{}:
 	default:
+	}
+}
+
+// await reports false if ctx ends first.
+func (s signal) await(ctx context.Context) bool {
+	select {
+	case <-s:
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/signpost-dev/signpost/internal/dns/plan"
+	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
 // lookAgain is how soon Decide must be called again while it waits for zones to finish planning.
@@ -29,8 +30,12 @@ type request struct {
 	cause   plan.Cause
 	arrived time.Time
 	// hold identifies the hold that the name belongs to, if any. It stays until the removal is done.
-	hold     string
-	approved bool
+	hold string
+	// heldTypes are the record types that the hold covers.
+	heldTypes []record.Type
+	// heldElsewhere says that the name is held in the same zone at another provider, which may be this one under another name.
+	heldElsewhere bool
+	approved      bool
 }
 
 type doneRequest struct {
@@ -67,23 +72,23 @@ func New(limits Limits) *Guard {
 // Request notes the removals that a plan lists at a name, and reports whether
 // Decide has granted them. approved says that a person has agreed to them beforehand.
 func (g *Guard) Request(at Place, removals []plan.Removal, approved bool, now time.Time) bool {
-	r, cause := g.requests[at], plan.Unknown
+	r := g.requests[at]
 	if r == nil {
 		r = &request{}
 		g.requests[at] = r
 	}
-	isNew := false
+	cause, hasNew, hasNewType := plan.Unknown, false, false
 	for _, removal := range removals {
-		cause, isNew = max(cause, removal.Cause), isNew || !slices.ContainsFunc(r.removals, removal.Same)
+		cause = max(cause, removal.Cause)
+		hasNew = hasNew || !slices.ContainsFunc(r.removals, removal.Same)
+		hasNewType = hasNewType || removal.Type != "" && !slices.Contains(r.heldTypes, removal.Type)
 	}
+	r.removals = slices.Clone(removals)
 	// Evidence fades, so a deletion may come back as unseen. That alone changes nothing.
-	if !isNew && (cause <= r.cause || cause <= plan.Unseen) {
+	if !hasNew && (cause <= r.cause || cause <= plan.Unseen) {
 		return r.state == granted
 	}
-	if r.approved && !approved {
-		r.hold = "" // the approval was for what was listed then
-	}
-	r.removals, r.approved = slices.Clone(removals), approved
+	g.version++
 	switch {
 	case r.hold == "" && r.state == waiting:
 		r.cause, r.arrived = max(r.cause, cause), now
@@ -92,15 +97,13 @@ func (g *Guard) Request(at Place, removals []plan.Removal, approved bool, now ti
 	case cause > plan.Unseen:
 		r.cause = max(r.cause, cause)
 	}
-	if r.hold == "" && r.cause == plan.Unseen {
-		g.joinEarlierHold(at, r)
+	if r.approved = approved; r.hold != "" && r.state == suspended && !hasNewType && !approved {
+		r.state = held // it is the removal that was held
+		return false
 	}
-	if g.version++; r.hold != "" && !approved {
-		r.state = held
-		delete(g.burst, at)
-	} else {
-		g.wait(at, r, now)
-	}
+	// A hold that is to cover more than it did gets a new ID, so that no earlier approval covers that.
+	g.wait(at, r, now)
+	g.joinWholeZoneHold(at, r)
 	return false
 }
 
@@ -127,7 +130,7 @@ func (g *Guard) Suspend(at Place) {
 		return
 	}
 	if g.Withdraw(at); r.hold != "" {
-		g.requests[at] = &request{hold: r.hold, cause: r.cause, arrived: r.arrived}
+		g.requests[at] = &request{hold: r.hold, heldTypes: r.heldTypes, cause: r.cause, arrived: r.arrived}
 	}
 }
 
@@ -207,7 +210,7 @@ func (g *Guard) Decide(now time.Time, states map[Zone]ZoneState) (grants []Place
 
 	newHolds := map[holdKey]string{}
 	for at, r := range g.burst {
-		switch {
+		switch r.heldElsewhere = r.cause == plan.Unseen && g.isHeldElsewhere(at); {
 		case !g.limits.grants(r, tooMany):
 			g.hold(at, r, newHolds, now)
 		case r.approved && r.hold != "":
@@ -252,5 +255,21 @@ func (g *Guard) hold(at Place, r *request, holds map[holdKey]string, now time.Ti
 		g.holdsMade++
 		holds[key] = strconv.FormatInt(now.UnixNano(), 36) + "-" + strconv.Itoa(g.holdsMade)
 	}
-	r.state, r.hold, g.zonesWithHolds[at.Zone] = held, holds[key], true
+	g.putOnHold(at, r, holds[key])
+}
+
+func (g *Guard) putOnHold(at Place, r *request, id string) {
+	r.state, r.hold, r.heldTypes, g.zonesWithHolds[at.Zone] = held, id, nil, true
+	for _, removal := range r.removals {
+		r.heldTypes = withType(r.heldTypes, removal.Type)
+	}
+	delete(g.burst, at)
+}
+
+// withType adds t to a sorted list that lacks it. A disputed name has a removal without a type.
+func withType(types []record.Type, t record.Type) []record.Type {
+	if i, found := slices.BinarySearch(types, t); !found && t != "" {
+		return slices.Insert(types, i, t)
+	}
+	return types
 }

@@ -202,7 +202,7 @@ func TestAHoldOutlivesWritersRestartsAndTheProvidersName(t *testing.T) {
 		first.Withdraw(place(zone(0), i))
 	}
 	stored := first.Holds()
-	renamed, unlisted := zone(0), []Hold{{ID: stored[0].ID, Zone: zone(0), Cause: plan.Deleted, Unlisted: 2}}
+	renamed, unlisted := zone(0), []Hold{{ID: stored[0].ID, Zone: zone(0), Cause: plan.Deleted, Types: stored[0].Types, Unlisted: 2}}
 	renamed.Provider = "renamed"
 
 	for name, c := range map[string]struct {
@@ -222,7 +222,7 @@ func TestAHoldOutlivesWritersRestartsAndTheProvidersName(t *testing.T) {
 			if c.zone != renamed && !slices.EqualFunc(in.Holds(), c.stored, Hold.Equal) {
 				t.Errorf("nothing changed, and the holds are %v in place of %v", in.Holds(), c.stored)
 			}
-			in.Approve(ids(c.stored), in.now)
+			in.Approve(ids(in.Pending()), in.now)
 			in.wait(time.Second)
 			in.expect(t, 2, 0)
 		})

@@ -15,7 +15,9 @@ import (
 type Hold struct {
 	ID string `json:"id"`
 	Zone
-	Cause plan.Cause    `json:"cause"`
+	Cause plan.Cause `json:"cause"`
+	// Types are the record types that would go, over all names.
+	Types []record.Type `json:"types,omitempty"`
 	Names []record.Name `json:"names,omitempty"`
 	// Unlisted is the number of names, in place of Names, where there were too
 	// many to store. The hold then covers all unclaimed names of its zone.
@@ -27,7 +29,7 @@ func (h Hold) Same(o Hold) bool { return h.ID == o.ID && h.Zone == o.Zone && h.C
 
 // Equal reports whether both hold the same names.
 func (h Hold) Equal(o Hold) bool {
-	return h.Same(o) && h.Unlisted == o.Unlisted && slices.Equal(h.Names, o.Names)
+	return h.Same(o) && h.Unlisted == o.Unlisted && slices.Equal(h.Types, o.Types) && slices.Equal(h.Names, o.Names)
 }
 
 // Version changes whenever Holds or Pending may have.
@@ -52,12 +54,12 @@ func (g *Guard) Holds() []Hold {
 	for _, whole := range g.wholeZones {
 		holds = append(slices.DeleteFunc(holds, func(h Hold) bool { return h.ID == whole.ID }), whole)
 	}
-	return sorted(holds)
+	return Sorted(holds)
 }
 
 // Pending lists the holds with only those names whose removal waits for approval right now.
 func (g *Guard) Pending() []Hold {
-	return sorted(g.collect(func(r *request) bool { return r.state == held }))
+	return Sorted(g.collect(func(r *request) bool { return r.state == held }))
 }
 
 // PendingAt is the cause for which a name's removal waits for approval, or Unknown.
@@ -76,13 +78,18 @@ func (g *Guard) collect(include func(*request) bool) []Hold {
 	holds := map[key]Hold{}
 	for at, r := range g.requests {
 		if k := (key{r.hold, holdKey{at.Zone, r.cause}}); include(r) {
-			holds[k] = Hold{ID: r.hold, Zone: at.Zone, Cause: r.cause, Names: append(holds[k].Names, at.Name)}
+			h := Hold{ID: r.hold, Zone: at.Zone, Cause: r.cause, Types: holds[k].Types, Names: append(holds[k].Names, at.Name)}
+			for _, t := range r.heldTypes {
+				h.Types = withType(h.Types, t)
+			}
+			holds[k] = h
 		}
 	}
 	return slices.Collect(maps.Values(holds))
 }
 
-func sorted(holds []Hold) []Hold {
+// Sorted puts holds, and the names in each, in order.
+func Sorted(holds []Hold) []Hold {
 	for _, h := range holds {
 		slices.Sort(h.Names)
 	}
@@ -110,19 +117,16 @@ func (g *Guard) Restore(holds []Hold) (unknown []Place) {
 				g.requests[at], unknown = &request{}, append(unknown, at)
 			}
 			r := g.requests[at]
-			if r.hold = h.ID; r.cause <= plan.Unseen {
+			if r.state == waiting && !r.approved && covers(h, r) {
+				g.putOnHold(at, r, h.ID)
+			}
+			if r.hold, r.heldTypes = h.ID, h.Types; r.cause <= plan.Unseen {
 				r.cause = h.Cause
 			}
 		}
 	}
 	for at, r := range g.burst {
-		if r.hold == "" && r.cause == plan.Unseen {
-			g.joinEarlierHold(at, r)
-		}
-		if r.hold != "" && !r.approved {
-			r.state = held
-			delete(g.burst, at)
-		}
+		g.joinWholeZoneHold(at, r)
 	}
 	g.version++
 	return unknown
@@ -139,20 +143,30 @@ func (g *Guard) ShareIDs(holds []Hold) {
 	}
 }
 
-// joinEarlierHold finds the hold for an unseen removal that is not listed under
-// its own zone: the hold was too long to list, or its provider has been renamed.
-func (g *Guard) joinEarlierHold(at Place, r *request) {
-	if whole, ok := g.wholeZones[at.Zone]; ok {
-		r.hold = whole.ID
-		return
+// joinWholeZoneHold puts an unseen removal into its zone's hold, if that was too long to list.
+func (g *Guard) joinWholeZoneHold(at Place, r *request) {
+	if whole, ok := g.wholeZones[at.Zone]; ok && r.hold == "" && !r.approved && r.cause == plan.Unseen && covers(whole, r) {
+		g.putOnHold(at, r, whole.ID)
 	}
+}
+
+// covers reports whether a hold has all the record types that a request would remove.
+func covers(h Hold, r *request) bool {
+	return !slices.ContainsFunc(r.removals, func(removal plan.Removal) bool { return removal.Type != "" && !slices.Contains(h.Types, removal.Type) })
+}
+
+// isHeldElsewhere reports whether a hold at another provider of the same zone has the name.
+func (g *Guard) isHeldElsewhere(at Place) bool {
 	for zone := range g.zonesWithHolds {
-		before := Place{zone, at.Name}
-		if old := g.requests[before]; zone.Name == at.Zone.Name && old != nil && old.state == suspended && old != r {
-			r.hold = old.hold
-			g.zonesWithHolds[at.Zone] = true
+		if zone.Name != at.Zone.Name {
+			continue
+		}
+		_, wholeZone := g.wholeZones[zone]
+		if other := g.requests[Place{zone, at.Name}]; wholeZone || zone != at.Zone && other != nil && other.hold != "" && !other.approved {
+			return true
 		}
 	}
+	return false
 }
 
 // CloseZone says that every name of a zone has been planned with nothing left

@@ -85,7 +85,7 @@ func (l Limits) grants(r *request, tooMany map[plan.Cause]bool) bool {
 	switch {
 	case r.approved:
 		return true
-	case r.hold != "":
+	case r.hold != "", r.heldElsewhere:
 		return false
 	case r.cause == plan.Temporary:
 		return true

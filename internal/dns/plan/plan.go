@@ -91,7 +91,7 @@ type Result struct {
 	Unknown []record.Type
 	// Owned says that the name carries our mark afterwards.
 	Owned bool
-	// Undecided says that a value stays only because someone may still want it.
+	// Undecided says that a value stays though nobody asks for it: someone may still want it, or the settings remove no such record.
 	Undecided bool
 	// LacksEvidence says that the plan may change once more objects can be read.
 	LacksEvidence bool

@@ -111,6 +111,7 @@ func (c *classPlan) listRemovals() {
 	passes := c.passesToOtherObjects()
 	for _, s := range c.sets {
 		if s.frozen || !c.Policy.Deletes() && len(s.wishers) == 0 {
+			c.result.Undecided = c.result.Undecided || s.owned
 			continue
 		}
 		replacedWhole, asked := passes || c.displaced(s), c.mayBeAskedFor(s)

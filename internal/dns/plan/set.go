@@ -171,6 +171,7 @@ func (c *classPlan) findSets() {
 		} else if !m.Loose || s.old != nil || !c.isOurs(m) {
 			m.side = theirs
 		}
+		c.result.Undecided = c.result.Undecided || c.isOurs(m) && m.side != ours && s.old != nil // its type is not managed now
 		s.addMark(m)
 	}
 	for _, s := range c.sets {

@@ -49,9 +49,9 @@ func (w *Writer) publishStatus() {
 		w.reportFailure(time.Now()) // so that the claims know before anyone sees the zone as settled
 	}
 	// Names that the provider refuses have been planned, so they do not prolong the start.
-	if w.starting && w.planning.Load() && w.queue.size() == 0 && len(w.names.awaitAddress) == 0 {
-		w.starting = false
-		w.config.Guard.Started(len(w.names.lackEvidence) > 0)
+	if w.planning.Load() && (w.starting || w.startUndecided) && w.queue.size() == 0 && len(w.names.awaitAddress) == 0 {
+		w.starting, w.startUndecided = false, len(w.names.lackEvidence) > 0
+		w.config.Guard.Started(w.startUndecided)
 	}
 	s := w.sender
 	status := Status{

@@ -73,7 +73,7 @@ type Guard interface {
 	Done(name record.Name, nameIsGone bool)
 	// Waiting reports whether any removal, in any zone, is still to be judged.
 	Waiting() bool
-	// Started says that every name has been planned once, and whether some are undecided.
+	// Started says that every name has been planned once, and whether some are undecided. It is repeated until none is.
 	Started(undecided bool)
 }
 
@@ -120,7 +120,9 @@ type Writer struct {
 	// planning is set while names are being read and planned.
 	planning atomic.Bool
 	// synced says that the first sync is done. starting lasts until no name of it waits for the public address.
-	synced, starting  bool
+	synced, starting bool
+	// startUndecided says that some names have lacked evidence ever since the start.
+	startUndecided    bool
 	nextFailureReport time.Time
 	// foreignWrite is set for a writer that only follows the public address; see FollowAddress.
 	foreignWrite func()

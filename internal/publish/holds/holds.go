@@ -6,6 +6,7 @@ package holds
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -84,7 +85,7 @@ func keyOf(owner string) string {
 	return "owner-" + strings.Replace(string(mark.OwnerOf(owner)), "+", "hashed-", 1)
 }
 
-// LoadAll returns the holds of every owner that has some.
+// LoadAll returns the holds of every owner that has some. A damaged key gives an error beside the others' holds.
 func (s *Store) LoadAll(ctx context.Context) (map[string][]guard.Hold, error) {
 	stored, err := s.get(ctx, HoldsConfigMap)
 	if err != nil {
@@ -92,13 +93,13 @@ func (s *Store) LoadAll(ctx context.Context) (map[string][]guard.Hold, error) {
 	}
 	all := map[string][]guard.Hold{}
 	for _, key := range slices.Sorted(maps.Keys(stored.Data)) {
-		holds, err := decode[ownerHolds](stored, key)
-		if err != nil {
-			return nil, err
+		if holds, damage := decode[ownerHolds](stored, key); damage != nil {
+			err = errors.Join(err, damage)
+		} else {
+			all[holds.Owner] = holds.Holds
 		}
-		all[holds.Owner] = holds.Holds
 	}
-	return all, nil
+	return all, err
 }
 
 // Load returns one owner's holds.
@@ -134,7 +135,7 @@ func merge(stored, before, after []guard.Hold) []guard.Hold {
 	kept := slices.DeleteFunc(stored, func(h guard.Hold) bool {
 		return slices.ContainsFunc(changed, h.Same) || slices.ContainsFunc(ended, h.Same)
 	})
-	return append(kept, changed...)
+	return guard.Sorted(append(kept, changed...))
 }
 
 // encode leaves out the names of the longest holds until the text fits.
@@ -202,10 +203,10 @@ func (s *Store) edit(ctx context.Context, name string, change func(*corev1.Confi
 		if err != nil {
 			return err
 		}
-		if stored.Data == nil {
-			stored.Data = map[string]string{}
-		}
-		if err := change(stored); err != nil {
+		before := stored.Data
+		stored.Data = map[string]string{}
+		maps.Copy(stored.Data, before)
+		if err := change(stored); err != nil || maps.Equal(before, stored.Data) {
 			return err
 		}
 		if stored.ResourceVersion == "" {
