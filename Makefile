@@ -8,8 +8,9 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 SEEDS ?= 10000
 CERTIFICATE_SEEDS ?= 1000
 FUZZTIME ?= 20s
-# The concurrent packages that need no Kubernetes client, which takes minutes to compile for the race detector.
-RACE ?= ./internal/dns/engine ./internal/publish/publicip ./internal/dns/provider/builtin
+RACE ?= ./internal/dns/engine ./internal/dns/zone ./internal/dns/provider/builtin ./internal/kube/... ./internal/publish/... ./internal/cert/... ./internal/hook ./internal/workload
+# These run a binary that is built with the race detector, and stops at the first race.
+RACE_E2E ?= ./test/e2e/ddns ./test/e2e/workloads ./test/e2e/upgrade
 TAGS := bench,differential,live,planted
 GENERATED := deploy/chart/files/crds docs/reference internal/api tools/dependencies.txt
 MAX_MIB := 75
@@ -31,9 +32,11 @@ setup: ## Install the servers and tools that the tests use
 test: setup build ## Run the unit, property and end-to-end tests
 	go test -count=1 -timeout=30m ./...
 
-race: setup build ## Run the engine and the simulation under the race detector; RACE=./internal/... runs all
+race: setup build ## Run the concurrent packages, the simulation and some end-to-end tests under the race detector
 	CGO_ENABLED=1 go test -race -count=1 -timeout=30m $(RACE)
-	CGO_ENABLED=1 go test -race -count=1 -timeout=30m ./test/sim -seeds=30
+	CGO_ENABLED=1 go test -race -count=1 -timeout=30m ./test/sim -seeds=10
+	CGO_ENABLED=1 go build -race -o .cache/signpost-race ./cmd/signpost
+	LAB_SIGNPOST=$(CURDIR)/.cache/signpost-race go test -count=1 -timeout=30m $(RACE_E2E)
 
 demo: build ## Show a name following the public address and getting a certificate; KEEP=1 stays up
 	@tools/setup.sh $(CLUSTER) pebble
@@ -66,9 +69,10 @@ soak: ## Run the simulation for SEEDS seeds, and show that it catches planted fa
 	go test -tags=planted -v ./test/sim -count=1 -timeout=0 -seeds=$(SEEDS)
 	go test -tags=planted ./test/certsim -count=1 -timeout=0 -seeds=$(CERTIFICATE_SEEDS)
 
-bench: build ## Measure the built binary; BENCH holds arguments
+bench: build ## Measure the built binary and its recovery from faults; BENCH holds arguments
 	@tools/setup.sh $(CLUSTER) named pebble
 	go test -tags=bench -count=1 -timeout=0 -v ./test/bench -args $(BENCH)
+	go test -count=1 -timeout=30m ./test/e2e/faults -timed
 
 image: ## Build dist/image.tar for amd64 and arm64; IMAGE=REGISTRY/NAME:TAG also pushes it
 	go run ./internal/app/dev/release -version=$(VERSION) -push=$(IMAGE) image

@@ -75,7 +75,7 @@ func SignpostEnv(t T, env []string, args ...string) *Operator {
 func SignpostCommand(t T, env []string, args ...string) Command {
 	t.Helper()
 	// Go bypasses the proxy for loopback, so only calls to the outside go to this closed port.
-	guards := []string{"AWS_EC2_METADATA_DISABLED=true", "HTTPS_PROXY=http://" + FreeAddr(t)}
+	guards := []string{"AWS_EC2_METADATA_DISABLED=true", "GORACE=halt_on_error=1", "HTTPS_PROXY=http://" + FreeAddr(t)}
 	if _, given := flagValue(args, "--public-ip-source"); !given {
 		guards = append(guards, "SIGNPOST_PUBLIC_IP_SOURCE=none")
 	}

@@ -20,7 +20,7 @@ const (
 	recovery = 15 * time.Second
 )
 
-var timed = flag.Bool("timed", false, "fail when a recovery takes longer than promised; for an idle machine")
+var timed = flag.Bool("timed", false, "fail when a recovery takes longer than promised; make bench sets it, since it needs an idle machine")
 
 func TestMain(m *testing.M) { site.Main(m) }
 

@@ -63,6 +63,33 @@ func TestTheBuiltInServerDeniesNothingWhileAFileDoesNotParse(t *testing.T) {
 	awaitRcode(t, b.DNS, site.Host("nobody"), dns.TypeA, dns.RcodeNameError)
 }
 
+func TestHeldNamesOfTheBuiltInServerOutliveAnEditOfItsDNSProvider(t *testing.T) {
+	t.Parallel()
+	address, dir, hosts := lab.FreeAddr(t), t.TempDir(), site.Hosts("app", 100)
+	write := func(nameServer string, hosts []string) {
+		lab.WriteFile(t, dir, "all.yaml", fmt.Sprintf(`
+apiVersion: signpost.dev/v1alpha1
+kind: DNSProvider
+metadata: {name: lan}
+spec: {zones: [example.com], builtin: {address: %q, nameServers: [%s]}}
+---
+%s
+`, address, nameServer, site.ServiceManifest("apps", "hostname="+strings.Join(hosts, ","), "target=192.0.2.1")))
+	}
+	write("one.example.net", hosts)
+	op := lab.Signpost(t, "run", "--owner=home", "-f", dir)
+	lab.AwaitDNS(t, address, hosts[99], dns.TypeA, "192.0.2.1")
+	write("one.example.net", hosts[:1])
+	awaitHeld(t, op, 99)
+	write("one.example.net", hosts[:80])
+	awaitHeld(t, op, 20)
+
+	write("two.example.net", hosts[:80])
+	lab.AwaitDNS(t, address, site.Zone, dns.TypeNS, "two.example.net.")
+	awaitHeld(t, op, 20)
+	lab.Must(t, lab.Resolves(address, hosts[99], dns.TypeA, "192.0.2.1"))
+}
+
 func TestAHandMadeMXStaysAndAHandMadeAddressIsQuotedAsItGoes(t *testing.T) {
 	t.Parallel()
 	s, bind := site.OnBIND(t)

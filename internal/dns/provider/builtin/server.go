@@ -40,6 +40,11 @@ func join(address string, zones []*zone) (*server, error) {
 	ports.Lock()
 	defer ports.Unlock()
 	if s := ports.open[address]; s != nil {
+		for _, z := range zones {
+			if served := closestZone(*s.zones.Load(), z.name); served != nil && served.name == z.name {
+				z.takeOver(served)
+			}
+		}
 		s.zones.Store(new(slices.Concat(*s.zones.Load(), zones)))
 		return s, nil
 	}

@@ -69,6 +69,21 @@ func newZone(name record.Name, nameServers []record.Name) *zone {
 		serial: uint32(time.Now().Unix())} //nolint:gosec // Serials wrap by design.
 }
 
+// takeOver copies the marked records of the zone that z replaces, so that those
+// which are held or kept without a claim outlive an edit of the provider.
+func (z *zone) takeOver(old *zone) {
+	old.mu.RLock()
+	defer old.mu.RUnlock()
+	for name, n := range old.nodes {
+		for _, set := range n.sets {
+			if set.Records[0].Comment != "" {
+				own := z.ensure(name)
+				own.sets = append(own.sets, set)
+			}
+		}
+	}
+}
+
 // Info implements provider.Zone.
 func (z *zone) Info() provider.Info {
 	return provider.Info{Name: z.name, Server: z.address, Caps: Caps()}
