@@ -174,7 +174,7 @@ func (s *hostSpec) claim(b *builder) bool {
 	names := b.names(s.hosts...)
 	if s.unassigned && len(names) > 0 {
 		b.awaitParent("an address in the status")
-		return false
+		return true
 	}
 	b.claimAll(names, func() claim.Target {
 		if s.service.name != "" {

@@ -81,6 +81,7 @@ func TestTemplatesThatGiveTargets(t *testing.T) {
 		"names alone":           {with("{{.Name}}.x", "", ""), f5, nil},
 		"pairs come first":      {with("{{.Name}}.x", "", "a.x: 192.0.2.7, a.x:2001:db8::7"), balanced(""), list{"a.x 192.0.2.7,2001:db8::7"}},
 		"not beside a name":     {with("", "", "a.x:192.0.2.7"), balanced("s/hostname: b.x"), list{"b.x ~192.0.2.1"}},
+		"beside one that waits": {with("", "", "a.x:192.0.2.7"), list{"Service s {s/hostname: b.x} spec: {type: LoadBalancer}"}, list{"a.x 192.0.2.7", "b.x ~?"}},
 		"a field that is empty": {with("", "", "a.x:{{.Spec.ExternalName}}"), balanced(""), list{"a.x ?"}},
 		"no pair":               {with("", "", "a.x"), balanced(""), list{"!TemplateFailed+"}},
 		"a template that fails": {with("", "", "{{.Nome}}"), balanced(""), list{"!TemplateFailed+"}},

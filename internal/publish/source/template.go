@@ -94,10 +94,15 @@ func (b *builder) parseTemplateNames(texts []string) []record.Name {
 	return names
 }
 
-// claimTemplateTargets claims the names whose targets come from a template too.
+// claimTemplateTargets claims the names whose targets come from a template too,
+// for an object that has no other name with a target.
 // A target that is empty, as a field is before it is filled in, is unknown.
 func (b *builder) claimTemplateTargets() {
-	if b.PairTemplate == nil && b.TargetTemplate == nil || !b.wantsSpec() || len(b.claims) > 0 && !b.CombineTemplate {
+	if b.PairTemplate == nil && b.TargetTemplate == nil || !b.wantsSpec() {
+		return
+	}
+	hasTarget := func(c claim.Claim) bool { return len(c.Target.Data) > 0 || c.Target.Kind.Public() }
+	if slices.ContainsFunc(b.claims, hasTarget) && !b.CombineTemplate {
 		return
 	}
 	claimNames := func(hosts, targets []string) {
