@@ -41,13 +41,13 @@ type follower struct {
 	env  *kube.Env
 	api  dynamic.ResourceInterface
 	wake chan struct{}
-	// fatal takes an error that no waiting will mend.
+	// fatal takes an error that retrying cannot fix.
 	fatal chan error
 
 	mu          sync.Mutex
-	pods, nodes mirror[*source.Related]
-	endpoints   mirror[*dnsendpoint.DNSEndpoint]
-	// started says that all has been in order once. After that, faults are waited out.
+	pods, nodes objectsOfKind[*source.Related]
+	endpoints   objectsOfKind[*dnsendpoint.DNSEndpoint]
+	// started says that one pass has succeeded. After that, errors are retried.
 	started bool
 }
 
@@ -91,21 +91,21 @@ func Add(env *kube.Env, c Config) error {
 		}
 	})
 	env.AddReadyCheck("follow", func() error {
-		_, _, err := f.due()
+		_, _, err := f.desired()
 		return err
 	})
 	env.WhileLeading(f.run)
 	return nil
 }
 
-// mirror has the objects of one kind by name.
-type mirror[T any] struct {
+// objectsOfKind has the objects of one kind by name.
+type objectsOfKind[T any] struct {
 	objects map[string]T
 	current bool
 	err     error
 }
 
-func informer[T any](f *follower, kind claim.Kind, m *mirror[T], keep func(metav1.Object) T) listwatch.Informer {
+func informer[T any](f *follower, kind claim.Kind, m *objectsOfKind[T], keep func(metav1.Object) T) listwatch.Informer {
 	change := func(do func()) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
@@ -117,18 +117,18 @@ func informer[T any](f *follower, kind claim.Kind, m *mirror[T], keep func(metav
 	}
 	return listwatch.Informer{
 		API: source.APIOf(kind).ListWatch(), Namespace: f.Namespace,
-		Begin:   func(schema.GroupVersion) { change(func() { *m = mirror[T]{objects: map[string]T{}} }) },
+		Begin:   func(schema.GroupVersion) { change(func() { *m = objectsOfKind[T]{objects: map[string]T{}} }) },
 		Set:     func(o metav1.Object, _ error) { change(func() { m.objects[o.GetName()] = keep(o) }) },
 		Delete:  func(o metav1.Object) { change(func() { delete(m.objects, o.GetName()) }) },
 		Current: func() { change(func() { m.current = true }) },
-		Failed:  func(err error) { change(func() { *m = mirror[T]{err: err} }) },
+		Failed:  func(err error) { change(func() { *m = objectsOfKind[T]{err: err} }) },
 	}
 }
 
 var errReading = errors.New("still reading the cluster")
 
-// due returns the DNSEndpoint and the addresses that it should have.
-func (f *follower) due() (*dnsendpoint.DNSEndpoint, []record.Datum, error) {
+// desired returns the DNSEndpoint and the addresses that it should have.
+func (f *follower) desired() (*dnsendpoint.DNSEndpoint, []record.Datum, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for what, err := range map[string]error{"pods": f.pods.err, "DNSEndpoints": f.endpoints.err} {
@@ -151,7 +151,7 @@ func (f *follower) due() (*dnsendpoint.DNSEndpoint, []record.Datum, error) {
 	if e == nil {
 		return nil, nil, fault.NeedsPerson("", "DNSEndpoint %s/%s does not exist; create it with one endpoint of type A, or correct --dnsendpoint and --namespace", f.Namespace, f.DNSEndpoint)
 	}
-	if err := suitable(e.Spec.Endpoints); err != nil {
+	if err := checkEndpoints(e.Spec.Endpoints); err != nil {
 		return nil, nil, fault.NeedsPerson("", "DNSEndpoint %s/%s must have exactly one endpoint of type A, one of type AAAA, or one of each: %w", f.Namespace, f.DNSEndpoint, err)
 	}
 	var hosts []record.Datum
@@ -163,7 +163,7 @@ func (f *follower) due() (*dnsendpoint.DNSEndpoint, []record.Datum, error) {
 	return e, hosts, nil
 }
 
-func suitable(endpoints []dnsendpoint.Endpoint) error {
+func checkEndpoints(endpoints []dnsendpoint.Endpoint) error {
 	if len(endpoints) == 0 {
 		return errors.New("it has none")
 	}
@@ -181,22 +181,22 @@ func suitable(endpoints []dnsendpoint.Endpoint) error {
 }
 
 func (f *follower) run(term context.Context) {
-	var said string
+	var lastLogged string
 	for failures := 0; ; {
 		var retry <-chan time.Time
 		err := f.step(term)
 		switch {
 		case err == nil:
-			f.started, failures, said = true, 0, ""
+			f.started, failures, lastLogged = true, 0, ""
 		case errors.Is(err, errReading) || apierrors.IsConflict(err) || term.Err() != nil:
-			// The watch is about to bring news.
+			// A watch event will follow, and start another pass.
 		case !f.started && fault.Of(err, "").Kind == fault.Person:
 			f.fatal <- err
 			<-term.Done()
 		default:
-			if failures++; err.Error() != said {
-				said = err.Error()
-				f.env.Log.Warn("cannot follow the pods; trying on", "error", err)
+			if failures++; err.Error() != lastLogged {
+				lastLogged = err.Error()
+				f.env.Log.Warn("cannot follow the pods; retrying", "error", err)
 			}
 			retry = time.After(fault.Backoff(250*time.Millisecond, 8*time.Second, failures))
 		}
@@ -210,7 +210,7 @@ func (f *follower) run(term context.Context) {
 }
 
 func (f *follower) step(ctx context.Context) error {
-	e, hosts, err := f.due()
+	e, hosts, err := f.desired()
 	if err != nil {
 		return err
 	}

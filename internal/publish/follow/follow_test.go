@@ -18,11 +18,11 @@ func TestNodesAreIgnoredOnlyWhereTheyAreForbidden(t *testing.T) {
 	f.endpoints.objects = map[string]*dnsendpoint.DNSEndpoint{"e": e}
 
 	f.nodes.err = errors.New("timed out")
-	if _, _, err := f.due(); !errors.Is(err, f.nodes.err) {
+	if _, _, err := f.desired(); !errors.Is(err, f.nodes.err) {
 		t.Errorf("a failed read of the nodes gives %v, so a node that is down would count again", err)
 	}
 	f.nodes.err = apierrors.NewForbidden(schema.GroupResource{Resource: "nodes"}, "", errors.New("no role"))
-	if _, _, err := f.due(); err != nil {
+	if _, _, err := f.desired(); err != nil {
 		t.Errorf("without the right to read nodes: %v", err)
 	}
 }

@@ -64,7 +64,7 @@ func (r *round) decide(s *State) {
 	}
 	poll := pollOf(r.results)
 	addr, ok := Agree(s.Address, poll)
-	ok = ok && !r.mayBeShared(s)
+	ok = ok && !r.mayBeCarrierNAT(s)
 	if r.over = ok || poll.Pending == 0; !r.over {
 		return
 	}
@@ -72,25 +72,25 @@ func (r *round) decide(s *State) {
 	if ok {
 		s.confirm(addr, s.Checked)
 	} else {
-		s.doubt(poll, r.evidence())
+		s.doubt(poll, r.describeAnswers())
 	}
 	r.record(s)
 	r.decided <- outcome{ok, !slices.ContainsFunc(poll.Answers, func(a netip.Addr) bool { return !SameNetwork(a, addr) })}
 }
 
-// mayBeShared reports whether our own equipment shows carrier NAT, or has yet
+// mayBeCarrierNAT reports whether our own equipment shows carrier NAT, or has yet
 // to rule it out. The echoes then agree on an address that takes no connections.
-func (r *round) mayBeShared(s *State) bool {
+func (r *round) mayBeCarrierNAT(s *State) bool {
 	for i, res := range r.results {
-		if r.showsShared(i) || r.sources[i].inside && !res.done && s.Checked.IsZero() {
+		if r.showsCarrierNAT(i) || r.sources[i].inside && !res.done && s.Checked.IsZero() {
 			return true
 		}
 	}
 	return false
 }
 
-// showsShared reports whether a source shows carrier NAT. Until it names an address, its last word stands.
-func (r *round) showsShared(i int) bool {
+// showsCarrierNAT reports whether a source shows carrier NAT. Until it names an address, its last answer counts.
+func (r *round) showsCarrierNAT(i int) bool {
 	res := r.results[i]
 	if res.done && (res.err == nil || errors.Is(res.err, errNotPublic)) {
 		return false
@@ -101,10 +101,10 @@ func (r *round) showsShared(i int) bool {
 // record notes the results of a decided round, unless a later one has overtaken them.
 func (r *round) record(s *State) {
 	for i, res := range r.results {
-		if !res.done || r.number <= r.heard[i] {
+		if !res.done || r.number <= r.lastAnswered[i] {
 			continue
 		}
-		r.heard[i], r.shared[i] = r.number, r.showsShared(i)
+		r.lastAnswered[i], r.shared[i] = r.number, r.showsCarrierNAT(i)
 		s.Answers[i] = Answer{Source: r.sources[i].Name, Address: res.addr, Inside: r.sources[i].inside}
 		if res.err != nil {
 			s.Answers[i].Error = describe(res.err)
@@ -117,8 +117,8 @@ func (r *round) record(s *State) {
 	}
 }
 
-// evidence lists what each source said, for a message.
-func (r *round) evidence() string {
+// describeAnswers lists what each source said, for a message.
+func (r *round) describeAnswers() string {
 	said := make([]string, len(r.results))
 	for i, res := range r.results {
 		if said[i] = r.sources[i].Name + ": " + res.addr.String(); res.err != nil {

@@ -64,7 +64,7 @@ func parseNATPMP(reply []byte) (netip.Addr, error) {
 }
 
 // listen takes the router's multicast as a cue only: anyone on the LAN could have sent it.
-func (n natpmp) listen(ctx context.Context, cue func()) error {
+func (n natpmp) listen(ctx context.Context, recheck func()) error {
 	address, err := n.router()
 	if err != nil {
 		return err
@@ -93,7 +93,7 @@ func (n natpmp) listen(ctx context.Context, cue func()) error {
 		addr, err := parseNATPMP(buf[:size])
 		if !errors.Is(err, errStray) && (err != nil || addr != last) {
 			last = addr
-			cue()
+			recheck()
 		}
 	}
 }

@@ -38,8 +38,8 @@ type asker interface {
 
 // announcer is an asker that can tell of a change before the next check.
 type announcer interface {
-	// listen calls cue for each announcement, until ctx ends or listening fails.
-	listen(ctx context.Context, cue func()) error
+	// listen calls recheck for each announcement, until ctx ends or listening fails.
+	listen(ctx context.Context, recheck func()) error
 }
 
 // NodeLookup returns the addresses of a Kubernetes node, external ones first.

@@ -36,13 +36,13 @@ type Tracker struct {
 }
 
 type family struct {
-	sources   []Source
-	wake, cue chan struct{}
+	sources       []Source
+	wake, recheck chan struct{}
 
 	state State
 	// checks counts the checks that began; heard is, for each source, the last one that it answered.
-	checks int
-	heard  []int
+	checks       int
+	lastAnswered []int
 	// shared marks the sources whose last answer showed carrier NAT.
 	shared []bool
 }
@@ -54,7 +54,7 @@ func NewTracker(cfg Config) *Tracker {
 		if !slices.Contains(cfg.Families, name) {
 			continue
 		}
-		f := &family{wake: make(chan struct{}, 1), cue: make(chan struct{}, 1), state: State{Family: name}}
+		f := &family{wake: make(chan struct{}, 1), recheck: make(chan struct{}, 1), state: State{Family: name}}
 		f.state.rest()
 		for _, source := range cfg.Sources {
 			if source.serves(name) {
@@ -62,7 +62,7 @@ func NewTracker(cfg Config) *Tracker {
 				f.state.Answers = append(f.state.Answers, Answer{Source: source.Name})
 			}
 		}
-		f.heard, f.shared = make([]int, len(f.sources)), make([]bool, len(f.sources))
+		f.lastAnswered, f.shared = make([]int, len(f.sources)), make([]bool, len(f.sources))
 		t.families = append(t.families, f)
 	}
 	return t
@@ -155,11 +155,11 @@ func (t *Tracker) follow(ctx context.Context, f *family) {
 		}
 	}
 	t.update(f, (*State).resume)
-	var cued time.Time
+	var announcedAt time.Time
 	for failures := 0; t.needed.Load(); {
 		outcome := t.check(ctx, f, &wg)
 		// Right after an announcement, the router often knows more than the echoes do.
-		if outcome.agreed && (outcome.unanimous || time.Since(cued) > 30*time.Second) {
+		if outcome.agreed && (outcome.unanimous || time.Since(announcedAt) > 30*time.Second) {
 			failures = 0
 		} else {
 			failures++
@@ -168,11 +168,11 @@ func (t *Tracker) follow(ctx context.Context, f *family) {
 		case <-ctx.Done():
 			return
 		case <-time.After(nextCheck(t.cfg.Interval, failures)):
-		case <-f.cue:
+		case <-f.recheck:
 			if t.announced.Wait(ctx) != nil {
 				return
 			}
-			cued, failures = time.Now(), 0
+			announcedAt, failures = time.Now(), 0
 		}
 	}
 }
@@ -191,7 +191,7 @@ func nextCheck(interval time.Duration, failures int) time.Duration {
 func (t *Tracker) listen(ctx context.Context, f *family, name string, a announcer) {
 	for failures := 1; ; failures++ {
 		began := time.Now()
-		err := a.listen(ctx, func() { signal(f.cue) })
+		err := a.listen(ctx, func() { signal(f.recheck) })
 		if time.Since(began) > time.Minute {
 			failures = 1
 		}

@@ -45,13 +45,13 @@ type router struct {
 	announce chan struct{}
 }
 
-func (r router) listen(ctx context.Context, cue func()) error {
+func (r router) listen(ctx context.Context, recheck func()) error {
 	for {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-r.announce:
-			cue()
+			recheck()
 		}
 	}
 }

@@ -18,7 +18,7 @@ import (
 const renewSubscription = time.Minute
 
 // listen subscribes to the router's events, which arrive as HTTP requests.
-func (u *upnp) listen(ctx context.Context, cue func()) error {
+func (u *upnp) listen(ctx context.Context, recheck func()) error {
 	service, err := u.eventService(ctx)
 	if err != nil {
 		return err
@@ -32,7 +32,7 @@ func (u *upnp) listen(ctx context.Context, cue func()) error {
 		return err
 	}
 	path := "/" + rand.Text()
-	server := &http.Server{Handler: eventHandler(router, path, cue), ReadTimeout: Timeout, WriteTimeout: Timeout, MaxHeaderBytes: 4 << 10}
+	server := &http.Server{Handler: eventHandler(router, path, recheck), ReadTimeout: Timeout, WriteTimeout: Timeout, MaxHeaderBytes: 4 << 10}
 	server.SetKeepAlivesEnabled(false)
 	go func() { _ = server.Serve(listener) }()
 	defer func() { _ = server.Close() }()
@@ -48,9 +48,9 @@ func (u *upnp) listen(ctx context.Context, cue func()) error {
 		return err
 	}
 	// Routers have room for few subscribers.
-	parting, cancel := context.WithTimeout(context.WithoutCancel(ctx), 500*time.Millisecond)
+	cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), 500*time.Millisecond)
 	defer cancel()
-	_, _ = service.subscription(parting, "UNSUBSCRIBE", http.Header{"SID": {id}})
+	_, _ = service.subscription(cleanup, "UNSUBSCRIBE", http.Header{"SID": {id}})
 	return ctx.Err()
 }
 
@@ -85,7 +85,7 @@ func (s *wanService) subscription(ctx context.Context, method string, header htt
 
 // eventHandler cues when the address in the router's events changes. Every
 // port mapping that a game console makes is an event too.
-func eventHandler(router netip.Addr, path string, cue func()) http.Handler {
+func eventHandler(router netip.Addr, path string, recheck func()) http.Handler {
 	var last atomic.Value
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != "NOTIFY" || r.URL.Path != path || hostOf(r.RemoteAddr) != router {
@@ -94,7 +94,7 @@ func eventHandler(router netip.Addr, path string, cue func()) http.Handler {
 		}
 		body, _ := io.ReadAll(io.LimitReader(r.Body, MaxReply))
 		if text, found := elementText(body, "ExternalIPAddress"); found && last.Swap(text) != text {
-			cue()
+			recheck()
 		}
 	})
 }
