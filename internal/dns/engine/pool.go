@@ -130,6 +130,7 @@ func (e *Engine) judgeInPool(z *providerZone, name record.Name) (keptBack map[*e
 	}
 	before, contenders := p.at[name], e.contenders(z, name)
 	p.set(name, e.standingHolders(z, name, at, contenders))
+	wasWaiting := len(p.waitsFor[name]) > 0
 	p.stopWaiting(name)
 	var admitted []contender
 	for _, c := range contenders {
@@ -158,7 +159,11 @@ func (e *Engine) judgeInPool(z *providerZone, name record.Name) (keptBack map[*e
 	}
 	p.dropRefused(name, contenders, admitted)
 	if len(before) > 0 && !slices.Equal(before, p.at[name]) {
-		if names := p.takeWaiting(name); len(names) > 0 {
+		names := p.takeWaiting(name)
+		if wasWaiting { // a claim that was admitted only after the name's write has not been planned
+			names = append(names, zone.Changed{Name: name})
+		}
+		if len(names) > 0 {
 			z.writer.Replan(names...)
 		}
 	}
