@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 
 	"github.com/signpost-dev/signpost/internal/api/dnsprovider"
@@ -21,6 +22,8 @@ type Process struct {
 	PlanOnly bool
 	// Store keeps the marks of backends that cannot hold them. It is nil without a cluster.
 	Store provider.Store
+	// Log may be nil.
+	Log *slog.Logger
 }
 
 // New makes the provider that spec describes. It calls no backend.

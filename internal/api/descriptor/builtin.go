@@ -26,13 +26,14 @@ func buildBuiltin(in buildInput) (provider.Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	return builtin.New(builtin.Config{Address: cmp.Or(b.Address, defaultBuiltinAddress), Zones: in.zones, NameServers: servers, Silent: in.PlanOnly})
+	return builtin.New(builtin.Config{Address: cmp.Or(b.Address, defaultBuiltinAddress), Zones: in.zones, NameServers: servers, Fallback: b.Fallback, Log: in.Log, Silent: in.PlanOnly})
 }
 
 func builtinFlags(fs *pflag.FlagSet) readFlags {
 	var spec dnsprovider.Builtin
 	fs.StringVar(&spec.Address, "builtin-address", defaultBuiltinAddress, "HOST:PORT where the built-in DNS server listens, UDP and TCP")
 	fs.Var(flagtype.List(&spec.NameServers, flagtype.Text), "builtin-nameserver", "host in the NS set of the built-in server's zones; repeatable (default: ns.ZONE)")
+	fs.Var(flagtype.List(&spec.Fallback, flagtype.Text), "builtin-fallback", "resolver, as ADDRESS[:PORT], that the built-in server asks for the names and types in its zones that nobody claims; repeatable")
 	return func(c *Config, _ func(string) string) error {
 		c.Spec.Builtin = spec.DeepCopy()
 		return need("--zone", len(c.Spec.Zones) > 0)

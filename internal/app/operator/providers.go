@@ -51,7 +51,7 @@ func (o *Operator) startProviders() (*providerset.Set, error) {
 	if ignored := c.flags.Ignored(static); len(ignored) > 0 {
 		o.Env.Log.Warn("these flags have no effect, since --provider does not select their provider", "flags", ignored)
 	}
-	process := descriptor.Process{PlanOnly: o.Env.DryRun && o.Config.Engine.Once}
+	process := descriptor.Process{PlanOnly: o.Env.DryRun && o.Config.Engine.Once, Log: o.Env.Log}
 	if o.Env.Client != nil && o.Config.Engine.Style != mark.None {
 		process.Store = markstore.Store{Client: o.Env.Client, Namespace: o.Env.OwnNamespace}
 	}

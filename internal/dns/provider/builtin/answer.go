@@ -13,15 +13,42 @@ import (
 const (
 	// maxUDPSize crosses every path without fragments.
 	maxUDPSize = 1232
-	// maxChain is how many CNAMEs of one zone are followed.
+	// maxChain is how many CNAMEs are followed.
 	maxChain = 12
 )
 
-// respond answers one query from the zones, in a message that fits the transport.
+// respond answers one query from the zones, in a message that fits the transport. It may wait for a fallback resolver.
 func respond(zones []*zone, query *dns.Msg, overTCP bool) *dns.Msg {
+	r := resolution{zones: zones, mayWait: true}
+	return r.respond(query, overTCP)
+}
+
+// respondWithoutFallback is respond for UDP that never waits. If the answer needs a fallback resolver, the reply is SERVFAIL.
+func respondWithoutFallback(zones []*zone, query *dns.Msg) (reply *dns.Msg, needsFallback bool) {
+	r := resolution{zones: zones}
+	reply = r.respond(query, false)
+	return reply, r.needsFallback
+}
+
+// resolution is the work on one query.
+type resolution struct {
+	zones                  []*zone
+	mayWait, needsFallback bool
+
+	qtype uint16
+	// name is where the chain of CNAMEs has led. owner is its spelling in the reply, which
+	// keeps the letter case of the question, since resolvers use that against spoofing.
+	name  record.Name
+	owner string
+	reply *dns.Msg
+	// failure is why no fallback resolver gave an answer.
+	failure error
+}
+
+func (r *resolution) respond(query *dns.Msg, overTCP bool) *dns.Msg {
 	reply := new(dns.Msg).SetReply(query)
 	edns := query.IsEdns0()
-	switch {
+	switch r.reply = reply; {
 	case query.Opcode != dns.OpcodeQuery:
 		reply.Rcode = dns.RcodeNotImplemented
 	case len(query.Question) != 1:
@@ -29,20 +56,28 @@ func respond(zones []*zone, query *dns.Msg, overTCP bool) *dns.Msg {
 	case edns != nil && edns.Version() != 0:
 		reply.Rcode = dns.RcodeBadVers
 	default:
-		reply.Rcode = answer(zones, query.Question[0], reply)
-	}
-	if reply.Rcode == dns.RcodeServerFailure {
-		reply.Authoritative, reply.Answer = false, nil
+		reply.Rcode = r.answer(query.Question[0])
 	}
 	size := dns.MinMsgSize
 	if edns != nil {
 		size = min(int(edns.UDPSize()), maxUDPSize)
 		reply.SetEdns0(maxUDPSize, edns.Do())
+		if opt := reply.IsEdns0(); r.failure != nil {
+			opt.Option = append(opt.Option, &dns.EDNS0_EDE{InfoCode: dns.ExtendedErrorCodeOther, ExtraText: r.failure.Error()})
+		}
 	}
 	if overTCP {
 		size = dns.MaxMsgSize
 	}
-	reply.Truncate(size)
+	// A set is never served in part. Over UDP the client asks again; over TCP nothing larger is left.
+	if reply.Truncate(size); reply.Truncated {
+		if reply.Answer, reply.Ns = nil, nil; overTCP {
+			reply.Truncated, reply.Rcode = false, dns.RcodeServerFailure
+		}
+	}
+	if reply.Rcode == dns.RcodeServerFailure {
+		reply.Authoritative, reply.Answer = false, nil
+	}
 	reply.Compress = true
 	return reply
 }
@@ -50,24 +85,119 @@ func respond(zones []*zone, query *dns.Msg, overTCP bool) *dns.Msg {
 // A dot inside a label must not pass for the end of one.
 var hideEscapedDots = strings.NewReplacer(`\\`, `\092`, `\.`, `\046`)
 
-func answer(zones []*zone, q dns.Question, reply *dns.Msg) (rcode int) {
-	name := record.StoredName(hideEscapedDots.Replace(q.Name))
-	z := closestZone(zones, name)
-	if z != nil && z.name == name && q.Qtype == dns.TypeDS {
+func nameOf(text string) record.Name { return record.StoredName(hideEscapedDots.Replace(text)) }
+
+func (r *resolution) moveTo(owner string) { r.name, r.owner = nameOf(owner), owner }
+
+func (r *resolution) answer(q dns.Question) (rcode int) {
+	r.qtype = q.Qtype
+	r.moveTo(q.Name)
+	z := closestZone(r.zones, r.name)
+	if z != nil && z.name == r.name && q.Qtype == dns.TypeDS {
 		// A zone's DS records stand in its parent.
-		if parent := closestZone(zones, name.Parent()); parent != nil {
+		if parent := closestZone(r.zones, r.name.Parent()); parent != nil {
 			z = parent
 		}
 	}
 	switch {
 	case z == nil, q.Qclass != dns.ClassINET && q.Qclass != dns.ClassANY, q.Qtype == dns.TypeAXFR, q.Qtype == dns.TypeIXFR:
 		return dns.RcodeRefused
-	case !z.filled.Load():
+	case q.Qtype == dns.TypeTXT && strings.HasPrefix(string(r.name), loopLabel):
+		r.reply.Authoritative = true
+		r.reply.Answer = []dns.RR{&dns.TXT{Hdr: dns.RR_Header{Name: r.owner, Rrtype: dns.TypeTXT, Class: dns.ClassINET}, Txt: []string{loopText}}}
+		return dns.RcodeSuccess
+	}
+	for range maxChain {
+		if !z.filled.Load() {
+			return dns.RcodeServerFailure
+		}
+		s := z.resolve(r)
+		if s.unclaimed && z.fallback != nil {
+			s = r.askFallback(z, s)
+		}
+		if !s.alias {
+			if s.denies {
+				r.reply.Ns = append(r.reply.Ns, z.lockedSOA())
+			}
+			return s.rcode
+		}
+		switch next := closestZone(r.zones, r.name); {
+		case next == z || next != nil && z.fallback != nil:
+			z = next
+		case z.fallback != nil && r.reply.RecursionDesired:
+			return r.followOutside(z)
+		default:
+			return dns.RcodeSuccess
+		}
+	}
+	return dns.RcodeServerFailure
+}
+
+// step is what one name in a chain of CNAMEs gives, beside the records that are added to the reply.
+type step struct {
+	rcode int
+	// alias says that the chain goes on. denies says that the name or the type does not exist.
+	alias, denies bool
+	// unclaimed says that no claim decides the answer, and hasRecords that the name has records of other types.
+	unclaimed, hasRecords bool
+}
+
+func (r *resolution) lookUp(z *zone) *lookup {
+	if r.needsFallback = true; !r.mayWait {
+		return nil
+	}
+	l := z.fallback.lookUp(question{r.name, r.qtype})
+	if r.failure = l.err; l.err != nil {
+		return nil
+	}
+	return l
+}
+
+// addFrom adds a lookup's records for the present name. If they are a CNAME, the chain moves on.
+func (r *resolution) addFrom(l *lookup) (found, alias bool) {
+	for _, rr := range l.recordsAt(r.name, r.owner) {
+		if t := rr.Header().Rrtype; t == r.qtype || r.qtype == dns.TypeANY {
+			r.reply.Answer, found = append(r.reply.Answer, rr), true
+		} else if cname, ok := rr.(*dns.CNAME); ok && !found {
+			r.reply.Answer = append(r.reply.Answer, rr)
+			r.moveTo(cname.Target)
+			return true, true
+		}
+	}
+	return found, false
+}
+
+// askFallback replaces the zone's own answer for a name or type that nobody claims.
+func (r *resolution) askFallback(z *zone, own step) step {
+	l := r.lookUp(z)
+	if l == nil {
+		return step{rcode: dns.RcodeServerFailure}
+	}
+	// A CNAME from outside would also replace the records that the name has here.
+	if own.hasRecords && slices.ContainsFunc(l.recordsAt(r.name, r.owner), func(rr dns.RR) bool { return rr.Header().Rrtype == dns.TypeCNAME }) {
+		return own
+	}
+	found, alias := r.addFrom(l)
+	switch {
+	case found:
+		return step{alias: alias}
+	case own.rcode == dns.RcodeNameError && l.rcode == dns.RcodeSuccess:
+		return step{denies: true}
+	}
+	return own
+}
+
+// followOutside adds what a CNAME's target outside the zones leads to, which a forwarder
+// such as dnsmasq does not look up by itself. If that fails, the client has the CNAME.
+func (r *resolution) followOutside(z *zone) (rcode int) {
+	l := r.lookUp(z)
+	if l == nil && !r.mayWait {
 		return dns.RcodeServerFailure
 	}
-	z.mu.RLock()
-	defer z.mu.RUnlock()
-	return z.resolve(zones, q, name, reply)
+	for i, alias := 0, l != nil; alias && i < maxChain; i++ {
+		_, alias = r.addFrom(l)
+	}
+	return dns.RcodeSuccess
 }
 
 // closestZone is the longest zone that holds name. Of two with one name, the newer wins once it is filled.
@@ -80,46 +210,44 @@ func closestZone(zones []*zone, name record.Name) (best *zone) {
 	return best
 }
 
-// resolve follows RFC 1034, section 4.3.2, within one zone.
-func (z *zone) resolve(zones []*zone, q dns.Question, name record.Name, reply *dns.Msg) (rcode int) {
-	t := record.Type(dns.Type(q.Qtype).String())
-	// The owner keeps the letter case of the question, which resolvers use against spoofing.
-	owner := q.Name
-	for range maxChain {
-		if cut := z.delegation(name); cut != nil && (cut.Name != name || q.Qtype != dns.TypeDS) {
-			z.refer(cut, reply)
-			return dns.RcodeSuccess
-		}
-		reply.Authoritative = true
-		n := z.match(name)
-		set, alias := n.find(t), n.find(record.CNAME)
-		if q.Qtype == dns.TypeANY && n != nil && len(n.sets) > 0 {
-			set = &n.sets[0] // One set is enough (RFC 8482), and makes a poor amplifier.
-		}
-		switch {
-		case n == nil && z.incomplete.Load():
-			return dns.RcodeServerFailure
-		case n == nil:
-			reply.Ns = append(reply.Ns, z.soa(z.name.FQDN()))
-			return dns.RcodeNameError
-		case name == z.name && q.Qtype == dns.TypeSOA:
-			reply.Answer = append(reply.Answer, z.soa(owner))
-		case set != nil:
-			reply.Answer = appendSet(reply.Answer, owner, set)
-		case alias != nil:
-			reply.Answer = appendSet(reply.Answer, owner, alias)
-			if name = record.Name(alias.Records[0].Value); closestZone(zones, name) == z {
-				owner = name.FQDN()
-				continue
-			}
-		case n.mayGet(t), z.incomplete.Load() && !n.knowsAddresses(t):
-			return dns.RcodeServerFailure
-		default:
-			reply.Ns = append(reply.Ns, z.soa(z.name.FQDN()))
-		}
-		return dns.RcodeSuccess
+// resolve follows RFC 1034, section 4.3.2, for one name.
+func (z *zone) resolve(r *resolution) step {
+	z.mu.RLock()
+	defer z.mu.RUnlock()
+	t, reply := record.Type(dns.Type(r.qtype).String()), r.reply
+	if cut := z.delegation(r.name); cut != nil && (cut.Name != r.name || r.qtype != dns.TypeDS) {
+		z.refer(cut, reply)
+		return step{}
 	}
-	return dns.RcodeServerFailure
+	reply.Authoritative = true
+	n := z.match(r.name)
+	set, alias := n.find(t), n.find(record.CNAME)
+	if r.qtype == dns.TypeANY && n != nil && len(n.sets) > 0 {
+		set = &n.sets[0] // One set is enough (RFC 8482), and makes a poor amplifier.
+	}
+	switch {
+	case n == nil && z.incomplete.Load():
+		return step{rcode: dns.RcodeServerFailure, unclaimed: true}
+	case n == nil:
+		return step{rcode: dns.RcodeNameError, denies: true, unclaimed: true}
+	case r.name == z.name && r.qtype == dns.TypeSOA:
+		reply.Answer = append(reply.Answer, z.soa(r.owner))
+	case set != nil:
+		reply.Answer = appendSet(reply.Answer, r.owner, set)
+	case alias != nil:
+		reply.Answer = appendSet(reply.Answer, r.owner, alias)
+		r.moveTo(record.Name(alias.Records[0].Value).FQDN())
+		return step{alias: true}
+	case n.mayGet(t):
+		return step{rcode: dns.RcodeServerFailure}
+	case n.knowsAddresses(t):
+		return step{denies: true}
+	case z.incomplete.Load():
+		return step{rcode: dns.RcodeServerFailure, unclaimed: true, hasRecords: len(n.sets) > 0}
+	default:
+		return step{denies: true, unclaimed: true, hasRecords: len(n.sets)+len(n.unknown) > 0}
+	}
+	return step{}
 }
 
 // mayGet reports whether a claim without a value yet could answer a query of
@@ -164,6 +292,12 @@ func (z *zone) refer(cut *record.Set, reply *dns.Msg) {
 			}
 		}
 	}
+}
+
+func (z *zone) lockedSOA() dns.RR {
+	z.mu.RLock()
+	defer z.mu.RUnlock()
+	return z.soa(z.name.FQDN())
 }
 
 func (z *zone) soa(owner string) dns.RR {

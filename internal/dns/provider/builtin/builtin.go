@@ -3,9 +3,11 @@
 package builtin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"slices"
 	"strconv"
@@ -23,6 +25,10 @@ type Config struct {
 	Zones   []record.Name
 	// NameServers are the hosts in each zone's NS set; ns.ZONE unless given.
 	NameServers []record.Name
+	// Fallback has resolvers, as ADDRESS or ADDRESS:PORT, for the names and types in the zones that nobody claims.
+	Fallback []string
+	// Log, if set, hears of a fallback resolver that cannot be used.
+	Log *slog.Logger
 	// Silent opens no port, for commands that only plan and may run beside a live server.
 	Silent bool
 }
@@ -48,9 +54,13 @@ func New(cfg Config) (*Provider, error) {
 	if len(cfg.Zones) == 0 {
 		return nil, errors.New("the builtin server needs at least one zone")
 	}
+	resolvers, err := parseResolvers(cfg.Fallback)
+	if err != nil {
+		return nil, err
+	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(cfg.Zones))) {
 		z := newZone(name, cfg.NameServers)
-		z.address, p.zones = p.address, append(p.zones, z)
+		z.address, z.fallback, p.zones = p.address, newFallback(name, resolvers, cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))), append(p.zones, z)
 	}
 	return p, nil
 }

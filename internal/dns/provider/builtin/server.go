@@ -18,6 +18,8 @@ const (
 	tcpTimeout = 5 * time.Second
 	// stopTimeout is how long answers under way may delay a stop.
 	stopTimeout = time.Second
+	// noLimit lets a TCP client keep its connection for as long as it keeps asking.
+	noLimit = -1
 )
 
 // ports has the open servers by address. A port belongs to the process, so
@@ -30,8 +32,9 @@ var ports = struct {
 
 // server is one address, on UDP and TCP.
 type server struct {
-	address   string
-	listeners []*dns.Server
+	address string
+	udp     *net.UDPConn
+	tcp     *dns.Server
 	// zones is replaced whole, under the lock of ports.
 	zones atomic.Pointer[[]*zone]
 }
@@ -46,6 +49,7 @@ func join(address string, zones []*zone) (*server, error) {
 			}
 		}
 		s.zones.Store(new(slices.Concat(*s.zones.Load(), zones)))
+		version.Add(1)
 		return s, nil
 	}
 	s := &server{address: address}
@@ -63,6 +67,7 @@ func (s *server) leave(zones []*zone) {
 	rest := slices.DeleteFunc(slices.Clone(*s.zones.Load()), func(z *zone) bool { return slices.Contains(zones, z) })
 	if len(rest) > 0 {
 		s.zones.Store(&rest)
+		version.Add(1)
 		return
 	}
 	delete(ports.open, s.address)
@@ -70,45 +75,41 @@ func (s *server) leave(zones []*zone) {
 }
 
 func (s *server) listen() error {
-	var config net.ListenConfig
-	udp, err := config.ListenPacket(context.Background(), "udp", s.address)
+	address, err := net.ResolveUDPAddr("udp", s.address)
 	if err != nil {
 		return err
 	}
-	tcp, err := config.Listen(context.Background(), "tcp", s.address)
-	if err != nil {
-		_ = udp.Close()
+	if s.udp, err = net.ListenUDP("udp", address); err != nil {
 		return err
 	}
-	s.listeners = []*dns.Server{
-		{PacketConn: udp, UDPSize: maxUDPSize},
-		{Listener: &limitedListener{Listener: tcp}, ReadTimeout: tcpTimeout, IdleTimeout: func() time.Duration { return tcpTimeout }},
+	tcp, err := new(net.ListenConfig).Listen(context.Background(), "tcp", s.address)
+	if err != nil {
+		_ = s.udp.Close()
+		return err
 	}
-	for _, l := range s.listeners {
-		started := make(chan error, 2)
-		l.Handler, l.NotifyStartedFunc = s, func() { started <- nil }
-		go func() { started <- l.ActivateAndServe() }()
-		if err := <-started; err != nil {
-			s.stop()
-			_, _ = udp.Close(), tcp.Close()
-			return err
-		}
+	started := make(chan error, 2)
+	s.tcp = &dns.Server{
+		Listener: &limitedListener{Listener: tcp}, Handler: s, NotifyStartedFunc: func() { started <- nil },
+		ReadTimeout: tcpTimeout, IdleTimeout: func() time.Duration { return tcpTimeout }, MaxTCPQueries: noLimit,
 	}
+	go func() { started <- s.tcp.ActivateAndServe() }()
+	if err := <-started; err != nil {
+		_, _ = s.udp.Close(), tcp.Close()
+		return err
+	}
+	go newUDPServer(s.udp, &s.zones).serve()
 	return nil
 }
 
 func (s *server) stop() {
 	ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
 	defer cancel()
-	for _, l := range s.listeners {
-		_ = l.ShutdownContext(ctx) // The port is closed even if a client lingers.
-	}
+	_, _ = s.udp.Close(), s.tcp.ShutdownContext(ctx) // The port is closed even if a client lingers.
 }
 
-// ServeDNS implements dns.Handler.
+// ServeDNS implements dns.Handler, for TCP.
 func (s *server) ServeDNS(w dns.ResponseWriter, query *dns.Msg) {
-	_, overTCP := w.LocalAddr().(*net.TCPAddr)
-	if err := w.WriteMsg(respond(*s.zones.Load(), query, overTCP)); err != nil {
+	if err := w.WriteMsg(respond(*s.zones.Load(), query, true)); err != nil {
 		_ = w.Close()
 	}
 }

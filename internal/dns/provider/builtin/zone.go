@@ -21,6 +21,8 @@ const (
 	negativeTTL = 5
 	// commentLimit leaves room for any mark: in a comment it stays in memory and out of the DNS.
 	commentLimit = 4096
+	// maxSetSize leaves room in the largest message for the header, the question and EDNS.
+	maxSetSize = dns.MaxMsgSize - 300
 )
 
 // zone is one zone's data, written by the engine and read by queries.
@@ -28,6 +30,8 @@ type zone struct {
 	name    record.Name
 	primary record.Name
 	address string
+	// fallback is nil if what nobody claims does not exist.
+	fallback *fallback
 	// filled says that the first sync is done, and incomplete that it may have missed names.
 	filled, incomplete atomic.Bool
 
@@ -148,6 +152,7 @@ func (z *zone) Apply(_ context.Context, changes []record.Change) error {
 		z.prune(name)
 	}
 	z.serial++
+	version.Add(1)
 	return nil
 }
 
@@ -164,19 +169,32 @@ func (z *zone) check(c record.Change) error {
 	case len(set.Records) == 0 || set.Type == record.CNAME && len(set.Records) > 1:
 		return provider.Refused("%s cannot have %d %s values", set.Name, len(set.Records), set.Type)
 	}
+	size := 0
 	for _, r := range set.Records {
-		if _, err := wire.RR(dns.RR_Header{}, set.Type, r.Value); err != nil {
+		rr, err := wire.RR(dns.RR_Header{Name: "."}, set.Type, r.Value)
+		if err != nil {
 			return provider.Refused("%w", err)
 		}
+		size += dns.Len(rr) + 1 // In an answer the owner is a pointer, one byte longer than the root.
+	}
+	if size > maxSetSize {
+		return provider.Refused("the %s values of %s take %d bytes, and no DNS answer has room for more than %d; publish fewer", set.Type, set.Name, size, maxSetSize)
 	}
 	return nil
 }
 
 // Filled implements provider.Server.
-func (z *zone) Filled() { z.filled.Store(true) }
+func (z *zone) Filled() {
+	z.filled.Store(true)
+	version.Add(1)
+}
 
 // SetIncomplete implements provider.Server.
-func (z *zone) SetIncomplete(incomplete bool) { z.incomplete.Store(incomplete) }
+func (z *zone) SetIncomplete(incomplete bool) {
+	if z.incomplete.Swap(incomplete) != incomplete {
+		version.Add(1)
+	}
+}
 
 // SetUnknown implements provider.Server.
 func (z *zone) SetUnknown(name record.Name, types []record.Type) {
@@ -185,7 +203,10 @@ func (z *zone) SetUnknown(name record.Name, types []record.Type) {
 	}
 	z.mu.Lock()
 	defer z.mu.Unlock()
-	z.ensure(name).unknown = slices.Clone(types)
+	if n := z.ensure(name); !slices.Equal(n.unknown, types) {
+		n.unknown = slices.Clone(types)
+		version.Add(1)
+	}
 	z.prune(name)
 }
 
