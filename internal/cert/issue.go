@@ -170,6 +170,9 @@ func (p *pass) signingRequest(key func() (crypto.Signer, error), step func(strin
 		Ledger: p.ledger, Reader: p.reader, Step: step, Warn: func(reason, message string) { p.cluster.Env.Events.Warn(p.ref(), reason, message) },
 	}
 	request.Replaces, request.Urgency = p.review.Replaces(), p.urgency()
+	if p.review.Held != nil {
+		request.InUse = p.review.Held.Pair
+	}
 	return request
 }
 

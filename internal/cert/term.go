@@ -12,9 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
-	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/cert/copies"
-	"github.com/signpost-dev/signpost/internal/cert/dns01"
 	"github.com/signpost-dev/signpost/internal/cert/inject"
 	"github.com/signpost-dev/signpost/internal/cert/issuer"
 	"github.com/signpost-dev/signpost/internal/cert/order"
@@ -22,8 +20,6 @@ import (
 	"github.com/signpost-dev/signpost/internal/cert/shim"
 	"github.com/signpost-dev/signpost/internal/cert/trust"
 	"github.com/signpost-dev/signpost/internal/cert/work"
-	"github.com/signpost-dev/signpost/internal/dns/claim"
-	"github.com/signpost-dev/signpost/internal/dns/engine"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
@@ -114,11 +110,7 @@ func (m *Manager) work(ctx context.Context) {
 func (m *Manager) mayHaveName(ctx context.Context, namespace string, name record.Name) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	err := m.engine.CanPresent(ctx, engine.Challenge{Name: dns01.NameFor(string(name)), Domain: name, Namespace: namespace})
-	if ctx.Err() != nil || fault.Of(err, "").Reason == string(claim.ReasonNotAllowed) {
-		return err
-	}
-	return nil
+	return m.engine.MayCertify(ctx, namespace, name)
 }
 
 // replaced is true unless only metadata or status changed.

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"net"
 	"path"
+	"slices"
 
 	"k8s.io/client-go/rest"
 
@@ -36,6 +37,8 @@ type Solver struct {
 	account descriptor.SolverAccount
 	// service is set for a solver that does not write through the engine.
 	service service
+	// renewing has the domains that the requester has a valid certificate for.
+	renewing []string
 }
 
 // Scope is what a solver may use.
@@ -118,6 +121,16 @@ func checkingServer(account descriptor.SolverAccount, server string, rule egress
 	}
 }
 
+// Renewing is the solver for an order that may renew some domains whatever the allow rules say.
+func (s *Solver) Renewing(domains []string) *Solver {
+	if len(domains) == 0 {
+		return s
+	}
+	renewing := *s
+	renewing.renewing = domains
+	return &renewing
+}
+
 // Record is one challenge's TXT value, and whose it is.
 type Record struct {
 	Name      record.Name
@@ -129,6 +142,7 @@ type Record struct {
 // Challenge is the record as the engine takes it.
 func (s *Solver) Challenge(ctx context.Context, r Record) (engine.Challenge, error) {
 	c := engine.Challenge{Name: r.Name, Value: record.Value(r.Value), Namespace: r.Namespace, Domain: record.Name(r.Domain), NeedsRule: s.tenant}
+	c.Renews = slices.Contains(s.renewing, r.Domain)
 	if s.account == nil {
 		return c, nil
 	}

@@ -61,7 +61,9 @@ func (j *Job) checkNames(ctx context.Context) error {
 	errs := make([]error, len(ids))
 	_ = each(ctx, ids, func(ctx context.Context, i int, id acme.Identifier) error {
 		chosen, err := j.choose(id.Value, possibleFor(id))
-		if err == nil {
+		if refused := j.checkRules(ctx, id); refused != nil {
+			err = refused
+		} else if err == nil {
 			err = j.solverFor(chosen).check(ctx, id.Value)
 		}
 		if reason := fault.Of(err, "").Reason; !optional || reason != dns01.ReasonNoSolver && reason != string(claim.ReasonNoZone) {

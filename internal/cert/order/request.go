@@ -38,7 +38,9 @@ type Request struct {
 	Revision int
 	// Replaces is the certificate in use, if this issuer signed it.
 	Replaces *x509.Certificate
-	Urgency  Urgency
+	// InUse is what the Certificate's Secret holds, whoever put it there; nil if that is no pair.
+	InUse   *pki.Pair
+	Urgency Urgency
 
 	Ledger *Ledger
 	Reader work.Reader

@@ -8,10 +8,12 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/mholt/acmez/v3/acme"
 
+	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/base/wait"
 	"github.com/signpost-dev/signpost/internal/cert/acmeca"
 	"github.com/signpost-dev/signpost/internal/cert/issuer"
@@ -45,6 +47,9 @@ type Job struct {
 	lastError string
 	// pause is what the CA asked for with the last reading of the order.
 	pause time.Duration
+	// renewable is what renewableNames has found.
+	renewable     []string
+	findRenewable sync.Once
 }
 
 func (j *Job) purpose() string {
@@ -198,6 +203,9 @@ func (j *Job) download(ctx context.Context, order acme.Order) (*pki.Pair, error)
 	}
 	if time.Now().After(pair.Leaf().NotAfter) {
 		return nil, finalError{error: errors.New("the CA issued a certificate that has expired; check this machine's clock")}
+	}
+	if j.IssuerRef.Kind == certmanager.KindClusterIssuer {
+		j.knownCAs.add(acmeca.ServerOf(j.Issuer.Spec.ACME), pair.Chain)
 	}
 	return pair, nil
 }

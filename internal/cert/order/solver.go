@@ -32,7 +32,7 @@ func (j *Job) solverFor(chosen issuer.Solver) solver {
 	if chosen.DNS01 == nil {
 		return &httpSolver{Solvers: j.Solvers, namespace: j.Requester.Namespace, owner: j.Requester, spec: chosen.HTTP01, warn: j.Warn}
 	}
-	return &dnsSolver{Solvers: j.Solvers, ledger: j.Ledger, namespace: j.Requester.Namespace, dns: chosen.DNS, ref: j.IssuerRef, spec: chosen.DNS01, warn: j.Warn}
+	return &dnsSolver{Solvers: j.Solvers, ledger: j.Ledger, namespace: j.Requester.Namespace, dns: chosen.DNS.Renewing(j.renewableNames()), ref: j.IssuerRef, spec: chosen.DNS01, warn: j.Warn}
 }
 
 // httpSolver needs only Solvers and namespace to clean up.

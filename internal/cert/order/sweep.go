@@ -43,7 +43,8 @@ type Solvers struct {
 	Pause  *time.Duration
 	Limits Limits
 
-	records presentedRecords
+	records  presentedRecords
+	knownCAs knownCAs
 	// accounts holds a chan struct{} for each DNS account that serves one order at a time.
 	accounts sync.Map
 }

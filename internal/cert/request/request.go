@@ -3,7 +3,6 @@ package request
 import (
 	"cmp"
 	"context"
-	"crypto/x509"
 	"fmt"
 	"time"
 
@@ -79,7 +78,7 @@ func (s *Service) requestPass(ctx context.Context, key work.Key) (again time.Tim
 	if j.spec, err = parse(r.Spec); err != nil {
 		return again, s.conclude(j, outcome{refusal: fault.NeedsPerson(ReasonInvalidRequest, "%w", err)})
 	}
-	if j.replaces, err = s.certificateInUse(ctx, r); err != nil {
+	if j.inUse, err = s.certificateInUse(ctx, r); err != nil {
 		return again, err
 	}
 	again, err = s.serve(ctx, reader, j)
@@ -101,7 +100,7 @@ func certificateOwning(r *certmanager.CertificateRequest) *metav1.OwnerReference
 }
 
 // certificateInUse is the one that the request of a Certificate is to replace, if the same issuer signed that.
-func (s *Service) certificateInUse(ctx context.Context, r *certmanager.CertificateRequest) (*x509.Certificate, error) {
+func (s *Service) certificateInUse(ctx context.Context, r *certmanager.CertificateRequest) (*pki.Pair, error) {
 	var c certmanager.Certificate
 	if owner := certificateOwning(r); owner == nil || s.Cache.Get(ctx, work.Key{Namespace: r.Namespace, Name: owner.Name}, &c) != nil {
 		return nil, nil
@@ -111,7 +110,7 @@ func (s *Service) certificateInUse(ctx context.Context, r *certmanager.Certifica
 		return nil, err
 	}
 	if held, err := tlssecret.Read(&secret); err == nil && !held.Stamp.Temporary && held.Issuer == r.Spec.IssuerRef.Full() {
-		return held.Leaf(), nil
+		return held.Pair, nil
 	}
 	return nil, nil
 }

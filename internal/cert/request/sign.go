@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto"
-	"crypto/x509"
 	"errors"
 	"time"
 
@@ -39,8 +38,8 @@ type job struct {
 	spec      *pki.Request
 	// keySecret holds the private key, which only a selfSigned issuer needs.
 	keySecret string
-	// replaces is the certificate in use, for the request of a Certificate.
-	replaces *x509.Certificate
+	// inUse is the certificate in use, for the request of a Certificate.
+	inUse *pki.Pair
 	// report writes the outcome to the request's status.
 	report func(outcome) error
 }
@@ -122,8 +121,11 @@ func (s *Service) sign(ctx context.Context, reader work.Reader, j job, ledger *o
 		return waitingAfter(f), nil
 	}
 	r := &signer.Request{
-		Requester: j.requester, IssuerRef: j.issuer, Spec: j.spec, Replaces: j.replaces, Ledger: ledger, Reader: reader,
+		Requester: j.requester, IssuerRef: j.issuer, Spec: j.spec, InUse: j.inUse, Ledger: ledger, Reader: reader,
 		Step: func(string) {}, Warn: func(reason, message string) { s.Cluster.Env.Events.Warn(j.ref, reason, message) },
+	}
+	if j.inUse != nil {
+		r.Replaces = j.inUse.Leaf()
 	}
 	if finder.Traits(ctx, reader, j.issuer, namespace).SelfSigned {
 		key, err := readKey(ctx, reader, namespace, j.keySecret)
