@@ -2,6 +2,7 @@ package cert
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -42,24 +43,51 @@ func (t *term) markRead(ctx context.Context, key work.Key) {
 				f.unread[key] = true
 			}
 		}
-		f.stalled = time.AfterFunc(readPatience, func() { close(f.done) })
+		f.stalled = time.AfterFunc(readPatience, t.finishFirstReads)
 	})
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	awaited := f.unread[key]
 	if delete(f.unread, key); (awaited || len(f.unread) == 0) && f.stalled.Stop() {
 		if len(f.unread) == 0 {
-			close(f.done)
+			t.finishFirstReads()
 		} else {
 			f.stalled.Reset(readPatience)
 		}
 	}
 }
 
-// awaitAllRead returns once every Certificate has been read. Call it after markRead.
-func (t *term) awaitAllRead(ctx context.Context) error {
+func (t *term) finishFirstReads() {
+	close(t.firstReads.done)
+	t.needs.Changed(needAllRead, work.Key{})
+}
+
+const (
+	needAllRead = "all Certificates read"
+	// maxUnreadToWaitFor bounds the passes that wait at once, each of which holds its Secret in memory.
+	maxUnreadToWaitFor = 500
+)
+
+// errPostponed ends a pass that runs again once every Certificate has been read.
+var errPostponed = errors.New("postponed")
+
+// awaitAllRead returns once every Certificate has been read, or with errPostponed if many are left. Call it after markRead.
+func (p *pass) awaitAllRead(ctx context.Context) error {
+	f := &p.firstReads
+	f.mu.Lock()
+	many := len(f.unread) > maxUnreadToWaitFor
+	f.mu.Unlock()
+	if many {
+		p.reader.Need(needAllRead, work.Key{})
+		select {
+		case <-f.done:
+			return nil
+		default:
+			return errPostponed
+		}
+	}
 	select {
-	case <-t.firstReads.done:
+	case <-f.done:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()

@@ -84,6 +84,9 @@ func (t *term) pass(ctx context.Context, key work.Key) (time.Time, error) {
 	p.notes = t.notesOn(key)
 
 	obstacle := p.tend(ctx)
+	if errors.Is(obstacle, errPostponed) {
+		return time.Time{}, nil
+	}
 	if errors.Is(obstacle, errActed) || ctx.Err() != nil {
 		return time.Now(), nil
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -50,7 +51,7 @@ func Connect(env *kube.Env) (*Cluster, error) {
 	}
 	live, err := client.New(env.Config, client.Options{
 		Scheme: scheme, Mapper: env.Client.RESTMapper(), FieldOwner: tlssecret.FieldManager,
-		HTTPClient: &http.Client{Timeout: callTimeout, Transport: Limit(env.HTTPClient.Transport, maxCalls)},
+		HTTPClient: &http.Client{Timeout: callTimeout, Transport: countedCalls{Limit(env.HTTPClient.Transport, maxCalls)}},
 	})
 	if err != nil {
 		return nil, fmt.Errorf("set up the client for certificates: %w", err)
@@ -62,6 +63,17 @@ func Connect(env *kube.Env) (*Cluster, error) {
 func (c *Cluster) Find(ctx context.Context, key Key, into client.Object) (found bool, err error) {
 	err = c.Get(ctx, key, into)
 	return err == nil, client.IgnoreNotFound(err)
+}
+
+// countedCalls tells a Queue which of its passes wait for the API server.
+type countedCalls struct{ next http.RoundTripper }
+
+func (c countedCalls) RoundTrip(r *http.Request) (*http.Response, error) {
+	if calls, ok := r.Context().Value(apiCallsKey{}).(*atomic.Int32); ok {
+		calls.Add(1)
+		defer calls.Add(-1)
+	}
+	return c.next.RoundTrip(r)
 }
 
 // Limit lets at most n requests wait for their reply at once.

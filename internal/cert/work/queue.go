@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -20,12 +21,15 @@ type Key = types.NamespacedName
 // Pass brings one object up to date, and says when to look again; zero is only when woken.
 type Pass func(ctx context.Context, key Key) (again time.Time, err error)
 
-// A queue starts at most maxStarting passes in startTime, unless they end sooner. That bounds
-// the memory that thousands of keys take when all are woken at once, as at the start.
+// A pass counts as starting until it ends or, after startTime, is found waiting for something other than the API server.
+// At most maxStarting do so at once. That bounds the memory that thousands of keys take when all are woken together.
 const (
 	maxStarting = 128
 	startTime   = 500 * time.Millisecond
 )
+
+// apiCallsKey is the key, in a pass's context, of an *atomic.Int32 that counts its calls to the API server that are under way.
+type apiCallsKey struct{}
 
 // Queue runs passes, one at a time for a key. Each has its own goroutine, not
 // one of a pool, so that a pass may wait for minutes and hold up nothing else.
@@ -37,7 +41,7 @@ type Queue struct {
 
 	mu   sync.Mutex
 	jobs map[Key]*job
-	// starting counts the running passes that are younger than startTime.
+	// starting counts the passes that are starting.
 	starting int
 	// waiting has the names that wait to start, by namespace. The namespaces take turns in the order of turns.
 	waiting map[string][]string
@@ -124,7 +128,8 @@ func (q *Queue) start(key Key) {
 	if j.timer != nil {
 		j.timer.Stop()
 	}
-	ctx, cancel := context.WithCancel(q.ctx)
+	apiCalls := new(atomic.Int32)
+	ctx, cancel := context.WithCancel(context.WithValue(q.ctx, apiCallsKey{}, apiCalls))
 	j.cancel, j.woken = cancel, false
 	q.starting++
 	started := sync.OnceFunc(func() {
@@ -133,7 +138,15 @@ func (q *Queue) start(key Key) {
 		q.starting--
 		q.startWaiting()
 	})
-	slow := time.AfterFunc(startTime, started)
+	var check func()
+	check = func() {
+		if apiCalls.Load() > 0 {
+			time.AfterFunc(startTime, check)
+		} else {
+			started()
+		}
+	}
+	slow := time.AfterFunc(startTime, check)
 	q.wg.Go(func() {
 		defer started()
 		defer slow.Stop()

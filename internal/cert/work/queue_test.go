@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
 	"slices"
 	"strconv"
 	"testing"
@@ -65,6 +66,33 @@ func TestAFloodOfKeysStartsInStepsAndLetsAnotherNamespaceGoFirst(t *testing.T) {
 			if key := <-started; key == other && time.Since(began) > startTime {
 				t.Errorf("the other namespace came after %d passes and %s", i, time.Since(began))
 			}
+		}
+		stop()
+		q.Wait()
+	})
+}
+
+type slowServer struct{}
+
+func (slowServer) RoundTrip(r *http.Request) (*http.Response, error) {
+	<-r.Context().Done()
+	return nil, r.Context().Err()
+}
+
+func TestNoMorePassesStartWhileTheAPIServerIsSlow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, stop := context.WithCancel(t.Context())
+		started := make(chan Key, 2*maxStarting)
+		q := NewQueue(ctx, slog.New(slog.DiscardHandler), func(ctx context.Context, key Key) (time.Time, error) {
+			started <- key
+			_, err := countedCalls{slowServer{}}.RoundTrip(new(http.Request).WithContext(ctx)) //nolint:bodyclose // There is no response.
+			return time.Time{}, err
+		})
+		for i := range cap(started) {
+			q.Wake(Key{Name: strconv.Itoa(i)})
+		}
+		if time.Sleep(time.Minute); len(started) != maxStarting {
+			t.Errorf("%d passes have started, want %d", len(started), maxStarting)
 		}
 		stop()
 		q.Wait()
