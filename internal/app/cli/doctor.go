@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"slices"
 
@@ -60,7 +61,7 @@ func diagnose(cmd *cobra.Command, trial *trial, find *finder) (d view.Diagnosis,
 			return d, err
 		}
 	}
-	err = trial.run(cmd, func(o *operator.Operator) { d = o.Examine(cmd.Context()) })
+	err = trial.run(cmd, func(_ context.Context, o *operator.Operator) { d = o.Examine(cmd.Context()) })
 	d.Place = "this machine, with the flags and credentials given here"
 	return d, err
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/signpost-dev/signpost/internal/app/operator"
-	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/status/render"
 	"github.com/signpost-dev/signpost/internal/status/view"
 )
@@ -23,6 +22,7 @@ func planCommand() *cobra.Command {
 		Short: "Show what a run would change, and every conflict",
 		Long: `Read the cluster, or the manifests of -f, and the zones, and show what "signpost run"
 with the same flags and credentials would change. It writes nothing.
+With --enable=certificates it also shows which certificates would be issued.
 
 It exits with 0, or with 1 if something could not be read. With --exit-code it exits
 with 2 if there are changes, and with 3 if there is a conflict or another problem.`,
@@ -33,14 +33,11 @@ with 2 if there are changes, and with 3 if there is a conflict or another proble
   signpost plan --owner home -f manifests/ --exit-code
 
   # Without credentials: what the files ask for
-  signpost plan -f manifests/ --provider builtin --zone example.com
-
-  # The names that would be deleted
-  signpost plan --owner home -o json | jq -r '.changes[] | select(.action == "delete") | .name'`,
+  signpost plan -f manifests/ --provider builtin --zone example.com`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var p view.Plan
-			if err := trial.run(cmd, func(o *operator.Operator) { p = o.View().Plan() }); err != nil {
+			if err := trial.run(cmd, func(ctx context.Context, o *operator.Operator) { p = o.Plan(ctx) }); err != nil {
 				return err
 			}
 			switch err := render.Write(cmd.OutOrStdout(), format, p, render.Plan); {
@@ -50,7 +47,7 @@ with 2 if there are changes, and with 3 if there is a conflict or another proble
 				return fmt.Errorf("the plan is incomplete: %s", p.Errors[0])
 			case exitCode && p.Problems() > 0:
 				return foundProblems
-			case exitCode && len(p.Changes) > 0:
+			case exitCode && len(p.Changes)+p.ToIssue() > 0:
 				return foundChanges
 			}
 			return nil
@@ -83,12 +80,11 @@ func (t *trial) addFlags(cmd *cobra.Command) {
 }
 
 // run calls look while the settled operator can still be asked.
-func (t *trial) run(cmd *cobra.Command, look func(*operator.Operator)) error {
+func (t *trial) run(cmd *cobra.Command, look func(context.Context, *operator.Operator)) error {
 	cfg := t.Config
 	if err := offerHostnamesToDynDNS2(cmd, &cfg); err != nil {
 		return err
 	}
-	cfg.Kube.DryRun, cfg.Engine.Once, cfg.Kube.HTTPAddress, cfg.Enable, cfg.NoDNS = true, true, "", nil, false
 	if cfg.Sources.FromFiles() && cfg.Owner == "" {
 		cfg.Owner = nobody
 		cmd.PrintErrln("signpost: without --owner, the records of a running install look like someone else's")
@@ -96,21 +92,7 @@ func (t *trial) run(cmd *cobra.Command, look func(*operator.Operator)) error {
 	defer working(cmd, "Reading the objects and the zones")()
 	ctx, cancel := context.WithTimeout(cmd.Context(), t.timeout)
 	defer cancel()
-	o, err := operator.New(ctx, cfg)
-	if err != nil {
-		return err
-	}
-	if o.Env.Config != nil {
-		// A run waits for the cluster; a person wants to hear at once.
-		if err := o.Env.ListWatch.Ping(ctx); err != nil {
-			return fmt.Errorf("cannot reach the cluster at %s; check --kubeconfig and --context, or use -f: %w", o.Env.Config.Host, fault.WithoutURL(err))
-		}
-	}
-	o.Config.Enable = t.Enable // Those parts are not started, but doctor checks their rights.
-	err = o.Once(ctx, func() error {
-		look(o)
-		return nil
-	})
+	err := operator.Preview(ctx, cfg, func(o *operator.Operator) { look(ctx, o) })
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("the cluster or a provider did not answer within --timeout=%s; --log-level=info shows which", t.timeout)
 	}

@@ -14,6 +14,10 @@ func (o *Operator) wireCertificates(ctx context.Context) error {
 	if err == nil {
 		sources := o.Unread
 		o.Certificates, o.Unread = manager.Summaries, func() []error { return append(sources(), manager.Unread()...) }
+		o.forecast = manager.Forecast
+		if o.Env.DryRun && !o.Config.Engine.Once {
+			o.Env.Go(manager.LogForecasts)
+		}
 	}
 	return err
 }

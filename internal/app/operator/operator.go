@@ -34,6 +34,8 @@ type Operator struct {
 	// Unread lists the kinds and files that cannot be read now.
 	Unread func() []error
 
+	// forecast is nil unless certificates are on.
+	forecast func(context.Context) ([]summary.Forecast, error)
 	// address is nil with NoDNS.
 	address *publicip.Tracker
 }

@@ -42,6 +42,8 @@ type Config struct {
 	ClusterNamespace string
 	Resolver         lookup.Resolver
 	Requests         *prometheus.CounterVec
+	// ReadOnly checks issuers' settings and Secrets alone: it makes no key, writes no status, and calls no CA.
+	ReadOnly bool
 }
 
 // Registry holds the issuers for one term of leadership.
@@ -169,11 +171,17 @@ func (r *Registry) pass(ctx context.Context, key work.Key) (time.Time, error) {
 	issuer, failure := s.build(ctx)
 	reason := fault.Of(failure, "").Reason
 	if ctx.Err() != nil || failure != nil && (reason == "" || apierrors.IsAlreadyExists(failure)) {
+		if r.ReadOnly { // Nobody waits for a later attempt.
+			r.publish(key, result{uid: o.GetUID(), generation: o.GetGeneration(), err: cmp.Or(failure, ctx.Err())})
+		}
 		// The API server failed, which says nothing about the issuer.
 		return time.Time{}, failure
 	}
 	outcome := result{uid: o.GetUID(), generation: o.GetGeneration(), issuer: issuer, err: failure}
 	r.publish(key, outcome)
+	if r.ReadOnly {
+		return time.Time{}, nil
+	}
 	if err := r.report(ctx, o, outcome, warnings); err != nil {
 		return time.Time{}, err
 	}

@@ -144,7 +144,7 @@ func (s *setup) buildACME(ctx context.Context, issuer *Issuer) error {
 	if issuer.ACME, err = acmeca.New(spec, key, account.URI, s.Requests, s.egress()); err != nil {
 		return fault.NeedsPerson(ReasonInvalidConfig, "%w", err)
 	}
-	if account.URI == "" {
+	if account.URI == "" && !s.ReadOnly {
 		err = issuer.ACME.Register(ctx, func() (secret.Text, error) {
 			value, err := s.reader.Value(ctx, s.namespace, spec.ExternalAccountBinding.KeySecretRef)
 			return secret.New(string(value)), err
@@ -218,8 +218,8 @@ func (s *setup) accountKey(ctx context.Context, spec *certmanager.ACME) (crypto.
 		return nil, fault.NeedsPerson(ReasonNoKeyPair, "the Secret %s/%s does not exist, and disableAccountKeyGeneration is set", s.namespace, name)
 	}
 	key, err := pki.KeyType{Algorithm: pki.RSA, Size: 2048}.Generate()
-	if err != nil {
-		return nil, err
+	if err != nil || s.ReadOnly {
+		return key, err
 	}
 	encoded, err := pki.EncodeKey(key, false)
 	if err != nil {

@@ -37,6 +37,9 @@ func (s *setup) buildVault(ctx context.Context, issuer *Issuer) error {
 	} else if issuer.Vault, err = vault.New(config); err != nil {
 		return fault.NeedsPerson(ReasonInvalidConfig, "%w", err)
 	}
+	if s.ReadOnly {
+		return nil
+	}
 	return issuer.Vault.Verify(ctx)
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/signpost-dev/signpost/internal/cert/summary"
 	"github.com/signpost-dev/signpost/internal/status/view"
 )
 
@@ -35,7 +36,8 @@ func Plan(t *Text, p view.Plan) {
 		}
 	}
 	selections(t, p.Selections)
-	if len(p.Errors)+p.Problems() > 0 {
+	plannedCertificates(t, p.Certificates)
+	if len(p.Errors)+p.Problems()-p.CountCertificates(summary.Blocked) > 0 {
 		t.gap()
 	}
 	for _, e := range p.Errors {
@@ -77,6 +79,26 @@ func selectedOrNot(s view.Selection) string {
 	return "not selected"
 }
 
+// plannedCertificates leaves those that are kept to the totals.
+func plannedCertificates(t *Text, certificates []summary.Forecast) {
+	var rows [][]cell
+	for _, c := range certificates {
+		name := c.Namespace + "/" + c.Name
+		switch c.Action {
+		case summary.Issue:
+			rows = append(rows, []cell{toned(view.ToneOf("create"), "+ "+name), plain(c.Outcome())})
+		case summary.Reissue:
+			rows = append(rows, []cell{toned(view.ToneOf("update"), "~ "+name), plain(c.Outcome())})
+		case summary.Blocked:
+			rows = append(rows, []cell{toned(view.Bad, "! "+name), plain(c.Outcome())})
+		}
+	}
+	if len(rows) > 0 {
+		t.heading("Certificates")
+		t.rows("", rows)
+	}
+}
+
 func planTotals(p view.Plan, counts map[string]int) string {
 	text := "No changes"
 	if len(p.Changes) > 0 {
@@ -84,6 +106,12 @@ func planTotals(p view.Plan, counts map[string]int) string {
 	}
 	if n := counts["mark"]; n > 0 {
 		text += ", and " + view.Count(n, "change") + " to ownership marks"
+	}
+	if len(p.Certificates) > 0 {
+		if len(p.Changes) == 0 {
+			text += " to records"
+		}
+		text += fmt.Sprintf("; %s to issue, %d to keep", view.Count(p.ToIssue(), "certificate"), p.CountCertificates(summary.Keep))
 	}
 	if n := p.Problems(); n > 0 {
 		text += "; " + view.Count(n, "problem")

@@ -56,7 +56,7 @@ func (l Live) Providers() []Provider { return Each(l.Engine.Providers(), provide
 // Plan is what a dry run has kept back.
 func (l Live) Plan() Plan {
 	s := l.Status()
-	p := Plan{Holds: s.Holds, ObjectProblems: s.ObjectProblems, Errors: s.Unread}
+	p := Plan{Holds: s.Holds, ObjectProblems: s.ObjectProblems, Errors: s.Unread, Certificates: []summary.Forecast{}}
 	p.Changes = Each(l.Engine.Preview(), func(planned engine.Planned) Change {
 		c := changeOf(planned.Provider, planned.Zone, planned.Change)
 		c.Mark, c.Held = planned.Mark, planned.Held

@@ -245,12 +245,27 @@ type Plan struct {
 	ObjectProblems []ObjectProblem `json:"objectProblems"`
 	// Selections is empty unless a provider has a select.
 	Selections []Selection `json:"selections"`
+	// Certificates is empty unless that part is on.
+	Certificates []summary.Forecast `json:"certificates"`
 	// Errors lists what could not be read. With any, the plan is incomplete.
 	Errors []string `json:"errors"`
 }
 
 // Problems counts what needs a look.
-func (p Plan) Problems() int { return len(p.Holds) + len(p.ObjectProblems) + len(p.Blocked) }
+func (p Plan) Problems() int {
+	return len(p.Holds) + len(p.ObjectProblems) + len(p.Blocked) + p.CountCertificates(summary.Blocked)
+}
+
+// ToIssue counts the certificates that would be issued.
+func (p Plan) ToIssue() int { return p.CountCertificates(summary.Issue, summary.Reissue) }
+
+// CountCertificates counts those with one of the actions.
+func (p Plan) CountCertificates(actions ...summary.Action) (n int) {
+	for _, c := range p.Certificates {
+		n += one(slices.Contains(actions, c.Action))
+	}
+	return n
+}
 
 // Result is the outcome of a check.
 type Result string
