@@ -68,6 +68,17 @@ func (s *Spec) backends() map[string]backend {
 // Types lists the backends that the spec sets, by their field names. A valid spec has one.
 func (s *Spec) Types() []string { return slices.Sorted(maps.Keys(s.backends())) }
 
+// ReplaceSecretRefs puts what replace returns in the place of each reference.
+func (s *Spec) ReplaceSecretRefs(replace func(SecretRef) SecretRef) {
+	for _, b := range s.backends() {
+		for _, ref := range b.secretRefs() {
+			if ref != nil {
+				*ref = replace(*ref)
+			}
+		}
+	}
+}
+
 // SecretRefs lists every value that the spec reads from a Secret.
 func (s *Spec) SecretRefs() (refs []SecretRef) {
 	backends := s.backends()

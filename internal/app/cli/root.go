@@ -25,7 +25,7 @@ func Root() *cobra.Command {
 Services, Ingresses, routes and pods), and keeps TLS certificates valid.
 
 Without a command it runs the operator. A flag may also be given as a variable
-(--dry-run is SIGNPOST_DRY_RUN); convert, manifests and renew take only
+(--dry-run is SIGNPOST_DRY_RUN); convert, manifests, migrate and renew take only
 --kubeconfig and --context that way.`,
 		Version:       Version(),
 		SilenceUsage:  true,
@@ -39,7 +39,7 @@ Without a command it runs the operator. A flag may also be given as a variable
 	})
 	root.AddCommand(
 		runCommand(), externalDNSCommand(), planCommand(), statusCommand(), explainCommand(), doctorCommand(),
-		approveCommand(), renewCommand(), convertCommand(), followCommand(), hooksCommand(), startCommand(), queueCommand(), manifestsCommand(), versionCommand(),
+		approveCommand(), renewCommand(), convertCommand(), followCommand(), hooksCommand(), startCommand(), queueCommand(), manifestsCommand(), migrateCommand(), versionCommand(),
 	)
 	return root
 }
@@ -92,7 +92,7 @@ func withCommand(root *cobra.Command, args []string) []string {
 
 // variablesFor keeps what was set for run from steering a one-off change, apart from the choice of cluster.
 func variablesFor(cmd *cobra.Command) func(string) string {
-	oneOff := slices.Contains([]string{"convert", "manifests", "renew"}, cmd.Name())
+	oneOff := slices.Contains([]string{"convert", "manifests", "migrate", "renew"}, cmd.Name())
 	return func(name string) string {
 		if oneOff && name != "SIGNPOST_KUBECONFIG" && name != "SIGNPOST_CONTEXT" {
 			return ""

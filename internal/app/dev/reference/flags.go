@@ -9,7 +9,7 @@ import (
 )
 
 func flagsPage(root *cobra.Command) *page {
-	p := newPage("Commands and flags", "A flag is also read from a variable: `--dry-run` from `SIGNPOST_DRY_RUN`. The flag wins. `convert`, `manifests` and `renew` read only `SIGNPOST_KUBECONFIG` and `SIGNPOST_CONTEXT`.\n"+
+	p := newPage("Commands and flags", "A flag is also read from a variable: `--dry-run` from `SIGNPOST_DRY_RUN`. The flag wins. `convert`, `manifests`, `migrate` and `renew` read only `SIGNPOST_KUBECONFIG` and `SIGNPOST_CONTEXT`.\n"+
 		"Without a command, signpost does `run`. The flags of `external-dns` are in [its guide](../external-dns.md).")
 	root.InitDefaultCompletionCmd()
 	commands := slices.DeleteFunc(slices.Clone(root.Commands()), func(c *cobra.Command) bool { return !c.IsAvailableCommand() })

@@ -1,0 +1,227 @@
+package migrate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/signpost-dev/signpost/internal/api/descriptor"
+	"github.com/signpost-dev/signpost/internal/api/dnsprovider"
+	"github.com/signpost-dev/signpost/internal/app/externaldns"
+	"github.com/signpost-dev/signpost/internal/publish/source"
+)
+
+// provider is a DNSProvider to be. Its Config has the credentials themselves, for the preview.
+type provider struct {
+	*descriptor.Config
+	// from has one entry for each Deployment that it replaces.
+	from []origin
+	// refs says where each credential is kept, by its key in Config.
+	refs map[string]dnsprovider.SecretRef
+}
+
+type origin struct {
+	*tool
+	// settings is nil, and native empty, for any tool but external-dns.
+	settings *externaldns.Settings
+	native   externaldns.Translation
+}
+
+func (r *Result) translateExternalDNS(ctx context.Context, t *tool) error {
+	args := t.args
+	if len(args) > 0 && args[0] == "external-dns" {
+		args = args[1:]
+	}
+	// Parsing either of these would open a file on this machine.
+	if slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "@") }) {
+		return errors.New("it reads its flags from a file; put them into the Deployment's args")
+	}
+	if slices.ContainsFunc(append(slices.Clone(args), t.getenv("EXTERNAL_DNS_PROVIDER")), namesAzure) {
+		return errors.New("its credentials are inside azure.json, to which a DNSProvider cannot refer; write the DNSProvider by hand, and leave this Deployment out with --only")
+	}
+	settings, err := externaldns.Parse(args, t.getenv)
+	if err != nil {
+		return err
+	}
+	if err := settings.TakeCredentialsFrom(func(file string) (string, error) { return t.readFile(ctx, r.cluster, file) }, t.getenv); err != nil {
+		return err
+	}
+	native := settings.Translate()
+	if len(native.Lost) > 0 {
+		r.block("%s has %s, for which signpost has nothing. That may be what keeps a name private. Take it off, or keep this Deployment and leave it out with --only.", t, strings.Join(native.Lost, ", "))
+	}
+	if native.Encrypted {
+		r.block("%s encrypts its marks. Give signpost the same key, by adding SIGNPOST_ADOPT_TXT_AES_KEY to env from a Secret.", t)
+	}
+	p := &provider{Config: native.Provider, from: []origin{{t, settings, native}}}
+	r.addProvider(p)
+	if p.Spec.Webhook != nil {
+		r.carrySidecars(t)
+	} else if p.usesPodIdentity() {
+		return r.carryPodIdentity(ctx, t)
+	}
+	return nil
+}
+
+func namesAzure(arg string) bool {
+	return strings.HasPrefix(strings.ToLower(strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(arg), "--provider="))), "azure")
+}
+
+func (r *Result) translateDynamicDNS(_ context.Context, t *tool) error {
+	config, err := new(descriptor.Flags).Config(t.getenv)
+	if config == nil || config.ReadsFiles() {
+		return cmp.Or(err, errors.New("CF_AUTH_TOKEN does not hold a key"))
+	}
+	annotated := metav1.LabelSelectorRequirement{Key: source.DynamicDNSPrefix + "hostname", Operator: metav1.LabelSelectorOpExists}
+	config.Spec.DefaultTarget = ""
+	config.Spec.Select = []dnsprovider.Selector{{AnnotationSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{annotated}}}}
+	r.addProvider(&provider{Config: config, from: []origin{{tool: t}}})
+	return nil
+}
+
+// usesPodIdentity reports whether a cloud knows the tool by its pod, and not by a key.
+func (p *provider) usesPodIdentity() bool {
+	return len(p.Credentials) == 0 && slices.ContainsFunc(p.Spec.Types(), func(backend string) bool { return backend == "route53" || backend == "google" })
+}
+
+// addProvider names p after its Deployment, and finds the Secrets that hold its credentials.
+func (r *Result) addProvider(p *provider) {
+	t := p.from[0].tool
+	const longest = 50 // A DNSProvider's name may have 56 characters.
+	base := strings.TrimRight(t.deployment.Name[:min(len(t.deployment.Name), longest)], "-.")
+	p.Name = base
+	for n := 2; p.Name == descriptor.DefaultName || slices.ContainsFunc(r.providers, func(other *provider) bool { return other.Name == p.Name }); n++ {
+		p.Name = fmt.Sprint(base, "-", n)
+	}
+	p.Spec.Owner, p.refs = r.Owner, map[string]dnsprovider.SecretRef{}
+	for _, key := range slices.Sorted(maps.Keys(p.Credentials)) {
+		value := p.Credentials[key].Value
+		r.credentials = append(r.credentials, value)
+		ref, inSecret := t.fromSecrets[value.Reveal()]
+		if inSecret {
+			r.secrets = appendNew(r.secrets, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name})
+		} else {
+			ref = dnsprovider.SecretRef{Namespace: r.Namespace, Name: p.Name, Key: key}
+			r.block("%s has its %s in no Secret. Put it under the key %s of the Secret %s/%s, to which the values refer.", t, key, key, ref.Namespace, ref.Name)
+		}
+		if p.refs[key] = ref; ref.Namespace != r.Namespace {
+			r.values.DNSProviders.SecretNamespaces = appendNew(r.values.DNSProviders.SecretNamespaces, ref.Namespace)
+		}
+	}
+	r.providers = append(r.providers, p)
+}
+
+// carrySidecars copies a webhook provider's containers into signpost's pod.
+func (r *Result) carrySidecars(t *tool) {
+	for _, c := range t.pod().Containers {
+		if c.Name == t.container.Name {
+			continue
+		}
+		if slices.ContainsFunc(r.providers, func(p *provider) bool { return p.Spec.Webhook != nil && p.from[0].tool != t }) {
+			r.block("%s has a second webhook sidecar. Give it ports of its own, and put its URL into its DNSProvider.", t)
+		}
+		sidecar := corev1.Container{
+			Name: fmt.Sprint("webhook-", len(r.values.ExtraContainers)+1), Image: c.Image, Env: r.carryEnv(t, &c, "extraContainers"), EnvFrom: c.EnvFrom,
+			Resources: c.Resources, SecurityContext: c.SecurityContext,
+		}
+		if len(c.Command)+len(c.Args)+len(c.VolumeMounts) > 0 {
+			r.block("The container %s of %s has arguments or volumes, which may hold credentials. Copy them into extraContainers.", c.Name, t)
+		}
+		r.values.ExtraContainers = append(r.values.ExtraContainers, sidecar)
+	}
+	r.values.HTTPPort = 7979 // external-dns's, which the sidecar leaves free. It usually takes signpost's 8080.
+}
+
+// carryEnv copies the variables that refer to their value. Any value that is written out may be a credential, so it stays behind.
+func (r *Result) carryEnv(t *tool, c *corev1.Container, valuesKey string) (env []corev1.EnvVar) {
+	var written []string
+	refers := len(c.EnvFrom) > 0
+	for _, v := range c.Env {
+		if v.ValueFrom == nil {
+			written = append(written, v.Name)
+			continue
+		}
+		refers = refers || v.ValueFrom.SecretKeyRef != nil || v.ValueFrom.ConfigMapKeyRef != nil
+		env = append(env, v)
+	}
+	if len(written) > 0 {
+		r.block("The container %s of %s sets %s. These may be credentials, so they are not printed: copy them into %s.", c.Name, t, strings.Join(written, ", "), valuesKey)
+	}
+	if namespace := t.deployment.Namespace; refers && namespace != r.Namespace {
+		r.block("The container %s of %s takes variables from Secrets or ConfigMaps of its namespace. Copy those to %s, or run again with --namespace %s.", c.Name, t, r.Namespace, namespace)
+	}
+	return env
+}
+
+// identityAnnotations tie a ServiceAccount to an identity at a cloud.
+var identityAnnotations = []string{"eks.amazonaws.com/role-arn", "iam.gke.io/gcp-service-account", "azure.workload.identity/client-id"}
+
+func (r *Result) carryPodIdentity(ctx context.Context, t *tool) error {
+	var account corev1.ServiceAccount
+	if err := t.get(ctx, r.cluster, "ServiceAccount", cmp.Or(t.pod().ServiceAccountName, "default"), new(true), &account); err != nil {
+		return err
+	}
+	annotations := &r.values.ServiceAccount.Annotations
+	for _, key := range identityAnnotations {
+		switch have, want := (*annotations)[key], account.Annotations[key]; {
+		case want == "" || have == want:
+		case have != "":
+			r.block("%s uses the identity %s, and signpost can have only one, which is %s. Give that one the rights of both.", t, want, have)
+		case *annotations == nil:
+			*annotations = map[string]string{key: want}
+		default:
+			(*annotations)[key] = want
+		}
+	}
+	r.block("The cloud knows %s by its pod's identity. Let the ServiceAccount %s/signpost use the same role.", t, r.Namespace)
+	return nil
+}
+
+// mergeProviders joins those for one account and the same zones. As two, each would remove the other's names.
+func (r *Result) mergeProviders() {
+	var merged []*provider
+	for _, p := range r.providers {
+		i := slices.IndexFunc(merged, p.sameAccountAndZones)
+		if i < 0 {
+			merged = append(merged, p)
+			continue
+		}
+		into := merged[i]
+		into.from, into.Spec.AdoptFrom = append(into.from, p.from...), appendNew(into.Spec.AdoptFrom, p.Spec.AdoptFrom...)
+		if into.Spec.Select == nil || p.Spec.Select == nil {
+			into.Spec.Select = nil
+		} else {
+			into.Spec.Select = append(into.Spec.Select, p.Spec.Select...)
+		}
+	}
+	r.providers = merged
+	if len(merged) > 0 {
+		r.values.DNSProviders.Definitions = map[string]dnsprovider.Spec{}
+	}
+	for _, p := range merged {
+		spec := p.Spec.DeepCopy()
+		spec.ReplaceSecretRefs(func(held dnsprovider.SecretRef) dnsprovider.SecretRef { return p.refs[held.Key] })
+		r.values.DNSProviders.Definitions[p.Name] = *spec
+	}
+}
+
+func (p *provider) sameAccountAndZones(other *provider) bool {
+	a, b := p.Spec.DeepCopy(), other.Spec.DeepCopy()
+	for _, spec := range []*dnsprovider.Spec{a, b} {
+		spec.Select, spec.AdoptFrom = nil, nil
+		spec.ReplaceSecretRefs(func(held dnsprovider.SecretRef) dnsprovider.SecretRef { return dnsprovider.SecretRef{Key: held.Key} })
+	}
+	// Each sidecar has the same address, in a pod of its own.
+	return a.Webhook == nil && reflect.DeepEqual(a, b) && maps.EqualFunc(p.Credentials, other.Credentials, func(x, y descriptor.Credential) bool {
+		return x.Value.Reveal() == y.Value.Reveal()
+	})
+}
