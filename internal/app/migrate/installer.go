@@ -53,7 +53,7 @@ func installerOf(d *appsv1.Deployment) installer {
 	}
 	switch {
 	case flux("helm").Name != "":
-		return installer{method: byFluxHelmRelease, object: flux("helm"), release: release}
+		return installer{method: byFluxHelmRelease, object: flux("helm"), release: cmp.Or(release, flux("helm"))}
 	case flux("kustomize").Name != "":
 		return installer{method: byFluxKustomization, object: flux("kustomize")}
 	case application != "":

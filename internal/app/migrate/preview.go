@@ -109,13 +109,15 @@ func (r *Result) compareNames(ctx context.Context, p *provider, status view.Stat
 			return
 		}
 	}
+	created := map[record.Name]bool{}
+	for _, c := range plan.Changes {
+		created[c.Name] = created[c.Name] || c.Provider == p.Name && c.Action == "create" && !c.Mark
+	}
 	for _, name := range slices.Sorted(maps.Keys(after)) {
 		now, was := after[name], before[name]
-		created := slices.ContainsFunc(plan.Changes, func(c view.Change) bool {
-			return c.Provider == p.Name && c.Name == name && c.Action == "create" && !c.Mark
-		})
+		appears := created[name] || allKnown && was.State == "" && waitsForPublicAddress(now)
 		switch {
-		case created && len(was.Targets) == 0 && (allKnown || len(before) > 0):
+		case appears && len(was.Targets) == 0 && (allKnown || len(before) > 0):
 			r.block("%s would appear at %s for the %s, and external-dns does not publish it there. If it must stay private, narrow that provider's select or zones.", name, p.Name, now.Object)
 		case now.State == view.Failed && was.State == view.Published:
 			r.block("%s would no longer be kept current at %s: %s", name, p.Name, now.Message)
@@ -126,6 +128,10 @@ func (r *Result) compareNames(ctx context.Context, p *provider, status view.Stat
 			r.block("%s would keep its record at %s, but no longer follow the %s. Widen that provider's select, or give the object the annotation signpost.dev/provider.", name, p.Name, was.Object)
 		}
 	}
+}
+
+func waitsForPublicAddress(c view.Claim) bool {
+	return c.State == view.Waiting && strings.HasPrefix(c.Origin, "the public address")
 }
 
 // findSharedZones looks at each zone that two providers have.
@@ -173,7 +179,7 @@ func (r *Result) describeChanges(plan view.Plan) {
 		}
 	}
 	for _, name := range plan.Blocked {
-		if name.Reason == "WaitingForTarget" && strings.Contains(name.Message, "public") {
+		if slices.ContainsFunc(name.Claims, waitsForPublicAddress) {
 			r.names = append(r.names, fmt.Sprintf("%s follows the cluster's public address, which is not looked up from here", name.Name))
 		} else if slices.ContainsFunc(name.Claims, func(c view.Claim) bool { return c.Provider != "" && c.State.Troubled() }) {
 			r.names = append(r.names, fmt.Sprintf("%s stays as it is: %s", name.Name, name.Message))

@@ -117,20 +117,22 @@ func (r *Result) backSteps() []step {
 	if r.uses(byKubectl) && r.values.Certificates.Enabled {
 		start += " If cert-manager came from plain manifests, apply those again, which brings back its webhooks."
 	}
+	if r.uses(byArgoCD) {
+		start += " Then turn Argo CD's automated sync on again."
+	}
 	return withCommands(
 		step{"Stop signpost. Under Flux or Argo CD, take it out of Git instead. This deletes no record, Secret or CRD.", []string{command("helm uninstall signpost -n %s --wait", r.Namespace)}},
 		step{"Let signpost's image turn the ownership marks back into external-dns's. Wait until each pod's log is quiet.", swap},
 		step{"Put external-dns's image back.", restore},
-		step{start, r.forEach(func(t *tool) []string {
-			i, commands := t.installer, []string{t.scale(max(t.replicas(), 1))}
-			switch {
+		step{start, append(r.forEach(func(t *tool) []string { return []string{t.scale(max(t.replicas(), 1))} }), r.forEach(func(t *tool) (commands []string) {
+			switch i := t.installer; {
 			case len(t.webhooks) > 0 && i.stored != nil:
 				commands = append(commands, command("helm rollback %s %s -n %s", i.release.Name, fmt.Sprint(i.stored.revision), i.stored.namespace))
 			case i.method == byArgoCD:
 				commands = append(commands, command("argocd app sync %s", i.object.Name))
 			}
-			return append(commands, i.flux("resume")...)
-		})},
+			return append(commands, t.installer.flux("resume")...)
+		})...)},
 	)
 }
 

@@ -29,7 +29,7 @@ func setsOf(h Holding, entries []Entry) []record.Set {
 }
 
 // These texts are in users' zones: a release that fails here has broken them.
-// They were derived from docs/ownership.md by another implementation of the digest.
+// They were derived from docs/reference/stored-formats.md by another implementation of the digest.
 func TestVersionOneIsWrittenAndReadByteForByte(t *testing.T) {
 	const head = "signpost=1 owner=home install=o5fq name=app.example.com type=A"
 	for _, c := range []struct {

@@ -78,6 +78,9 @@ func TestEveryManifestInTheDocsApplies(t *testing.T) {
 		for _, at := range yamlFence.FindAllStringSubmatchIndex(text, -1) {
 			fences++
 			indent, title, body := text[at[2]:at[3]], text[at[4]:at[5]], text[at[6]:at[7]]
+			if title == `title="compose.yaml"` {
+				continue
+			}
 			body = strings.ReplaceAll("\n"+body, "\n"+indent, "\n")
 			t.Run(fmt.Sprintf("%s:%d", path, 1+strings.Count(text[:at[0]], "\n")), func(t *testing.T) {
 				if title == `title="values.yaml"` {
@@ -94,14 +97,31 @@ func TestEveryManifestInTheDocsApplies(t *testing.T) {
 	}
 }
 
-var relativeLink = regexp.MustCompile(`\]\(([^):#\s]+)(#[^)]*)?\)`)
+var (
+	relativeLink = regexp.MustCompile(`\]\(([^):#\s]*)(?:#([^)]*))?\)`)
+	heading      = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	notInAnchor  = regexp.MustCompile(`[^\w -]`)
+)
 
-func TestLinksInTheDocsLeadToFiles(t *testing.T) {
+// anchorsOf gives the headings of a page as GitHub links to them.
+func anchorsOf(text string) map[string]bool {
+	anchors := map[string]bool{}
+	for _, match := range heading.FindAllStringSubmatch(text, -1) {
+		anchors[strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-")] = true
+	}
+	return anchors
+}
+
+func TestLinksInTheDocsLeadToFilesAndHeadings(t *testing.T) {
 	t.Parallel()
-	for path, text := range pages(t) {
+	docs := pages(t)
+	for path, text := range docs {
 		for _, link := range relativeLink.FindAllStringSubmatch(text, -1) {
-			if _, err := os.Stat(lab.Path(t, filepath.Dir(path), link[1])); err != nil {
-				t.Errorf("%s links to %s, which does not exist", path, link[1])
+			target, anchor := filepath.Join(filepath.Dir(path), cmp.Or(link[1], filepath.Base(path))), link[2]
+			if _, err := os.Stat(lab.Path(t, target)); err != nil {
+				t.Errorf("%s links to %s, which does not exist", path, target)
+			} else if page, isPage := docs[target]; isPage && anchor != "" && !anchorsOf(page)[anchor] {
+				t.Errorf("%s links to %s#%s, which is no heading there", path, target, anchor)
 			}
 		}
 	}

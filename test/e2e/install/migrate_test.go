@@ -250,7 +250,8 @@ func TestMigrateNamesWhatBlocksTheMoveAndTurnsOnWhatIsNeeded(t *testing.T) {
 	}
 	for _, want := range []string{
 		"--target-net-filter", "differ in --fqdn-template", "has its api-token in no Secret", "which comes from no Secret or ConfigMap", "sets UNIFI_PASSWORD",
-		"unifi cannot be checked", "private.example.com would appear at flux-dns", "default/bought: blocked, because", "default/external: issued, because",
+		"unifi cannot be checked", "private.example.com would appear at flux-dns", "home.example.com would appear at flux-dns",
+		"default/bought: blocked, because", "default/external: issued, because",
 		"flux suspend helmrelease dns -n flux-system", "flux resume kustomization apps -n flux-system", "argocd app delete edge --cascade=false",
 	} {
 		if !strings.Contains(r.Stderr, want) {

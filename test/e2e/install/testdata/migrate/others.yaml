@@ -141,8 +141,14 @@ kind: Certificate
 metadata: {name: external}
 spec: {secretName: external, dnsNames: [b.example.com], issuerRef: {group: example.com, kind: Authority, name: x}}
 ---
-# external-dns passes over a ClusterIP Service, and signpost does not.
+# Only --target-net-filter keeps this name private.
 apiVersion: v1
 kind: Service
 metadata: {name: private, annotations: {external-dns.alpha.kubernetes.io/hostname: private.example.com}}
+spec: {type: LoadBalancer, ports: [{port: 80}]}
+status: {loadBalancer: {ingress: [{ip: 10.0.0.1}]}}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: home, annotations: {cloudflare-dynamic-dns.alpha.kubernetes.io/hostname: home.example.com}}
 spec: {ports: [{port: 80}]}
