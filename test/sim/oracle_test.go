@@ -125,11 +125,16 @@ func isShareable(d record.Datum) bool {
 func (in *install) expectHold(n int, seen bool) {
 	in.locked(func() {
 		owned := 0
-		for _, z := range in.zones {
-			for _, name := range in.allNames() {
+		for _, name := range in.allNames() {
+			before := owned
+			for _, z := range in.zones {
 				if slices.ContainsFunc(marksAt(z, name), func(m mark.Mark) bool { return m.Owner == in.identity.Owner }) {
 					owned++
 				}
+			}
+			// The other install may give up a name during the burst, which this one then publishes.
+			if seen && owned == before && slices.ContainsFunc(in.objects[:], func(o *object) bool { return o.asksForAddress(name) }) {
+				owned++
 			}
 		}
 		held := n >= 3 && 4*n > owned || in.holds == nil
