@@ -17,9 +17,6 @@ func ClaimantOf(ref claim.Ref) Claimant {
 	return Claimant{ref.Kind, HashNamespace(ref.Namespace), digest(ref.Namespace+"/"+ref.Name, 5)}
 }
 
-// Covers reports whether c stands for o. A mark that names no object stands for every object of its kind.
-func (c Claimant) Covers(o Claimant) bool { return c == o || c.Object == "" && c.Kind == o.Kind }
-
 // HashNamespace is a namespace as it stands in a Claimant.
 func HashNamespace(namespace string) string { return digest(namespace, 8) }
 
