@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
@@ -18,6 +19,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/cert/acmeca"
 	"github.com/signpost-dev/signpost/internal/cert/http01"
+	"github.com/signpost-dev/signpost/internal/cert/issuer"
 	"github.com/signpost-dev/signpost/internal/cert/order"
 	"github.com/signpost-dev/signpost/internal/cert/work"
 	"github.com/signpost-dev/signpost/internal/dns/engine"
@@ -52,6 +54,8 @@ type Manager struct {
 	cache *cache.Cache
 	// ready is closed once the Certificates are in the cache, and each other kind is too or has been refused.
 	ready chan struct{}
+	// issuers is nil while this replica does not issue.
+	issuers atomic.Pointer[issuer.Registry]
 }
 
 // Start adds the part to env. A dry run only reads.

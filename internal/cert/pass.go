@@ -91,6 +91,9 @@ func (t *term) pass(ctx context.Context, key work.Key) (time.Time, error) {
 		return time.Now(), nil
 	}
 	if err := p.report(ctx, obstacle); err != nil {
+		if refused := work.WriteWarning(err); refused != nil {
+			t.cluster.Env.Events.SetWarnings(p.ref(), "certificate", append(p.warnings, refused...)...)
+		}
 		return time.Time{}, err
 	}
 	err = cmp.Or(p.sweep(ctx, p.ledger), p.sweepStrays(ctx, order.SecretName(p.certificate)))

@@ -23,6 +23,9 @@ import (
 // ReasonReady means that the Secret holds a valid certificate that fits the spec.
 const ReasonReady = "Ready"
 
+// ReasonUnanswered means that a Certificate's CertificateRequest has had no answer for 15 seconds, or no certificate for 15 minutes.
+const ReasonUnanswered = "RequestUnanswered"
+
 const (
 	// slowStep is how long a step lasts before it is worth a write.
 	slowStep = 2 * time.Second
@@ -38,6 +41,11 @@ func (p *pass) report(ctx context.Context, obstacle error) error {
 	if pending, ok := errors.AsType[signer.Pending](obstacle); ok {
 		if err := p.ledger.Save(ctx); err != nil {
 			return err
+		}
+		if time.Now().Before(pending.Overdue) {
+			p.lookAgain(pending.Overdue)
+		} else if ref := p.certificate.Spec.IssuerRef.Full(); !pending.Overdue.IsZero() {
+			p.warn(ReasonUnanswered, "the "+ref.Kind+" "+ref.Name+" of "+ref.Group+" has issued nothing; still "+pending.Step)
 		}
 		return p.writeStatus(ctx, p.status(p.stepCondition(pending.Step)), true)
 	}

@@ -68,6 +68,9 @@ func (m *Manager) work(ctx context.Context) {
 		ClusterNamespace: m.options.ClusterNamespace, Approve: m.options.ApproveRequests, TakeSlot: t.takeSlot,
 	})
 
+	m.issuers.Store(issuers)
+	defer m.issuers.Store(nil)
+	defer m.cluster.Env.Events.DropWarnings("certificate", "certificates", "copies", "decoding", "inject", "issuer", "request")
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	wg.Go(m.router.KeepRoutes(ctx, t.needs))
@@ -87,6 +90,8 @@ func (m *Manager) work(ctx context.Context) {
 	wg.Go(func() { copies.Run(ctx, m.cluster, m.cache, t.needs, m.options.CopyFrom) })
 	if m.options.InjectCAs {
 		wg.Go(func() { inject.Run(ctx, m.cluster, m.cache, t.needs) })
+	} else {
+		wg.Go(func() { inject.WarnThatItIsOff(ctx, m.cluster) })
 	}
 	decoding := work.NewQueue(ctx, m.cluster.Log.With("kind", certmanager.KindIssuer), t.checkIssuerDecodes)
 	wg.Go(decoding.Wait)

@@ -42,7 +42,7 @@ func Summarize(c *certmanager.Certificate) summary.Certificate {
 	ref := c.Spec.IssuerRef.Full()
 	s := summary.Certificate{
 		Namespace: c.Namespace, Name: c.Name, Issuer: ref.Kind + "/" + ref.Name, Secret: c.Spec.SecretName,
-		Ready: ready.True(), NotAfter: timeOf(c.Status.NotAfter), RenewalTime: timeOf(c.Status.RenewalTime),
+		Ready: ready.True(), NotBefore: timeOf(c.Status.NotBefore), NotAfter: timeOf(c.Status.NotAfter), RenewalTime: timeOf(c.Status.RenewalTime),
 	}
 	for _, text := range slices.Concat(c.Spec.DNSNames, c.Spec.IPAddresses, []string{c.Spec.CommonName}) {
 		if name := string(pki.Canonical(text)); name != "" && !strings.Contains(name, " ") && !slices.Contains(s.Names, name) {
@@ -54,10 +54,10 @@ func Summarize(c *certmanager.Certificate) summary.Certificate {
 		s.Step = issuing.Message
 	case issuing.Type != "":
 		cause, next, _ := strings.Cut(issuing.Message, nextAttempt)
-		s.Reason, s.Cause = issuing.Reason, cause
+		s.Reason, s.Cause, s.Since = issuing.Reason, cause, timeOf(issuing.LastTransitionTime)
 		s.NextAttempt, _ = time.Parse(time.RFC3339, next)
 	case !ready.True():
-		s.Reason, s.Cause = ready.Reason, ready.Message
+		s.Reason, s.Cause, s.Since = ready.Reason, ready.Message, timeOf(ready.LastTransitionTime)
 	}
 	return s
 }

@@ -14,6 +14,8 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/signpost-dev/signpost/internal/base/problem"
 )
 
 const (
@@ -58,6 +60,9 @@ type note struct {
 type entry struct {
 	note
 	key string // of a standing warning
+	// since is when the object first had a standing warning with this reason. announced says that its grace is over.
+	since     time.Time
+	announced bool
 	// mustWrite says to write the note even if the cluster has a recent Event for it.
 	mustWrite bool
 	due       time.Time     // when a standing warning is to be written next
@@ -80,9 +85,10 @@ type Recorder struct {
 	warnings  list.List // of *entry: standing warnings that are due
 	oneOffs   []*entry
 	successes []*entry
-	latest    *lru.Cache // each subject's latest one-off event, with its time
-	ended     *lru.Cache // standing warnings that have been cleared
-	forbidden bool       // whether the log has said that events are forbidden
+	latest    *lru.Cache  // each subject's latest one-off event, with its time
+	ended     *lru.Cache  // standing warnings that have been cleared
+	forbidden bool        // whether the log has said that events are forbidden
+	past      []pastEvent // failures that are over, oldest first
 }
 
 type pastEvent struct {
@@ -118,6 +124,9 @@ func (r *Recorder) once(n note, queue *[]*entry) {
 	if !r.leading {
 		return
 	}
+	if n.eventType == corev1.EventTypeWarning {
+		r.rememberPast(n)
+	}
 	if value, ok := r.latest.Get(n.subject()); ok {
 		if last, _ := value.(pastEvent); last.note == n && time.Since(last.at) < repeatInterval {
 			return
@@ -133,48 +142,73 @@ func (r *Recorder) once(n note, queue *[]*entry) {
 }
 
 // SetWarnings replaces the object's standing warnings under key, which keeps
-// apart the parts that report on one object. New ones are recorded now, and all
-// again every 30 minutes; with none, the key is cleared. It says whether any
-// warning ended, which is when a caller may want to record a recovery.
+// apart the parts that report on one object. New ones are recorded now, or after
+// problem.Grace if they commonly settle, and all again every 30 minutes. A new
+// wording of the same cause is no new warning. With none, the key is cleared.
+// It says whether a warning ended that had outlasted its grace, which is when a
+// caller may want to record a recovery.
 func (r *Recorder) SetWarnings(ref Ref, key string, warnings ...Warning) (ended bool) {
 	if r.events == nil {
 		return false
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	wanted := make(map[Warning]bool, len(warnings))
+	now, before := time.Now(), r.standing[ref.subject()]
+	entries := slices.DeleteFunc(slices.Clone(before), func(e *entry) bool { return e.key == key })
 	for _, w := range warnings {
-		wanted[w] = true
-	}
-	entries := slices.DeleteFunc(r.standing[ref.subject()], func(e *entry) bool {
-		if e.key != key {
-			return false
+		e := &entry{note: note{ref, corev1.EventTypeWarning, w}, key: key, since: now}
+		sameReason := func(o *entry) bool { return o.key == key && o.Ref == ref && o.Reason == w.Reason }
+		sameCause := func(o *entry) bool {
+			return sameReason(o) && (o.Message == w.Message || problem.Cause(o.Message) == problem.Cause(w.Message))
 		}
-		if e.Ref == ref && wanted[e.Warning] {
-			delete(wanted, e.Warning)
-			return false
-		}
-		ended = true
-		r.clear(e)
-		return true
-	})
-	for _, w := range warnings {
-		if !wanted[w] {
+		if slices.ContainsFunc(entries, sameCause) {
 			continue
 		}
-		delete(wanted, w)
-		e := &entry{note: note{ref, corev1.EventTypeWarning, w}, key: key}
+		if i := slices.IndexFunc(before, sameCause); i >= 0 {
+			entries = append(entries, before[i])
+			continue
+		}
+		if i := slices.IndexFunc(before, sameReason); i >= 0 {
+			e.since = before[i].since
+		}
 		_, e.mustWrite = r.ended.Get(e.note)
 		entries = append(entries, e)
-		r.latest.Remove(ref.subject())
-		r.enqueue(e)
+		if e.due = e.graceEnd(); !e.due.After(now) {
+			r.announce(e)
+		}
 	}
-	if len(entries) == 0 {
-		delete(r.standing, ref.subject())
-	} else {
-		r.standing[ref.subject()] = entries
+	for _, e := range before {
+		if !slices.Contains(entries, e) {
+			ended = r.clear(e) || ended
+		}
 	}
+	r.setStanding(ref.subject(), entries)
 	return ended
+}
+
+// graceEnd is when a standing warning is first written.
+func (e *entry) graceEnd() time.Time {
+	if problem.Settles(e.Reason) {
+		return e.since.Add(problem.Grace)
+	}
+	return e.since
+}
+
+func (r *Recorder) setStanding(object subject, entries []*entry) {
+	if len(entries) == 0 {
+		delete(r.standing, object)
+	} else {
+		r.standing[object] = entries
+	}
+}
+
+// announce has a standing warning written. After the first time, a success is recorded even if it repeats the last one.
+func (r *Recorder) announce(e *entry) {
+	if !e.announced {
+		e.announced = true
+		r.latest.Remove(e.subject())
+	}
+	r.enqueue(e)
 }
 
 // Forget clears all standing warnings of an object that is gone. It reads only
@@ -186,12 +220,18 @@ func (r *Recorder) Forget(ref Ref) {
 		r.clear(e)
 	}
 	delete(r.standing, ref.subject())
+	r.past = slices.DeleteFunc(r.past, func(s pastEvent) bool { return s.subject() == ref.subject() })
 }
 
-func (r *Recorder) clear(e *entry) {
-	if r.leading {
+func (r *Recorder) clear(e *entry) (wasAnnounced bool) {
+	if r.leading && e.announced {
 		r.ended.Add(e.note, nil)
 	}
+	r.dequeue(e)
+	return e.announced
+}
+
+func (r *Recorder) dequeue(e *entry) {
 	if e.queued != nil {
 		r.warnings.Remove(e.queued)
 		e.queued = nil

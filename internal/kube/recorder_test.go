@@ -19,6 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/signpost-dev/signpost/internal/base/problem"
 )
 
 // eventStore plays the API server for recorders, and takes their log.
@@ -211,4 +213,41 @@ func TestEventIsValidForAnyNameAndMessage(t *testing.T) {
 			t.Errorf("for %q: %v, namespace %q, %d bytes", name, problems, e.Namespace, len(e.Message))
 		}
 	}
+}
+
+func TestOneCauseIsOneEventHoweverItIsWorded(t *testing.T) {
+	recording(t, func(s *eventStore, r *Recorder, _ func()) {
+		for port := range 18 {
+			r.SetWarnings(web, "dns", Warning{"ProviderError", fmt.Sprintf("read tcp 10.0.0.1:%d->192.0.2.1:53: read: connection reset by peer", 40000+port)})
+			pass(time.Second)
+		}
+		s.after(0, "ProviderError x1")
+		r.SetWarnings(web, "dns", Warning{"ProviderError", "the server refuses the key"})
+		s.after(time.Second, "ProviderError x1")
+	})
+}
+
+func TestWhatSettlesWithinTheGraceIsListedButGetsNoEvent(t *testing.T) {
+	recording(t, func(s *eventStore, r *Recorder, _ func()) {
+		r.SetWarnings(web, "certificate", Warning{"IssuerNotFound", "there is none"})
+		s.after(problem.Grace - time.Second)
+		if listed := r.Problems(""); len(listed) != 1 || listed[0].Object != "Service shop/web" || len(r.Problems("certificate")) > 0 {
+			t.Errorf("listed %+v", listed)
+		}
+		if r.SetWarnings(web, "certificate") {
+			t.Error("a warning that nobody saw calls for a recovery")
+		}
+		s.after(time.Hour)
+
+		// A new message does not start the grace again.
+		r.SetWarnings(web, "certificate", Warning{"IssuerNotReady", "one cause"})
+		s.after(problem.Grace - time.Second)
+		r.SetWarnings(web, "certificate", Warning{"IssuerNotReady", "another"})
+		s.after(3*time.Second, "IssuerNotReady x1")
+
+		r.DropWarnings("certificate")
+		if s.after(time.Hour); len(r.Problems("")) > 0 {
+			t.Errorf("still listed: %+v", r.Problems(""))
+		}
+	})
 }

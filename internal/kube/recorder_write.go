@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/base/problem"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 	eventBurst      = 100
 	maxMessageBytes = 1024
 	// sweepInterval is how often standing warnings are checked for being due.
-	sweepInterval = 5 * time.Second
+	sweepInterval = time.Second
 )
 
 // run writes events for one term.
@@ -62,7 +63,7 @@ func (r *Recorder) sweep() {
 	for _, entries := range r.standing {
 		for _, e := range entries {
 			if !e.due.After(now) {
-				r.enqueue(e)
+				r.announce(e)
 			}
 		}
 	}
@@ -141,13 +142,13 @@ func (r *Recorder) write(ctx context.Context, e *entry) (time.Time, error) {
 	return now, err
 }
 
-// event is named for its content, so that any process finds what another wrote.
+// event is named for its cause, so that any process finds what another wrote.
 func (n note) event(now time.Time) *corev1.Event {
 	prefix := strings.TrimRight(n.Name[:min(len(n.Name), 200)], ".-")
 	if len(validation.IsDNS1123Subdomain(prefix)) > 0 {
 		prefix = "signpost"
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{n.Kind, n.Name, string(n.UID), n.eventType, n.Reason, n.Message}))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{n.Kind, n.Name, string(n.UID), n.eventType, n.Reason, problem.Cause(n.Message)}))
 	message := n.Message
 	if len(message) > maxMessageBytes {
 		message = strings.ToValidUTF8(message[:maxMessageBytes-len("…")], "") + "…"

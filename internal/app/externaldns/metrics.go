@@ -60,7 +60,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 	}
-	census := func(desc *prometheus.Desc, counts map[record.Type]int) (total float64) {
+	byType := func(desc *prometheus.Desc, counts map[record.Type]int) (total float64) {
 		for t, n := range counts {
 			gauge(desc, float64(n), strings.ToLower(string(t)))
 			total += float64(n)
@@ -73,9 +73,9 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	gauge(lastSync, unixSeconds(h.checked))
 	gauge(lastAttempt, unixSeconds(h.attempted))
 	gauge(softErrors, float64(h.inARow)+float64(m.unreadInARow.Load()))
-	gauge(registryTotal, census(registryRecords, m.engine.Census()))
-	gauge(sourceTotal, census(sourceRecords, wanted))
-	census(verifiedRecords, published)
+	gauge(registryTotal, byType(registryRecords, m.engine.CountSets()))
+	gauge(sourceTotal, byType(sourceRecords, wanted))
+	byType(verifiedRecords, published)
 	out <- prometheus.MustNewConstMetric(registryErrors, prometheus.CounterValue, float64(h.failures))
 	out <- prometheus.MustNewConstMetric(sourceErrors, prometheus.CounterValue, float64(m.unreadTotal.Load()))
 }

@@ -74,3 +74,12 @@ func (c *Client) HasProductionLimits(ctx context.Context) (bool, error) {
 	_, err := c.readDirectory(ctx)
 	return c.isLetsEncrypt() && !strings.Contains(c.library.Directory, "acme-staging"), err
 }
+
+// CAAIdentities are the domains by which CAA records name the CA. Not every CA gives them.
+func (c *Client) CAAIdentities(ctx context.Context) ([]string, error) {
+	directory, err := c.readDirectory(ctx)
+	if err != nil || directory.Meta == nil {
+		return nil, err
+	}
+	return directory.Meta.CAAIdentities, nil
+}

@@ -232,8 +232,8 @@ func (r *Registry) publish(key work.Key, next result) {
 	r.Needs.Changed(certmanager.KindIssuer, key)
 }
 
-// current is the issuer that is in use, or nil.
-func (r *Registry) current(key work.Key) *Issuer {
+// Current is the issuer that is in use, or nil.
+func (r *Registry) Current(key work.Key) *Issuer {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.results[key].issuer

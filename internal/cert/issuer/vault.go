@@ -32,7 +32,7 @@ func (s *setup) buildVault(ctx context.Context, issuer *Issuer) error {
 		return err
 	}
 	// The client in use keeps its token.
-	if old := s.current(s.object.key()); old != nil && old.Revision == s.revision() {
+	if old := s.Current(s.object.key()); old != nil && old.Revision == s.revision() {
 		issuer.Vault = old.Vault
 	} else if issuer.Vault, err = vault.New(config); err != nil {
 		return fault.NeedsPerson(ReasonInvalidConfig, "%w", err)

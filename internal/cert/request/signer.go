@@ -170,12 +170,19 @@ func (v viaRequest) create(ctx context.Context, r *signer.Request, key work.Key,
 	return request, nil
 }
 
+// A request is overdue if its issuer has not set the Ready condition by firstWordWithin, or has not signed it by signedWithin.
+const firstWordWithin, signedWithin = 15 * time.Second, 15 * time.Minute
+
 // result is the request's certificate, or why there is none.
 func (v viaRequest) result(ctx context.Context, r *signer.Request, request *certmanager.CertificateRequest) (*pki.Pair, error) {
 	conditions, name := request.Status.Conditions, "the CertificateRequest "+request.Name
 	ready, denied, invalid := conditions.Get(certmanager.Ready), conditions.Get(certmanager.Denied), conditions.Get(certmanager.InvalidRequest)
 	refuse := func(reason, what string, cause any) (*pki.Pair, error) {
 		return nil, order.Final(fault.NeedsPerson(reason, "%s %s: %.1000v", name, what, cause))
+	}
+	overdue := request.CreationTimestamp.Add(firstWordWithin)
+	if ready.Type != "" {
+		overdue = request.CreationTimestamp.Add(signedWithin)
 	}
 	switch {
 	case denied.True():
@@ -191,9 +198,9 @@ func (v viaRequest) result(ctx context.Context, r *signer.Request, request *cert
 				step += ": " + err.Error()
 			}
 		}
-		return nil, signer.Pending{Step: step}
+		return nil, signer.Pending{Step: step, Overdue: overdue}
 	case !ready.True() || len(request.Status.Certificate) == 0:
-		return nil, signer.Pending{Step: strings.TrimSuffix(fmt.Sprintf("waiting for %s to be signed: %.1000s", name, ready.Message), ": ")}
+		return nil, signer.Pending{Step: strings.TrimSuffix(fmt.Sprintf("waiting for %s to be signed: %.1000s", name, ready.Message), ": "), Overdue: overdue}
 	}
 	chain, err := pki.ParseChain(request.Status.Certificate)
 	if err != nil {

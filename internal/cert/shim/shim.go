@@ -130,12 +130,11 @@ func (s *shim) pass(ctx context.Context, key work.Key) (again time.Time, err err
 			err = cmp.Or(err, failure)
 		}
 	}
-	s.warn(ref, problems, fromRoutes.notes)
+	s.warn(ref, problems, fromRoutes.notes, work.WriteWarning(err)...)
 	return fromRoutes.again, cmp.Or(err, s.prune(ctx, ref, asked.hosts, false))
 }
 
-func (s *shim) warn(parent kube.Ref, problems []error, leftOut []string) {
-	var warnings []kube.Warning
+func (s *shim) warn(parent kube.Ref, problems []error, leftOut []string, warnings ...kube.Warning) {
 	for _, problem := range problems[:min(len(problems), maxWarnings)] {
 		warnings = append(warnings, kube.Warning{Reason: ReasonBadConfig, Message: problem.Error()})
 	}

@@ -5,6 +5,7 @@ package signer
 import (
 	"context"
 	"crypto/x509"
+	"time"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/cert/acmeca"
@@ -40,6 +41,8 @@ type Advisor interface {
 type Pending struct {
 	// Step says what it waits for, such as "waiting for the CertificateRequest web-1 to be approved".
 	Step string
+	// Overdue, if set, is when the wait becomes a problem.
+	Overdue time.Time
 }
 
 func (p Pending) Error() string { return p.Step }

@@ -33,6 +33,12 @@ const (
 	ReasonDriftRemoved Reason = "DriftRemoved"
 	// ReasonSourceUnreadable means that an object's claims depend on a kind that cannot be read; what is published stays.
 	ReasonSourceUnreadable Reason = "SourceUnreadable"
+	// ReasonShadowed means that an NS or DNAME record at or above the name sends its queries elsewhere; the record is still written.
+	ReasonShadowed Reason = "Shadowed"
+	// ReasonCNAMELoop means that the name's CNAME leads into a loop; the record is still written.
+	ReasonCNAMELoop Reason = "CNAMELoop"
+	// ReasonPrivateAddress means that a name in a public zone points at a private address. It is published all the same.
+	ReasonPrivateAddress Reason = "PrivateAddress"
 	// ReasonProviderError means that the provider cannot be read or written.
 	ReasonProviderError Reason = "ProviderError"
 )
@@ -71,6 +77,28 @@ type Outcome struct {
 	Wrote bool
 	// Overwritten has the values that someone else had added to the name's records, and that signpost has just removed.
 	Overwritten []record.Datum
+	// PrivateAddress, if set, is an address in Data that those who ask this zone cannot reach.
+	PrivateAddress record.Value
+}
+
+// ProblemReason is the reason of Problem, or empty.
+func (o *Outcome) ProblemReason() Reason {
+	switch {
+	case o.State >= Waiting:
+		return o.Reason
+	case o.State == Published && o.PrivateAddress != "":
+		return ReasonPrivateAddress
+	}
+	return ""
+}
+
+// Problem is what is wrong with the outcome, if anything is.
+func (o *Outcome) Problem() (_ Problem, ok bool) {
+	p := Problem{Reason: o.ProblemReason(), Message: o.Message}
+	if p.Reason == ReasonPrivateAddress {
+		p.Message = string(o.PrivateAddress) + " is a private address in a public zone, so the internet cannot reach it"
+	}
+	return p, p.Reason != ""
 }
 
 // Report is how all claims of an object stand.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/mark"
@@ -15,15 +16,17 @@ import (
 // claimTable is who wants what.
 type claimTable struct {
 	objects map[claim.Ref]*object
-	names   map[record.Name][]*entry
-	quotas  map[string]*quota
-	known   knowledge
+	// flawed has the objects that have a problem or are incomplete.
+	flawed map[claim.Ref]*object
+	names  map[record.Name][]*entry
+	quotas map[string]*quota
+	known  knowledge
 	// needing counts the entries that need the public address.
 	needing int
 }
 
 func newClaimTable(namespace string) claimTable {
-	return claimTable{objects: map[claim.Ref]*object{}, names: map[record.Name][]*entry{}, quotas: map[string]*quota{}, known: newKnowledge(namespace)}
+	return claimTable{objects: map[claim.Ref]*object{}, flawed: map[claim.Ref]*object{}, names: map[record.Name][]*entry{}, quotas: map[string]*quota{}, known: newKnowledge(namespace)}
 }
 
 type object struct {
@@ -35,6 +38,8 @@ type object struct {
 	neverComplete bool
 	// queued says that the object is in the outbox.
 	queued bool
+	// since has, for the reason of each problem in its last report, when that began.
+	since map[claim.Reason]time.Time
 }
 
 // entry is one claim.
@@ -141,6 +146,7 @@ func (e *Engine) replace(o *object, next *claim.Object, seen bool) {
 		e.reselect(o, seen)
 	}
 	e.admitExcess(next.Namespace)
+	e.indexFlaws(o)
 	if !before.Complete && next.Complete {
 		e.known.noteChange(o.by, anyName, seen)
 	}

@@ -89,7 +89,7 @@ func (e *Engine) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, float64(value), labels...)
 	}
 	for state, n := range e.countNames() {
-		gauge(namesDesc, n, strings.ToLower(claim.State(state).String()))
+		gauge(namesDesc, int64(n), strings.ToLower(claim.State(state).String()))
 	}
 	for _, p := range e.Providers() {
 		gauge(upDesc, oneIfNil(p.Err), p.Name)
@@ -114,21 +114,15 @@ func (e *Engine) Collect(out chan<- prometheus.Metric) {
 }
 
 // countNames counts names by state, on the leader.
-func (e *Engine) countNames() []int64 {
+func (e *Engine) countNames() []int {
 	e.mu.RLock()
-	defer e.mu.RUnlock()
-	if e.term == nil {
+	leading := e.term != nil
+	e.mu.RUnlock()
+	if !leading {
 		return nil
 	}
-	counts := make([]int64, claim.Failed+1)
-	for name, entries := range e.names {
-		if r := entries[0].results; len(entries) == 1 && len(r) == 1 && r[0].judged && len(entries[0].Providers)+len(entries[0].TargetAt) == 0 {
-			counts[r[0].State]++ // the usual case, without building a view
-		} else {
-			counts[e.nameStatus(name).State]++
-		}
-	}
-	return counts
+	counts := e.Search(nil, func(NameState) bool { return false }).States
+	return counts[:]
 }
 
 func oneIfNil(err error) int64 {

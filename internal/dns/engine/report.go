@@ -119,6 +119,7 @@ func (e *Engine) takeReports() (reports []claim.Report) {
 				en.results[i].wrote, en.results[i].overwritten = false, nil
 			}
 		}
+		o.noteOnsets(r)
 		e.logFailures(r)
 		reports = append(reports, r)
 	}
@@ -132,7 +133,7 @@ func (e *Engine) takeReports() (reports []claim.Report) {
 func (e *Engine) logFailures(r claim.Report) {
 	for _, o := range r.Outcomes {
 		switch o.Reason {
-		case claim.ReasonConflict, claim.ReasonNotAllowed, claim.ReasonUnsupported, claim.ReasonLimitExceeded:
+		case claim.ReasonConflict, claim.ReasonNotAllowed, claim.ReasonUnsupported, claim.ReasonLimitExceeded, claim.ReasonShadowed, claim.ReasonCNAMELoop:
 			e.config.Log.Warn("a name is not published", "name", o.Name, "object", r.Object.String(), "provider", o.Provider, "reason", o.Reason, "cause", o.Message)
 		case claim.ReasonNoZone, claim.ReasonWaitingForTarget:
 			e.config.Log.Debug("a name is not published", "name", o.Name, "object", r.Object.String(), "reason", o.Reason, "cause", o.Message)
@@ -162,6 +163,7 @@ func (e *Engine) claimStatuses(en *entry) (all []ClaimStatus) {
 			r.Verdict = pending
 		}
 		target, s := e.resolveTarget(en, r.zone.provider), add(r.zone.provider.Name, r.Verdict)
+		s.PrivateAddress, s.FollowsAddress = privateAddressIn(r.zone, target.data), targetAt(en.Claim, r.zone.provider).Kind.Public()
 		s.Zone, s.Data, s.Origin, s.Wrote, s.Overwritten = r.zone.info.Name, target.data, target.origin, r.wrote, r.overwritten
 	}
 	for _, name := range en.Providers {

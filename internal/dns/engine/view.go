@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/guard"
@@ -21,6 +22,10 @@ type ClaimStatus struct {
 	Zone record.Name
 	// Origin says where the target comes from, or what is being waited for.
 	Origin string
+	// FollowsAddress says that the target is the public address.
+	FollowsAddress bool
+	// Since is when the leader first reported the claim's problem, if it has one.
+	Since time.Time
 }
 
 // NameStatus is how a claimed name stands.
@@ -31,24 +36,26 @@ type NameStatus struct {
 	Claims []ClaimStatus
 }
 
-// Names lists every claimed name, in order. On a standby most are pending.
+// Names lists every claimed or kept name, in order. On a standby most are pending.
 func (e *Engine) Names() []NameStatus {
-	e.mu.RLock()
-	all := make([]NameStatus, 0, len(e.names))
-	for name := range e.names {
-		if status := e.nameStatus(name); len(status.Claims) > 0 { // it has none if no provider selects it
-			all = append(all, status)
-		}
-	}
-	e.mu.RUnlock()
-	slices.SortFunc(all, func(a, b NameStatus) int { return cmp.Compare(a.Name, b.Name) })
-	return all
+	names := e.Search(nil, func(NameState) bool { return true }).Matches
+	slices.SortFunc(names, func(a, b NameState) int { return cmp.Compare(a.Name, b.Name) })
+	return e.NameStatuses(slices.CompactFunc(names, func(a, b NameState) bool { return a.Name == b.Name }))
 }
 
-func (e *Engine) nameStatus(name record.Name) NameStatus {
+// nameStatus uses the kept claims, which are from keptNames, unless the name has been claimed since.
+func (e *Engine) nameStatus(name record.Name, kept ...ClaimStatus) NameStatus {
 	status := NameStatus{Name: name}
 	for _, en := range e.names[name] {
-		status.Claims = append(status.Claims, e.claimStatuses(en)...)
+		for _, s := range e.claimStatuses(en) {
+			if s.Since = en.object.since[s.ProblemReason()]; en.missing {
+				s.Since = en.object.firstOnset()
+			}
+			status.Claims = append(status.Claims, s)
+		}
+	}
+	if len(status.Claims) == 0 {
+		status.Claims = kept
 	}
 	slices.SortStableFunc(status.Claims, func(a, b ClaimStatus) int { return a.Object.Compare(b.Object) })
 	for i, s := range status.Claims {
@@ -59,38 +66,17 @@ func (e *Engine) nameStatus(name record.Name) NameStatus {
 	return status
 }
 
-// ObjectProblem is something wrong with what an object's author wrote.
-type ObjectProblem struct {
-	Object claim.Ref
-	claim.Problem
-}
-
-// Problems lists the problems of all objects, in order.
-func (e *Engine) Problems() (all []ObjectProblem) {
-	e.mu.RLock()
-	defer e.mu.RUnlock()
-	for _, o := range e.objects {
-		for _, p := range o.Problems {
-			if p.Reason != claim.ReasonPending {
-				all = append(all, ObjectProblem{o.Ref, p})
-			}
-		}
-	}
-	slices.SortStableFunc(all, func(a, b ObjectProblem) int { return a.Object.Compare(b.Object) })
-	return all
-}
-
 // Explanation is all that is known about one name, claimed or not.
 type Explanation struct {
 	NameStatus
 	// Zones are those that could hold the name, longest first.
-	Zones []Holding
+	Zones []NameInZone
 	// Selections say why each claim does or does not go to each of their providers.
 	Selections []Selection
 }
 
-// Holding is what one zone holds at a name.
-type Holding struct {
+// NameInZone is what one zone holds at a name.
+type NameInZone struct {
 	Provider string
 	Zone     provider.Info
 	// Err is why the zone cannot be read or written.
@@ -112,18 +98,19 @@ type Holder struct {
 
 // Explain tells all that is known about name.
 func (e *Engine) Explain(name record.Name) Explanation {
+	kept := e.keptNames()[name]
 	e.mu.RLock()
 	defer e.mu.RUnlock()
-	x := Explanation{NameStatus: e.nameStatus(name), Selections: e.selections(name)}
-	for _, s := range e.zonesHolding(name) {
-		h := Holding{Provider: s.provider.Name, Zone: s.info, Err: s.status().Err}
-		if s.writer != nil {
-			h.Contents, h.Held = s.writer.At(name), e.heldAt(s, name)
+	x := Explanation{NameStatus: e.nameStatus(name, kept...), Selections: e.selections(name)}
+	for _, z := range e.zonesHolding(name) {
+		h := NameInZone{Provider: z.provider.Name, Zone: z.info, Err: z.status().Err}
+		if z.writer != nil {
+			h.Contents, h.Held = z.writer.At(name), e.heldAt(z, name)
 		}
 		for _, m := range h.Marks {
 			holder := Holder{Owner: m.Owner, Ours: m.Ours && m.Owner == e.Identity().Owner, Object: claim.Ref{Kind: m.By.Kind}}
-			if i := slices.IndexFunc(e.names[name], func(en *entry) bool { return en.object.by == m.By }); i >= 0 {
-				holder.Object = e.names[name][i].object.Ref
+			if i := slices.IndexFunc(x.Claims, func(c ClaimStatus) bool { return mark.ClaimantOf(c.Object) == m.By }); i >= 0 {
+				holder.Object = x.Claims[i].Object
 			}
 			if !slices.Contains(h.Holders, holder) {
 				h.Holders = append(h.Holders, holder)
@@ -161,12 +148,12 @@ func (e *Engine) Providers() (all []ProviderStatus) {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	for _, name := range slices.Sorted(maps.Keys(e.providers)) {
-		a := e.providers[name]
-		p := ProviderStatus{Name: name, Private: a.Private, Listed: a.listed, Err: a.lastingError()}
-		for _, s := range a.zones {
-			status := s.status()
+		state := e.providers[name]
+		p := ProviderStatus{Name: name, Private: state.Private, Listed: state.listed, Err: state.lastingError()}
+		for _, z := range state.zones {
+			status := z.status()
 			for _, h := range pending {
-				if h.Zone == s.id() {
+				if h.Zone == z.id() {
 					status.Held += len(h.Names)
 					if h.Cause == plan.OtherInstall {
 						status.Disputed += len(h.Names)
@@ -180,12 +167,12 @@ func (e *Engine) Providers() (all []ProviderStatus) {
 	return all
 }
 
-func (s *providerZone) status() ZoneStatus {
-	status := ZoneStatus{Info: s.info, Writing: s.writer != nil && !s.followsAddress}
-	if s.writer != nil {
-		status.Status = s.writer.Status()
-	} else if s.client == nil {
-		status.Err = s.whyNoZone()
+func (z *providerZone) status() ZoneStatus {
+	status := ZoneStatus{Info: z.info, Writing: z.writer != nil && !z.followsAddress}
+	if z.writer != nil {
+		status.Status = z.writer.Status()
+	} else if z.client == nil {
+		status.Err = z.whyNoZone()
 	}
 	return status
 }
@@ -201,32 +188,32 @@ type Planned struct {
 
 // Preview lists a dry run's changes by provider, zone and name.
 func (e *Engine) Preview() (all []Planned) {
-	e.visit(func(s *providerZone) {
-		for _, p := range s.writer.Preview() {
-			all = append(all, Planned{s.provider.Name, s.info.Name, p, p.Guarded && e.heldAt(s, p.Name) != ""})
+	e.eachWrittenZone(func(z *providerZone) {
+		for _, p := range z.writer.Preview() {
+			all = append(all, Planned{z.provider.Name, z.info.Name, p, p.Guarded && e.heldAt(z, p.Name) != ""})
 		}
 	})
 	return all
 }
 
-// Census counts the sets of each type in all zones, whoever owns them, marks aside.
-func (e *Engine) Census() map[record.Type]int {
+// CountSets counts the sets of each type in all zones, whoever owns them, marks aside.
+func (e *Engine) CountSets() map[record.Type]int {
 	counts := map[record.Type]int{}
-	e.visit(func(s *providerZone) {
-		for t, n := range s.writer.Count() {
+	e.eachWrittenZone(func(z *providerZone) {
+		for t, n := range z.writer.Count() {
 			counts[t] += n
 		}
 	})
 	return counts
 }
 
-// visit calls do for each zone that is being written.
-func (e *Engine) visit(do func(*providerZone)) {
+// eachWrittenZone calls do for each zone that is being written.
+func (e *Engine) eachWrittenZone(do func(*providerZone)) {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
-	for s := range e.zones() {
-		if s.writer != nil {
-			do(s)
+	for z := range e.zones() {
+		if z.writer != nil {
+			do(z)
 		}
 	}
 }

@@ -66,6 +66,7 @@ func (e *Engine) startWriter(z *providerZone) {
 	z.provider.rateLimit.SetPace(z.info.Caps)
 	claims, cfg := &zoneClaims{engine: e, zone: z}, e.writerConfig(z.provider.Name, z.client, &z.provider.rateLimit)
 	cfg.Claims, cfg.Guard = claims, zoneGuard{e, z.id(), e.config.ApproveAtStart && (e.syncedAt.IsZero() || time.Since(e.syncedAt) < startLasts)}
+	cfg.OtherZones = otherZones{e, z}
 	cfg.Adopt, cfg.AdoptUnowned = slices.Concat(cfg.Adopt, z.provider.Adopt), cfg.AdoptUnowned || z.provider.AdoptUnowned
 	cfg.AdoptFormats, cfg.DefaultProxied = z.provider.AdoptFormats, z.provider.Proxied
 	claims.writer, z.pool = zone.New(cfg), e.newPool(z)

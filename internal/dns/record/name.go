@@ -146,3 +146,14 @@ func (n Name) IsWildcard() bool { return strings.HasPrefix(string(n), "*.") }
 func (n Name) Matches(pattern Name) bool {
 	return n == pattern || pattern.IsWildcard() && n.Below(pattern.Parent())
 }
+
+// Unicode is the name as people write it. One that would not be read back as the same name stays in punycode.
+func (n Name) Unicode() string {
+	if !strings.Contains(string(n), "xn--") {
+		return string(n)
+	}
+	if text, err := unicodeNames.ToUnicode(string(n)); err == nil && ShownName(text) == n {
+		return text
+	}
+	return string(n)
+}

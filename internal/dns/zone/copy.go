@@ -3,6 +3,7 @@ package zone
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/signpost-dev/signpost/internal/dns/mark"
@@ -61,6 +62,8 @@ type zoneCopy struct {
 	formats mark.Registry
 	// loaded says that the zone has been read whole at least once.
 	loaded bool
+	// parents has the names with others below them. It is made when needed, and dropped at each change.
+	parents atomic.Pointer[nameSet]
 
 	// stale says that the copy is missing or may be wrong, so nothing is planned from it.
 	stale bool
@@ -108,6 +111,7 @@ func (c *zoneCopy) replace(sets []record.Set, readNumber uint32, now time.Time) 
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.parents.Store(nil)
 	c.sets, c.formats, c.loaded = after, c.allFormats.For(sets), true
 	return differences
 }
@@ -124,6 +128,7 @@ func (c *zoneCopy) update(read setsByName) (differences []difference) {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.parents.Store(nil)
 	for name, sets := range read {
 		c.sets.put(name, sets)
 	}
@@ -173,6 +178,7 @@ func valuesOnlyIn(sets, others []record.Set) (data []record.Datum) {
 func (c *zoneCopy) apply(changes []record.Change) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.parents.Store(nil)
 	for _, change := range changes {
 		name := change.Subject().Name
 		c.sets.put(name, change.Apply(c.sets[name]))

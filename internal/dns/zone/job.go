@@ -223,6 +223,7 @@ func (w *Writer) finish(j *job) {
 		server.SetUnknown(j.Name, j.Unknown)
 	}
 	w.names.finished(j, time.Now())
+	w.judgeAnswers(j, wrote)
 	overwritten := j.overwritten()
 	if len(overwritten) > 0 {
 		w.config.Log.Warn("removed values that someone else had added to a record of ours", "name", j.Name, "values", overwritten)

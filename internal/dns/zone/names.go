@@ -1,6 +1,9 @@
 package zone
 
 import (
+	"maps"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/signpost-dev/signpost/internal/dns/guard"
@@ -18,6 +21,10 @@ type nameSets struct {
 	// created counts the names that were made lately, the last at lastCreated.
 	created     int
 	lastCreated time.Time
+
+	// unclaimed has the owned names that nothing asks for. Other goroutines read it, under mu.
+	mu        sync.Mutex
+	unclaimed nameSet
 }
 
 type nameSet map[record.Name]struct{}
@@ -36,7 +43,7 @@ func (s nameSet) set(name record.Name, member bool) {
 }
 
 func newNameSets() *nameSets {
-	return &nameSets{owned: nameSet{}, lackEvidence: nameSet{}, awaitAddress: nameSet{}}
+	return &nameSets{owned: nameSet{}, lackEvidence: nameSet{}, awaitAddress: nameSet{}, unclaimed: nameSet{}}
 }
 
 // planned takes in a job whose changes are still to be made.
@@ -54,6 +61,20 @@ func (n *nameSets) finished(j *job, now time.Time) {
 		n.created, n.lastCreated = n.created+1, now
 	}
 	n.owned.set(j.Name, j.Owned)
+	if unclaimed := j.Owned && len(j.Wants) == 0; unclaimed != n.isUnclaimed(j.Name) {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		n.unclaimed.set(j.Name, unclaimed)
+	}
+}
+
+func (n *nameSets) isUnclaimed(name record.Name) bool { return n.unclaimed.has(name) }
+
+// Unclaimed lists, in no order, the names that have our mark and that nothing asks for.
+func (w *Writer) Unclaimed() []record.Name {
+	w.names.mu.Lock()
+	defer w.names.mu.Unlock()
+	return slices.Collect(maps.Keys(w.names.unclaimed))
 }
 
 func (n *nameSets) noneCreatedLately(now time.Time) bool {

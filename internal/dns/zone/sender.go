@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/base/problem"
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
@@ -144,7 +145,7 @@ func Lasting(err error, failures int) bool {
 // Verdict is what a claim is told of a provider's error.
 func Verdict(err error) claim.Verdict {
 	f := fault.Of(err, string(claim.ReasonProviderError))
-	v := claim.Verdict{State: claim.Failed, Reason: claim.Reason(f.Reason), Message: err.Error()}
+	v := claim.Verdict{State: claim.Failed, Reason: claim.Reason(f.Reason), Message: problem.WithoutLocalPort(err.Error())}
 	switch f.Kind {
 	case fault.Wait:
 		v.State = claim.Waiting

@@ -96,7 +96,9 @@ type Config struct {
 	Claims   Claims
 	Guard    Guard
 	Observer Observer
-	Log      *slog.Logger
+	// OtherZones is nil if the writer knows of no zone but its own.
+	OtherZones OtherZones
+	Log        *slog.Logger
 }
 
 // Writer writes one zone. Its exported methods are safe from any goroutine.
@@ -112,6 +114,7 @@ type Writer struct {
 	duplicates *duplicateDetector
 	preview    *preview
 	names      *nameSets
+	obstacles  *obstacles
 
 	// started says that all claims are known, and recheck that Evidence may answer differently now.
 	started, recheck atomic.Bool
@@ -140,7 +143,8 @@ func New(cfg Config) *Writer {
 		copy: newZoneCopy(formats, cfg.Owner), queue: newQueue(), refusals: newRefusals(), edits: &editQueue{},
 		sender:     &sender{zone: info.Name, limit: cfg.RateLimit, observer: cfg.Observer, log: cfg.Log},
 		duplicates: newDuplicateDetector(cfg.Install, cfg.Resync), preview: &preview{}, names: newNameSets(),
-		starting: true, status: Status{Starting: true},
+		obstacles: &obstacles{byName: map[record.Name]obstacle{}},
+		starting:  true, status: Status{Starting: true},
 	}
 	w.rules.AdoptUnowned = w.rules.AdoptUnowned || info.Listed
 	return w
@@ -230,7 +234,7 @@ func (w *Writer) step(ctx context.Context) time.Duration {
 
 func (w *Writer) queueWhatIsDue() {
 	now := time.Now()
-	due := w.refusals.takeDue(now)
+	due := append(w.refusals.takeDue(now), w.answersThatChanged()...)
 	if w.recheck.Swap(false) {
 		for name := range w.names.lackEvidence {
 			due = append(due, Changed{Name: name})

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/api/dnsprovider"
 	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/base/problem"
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/engine"
 	"github.com/signpost-dev/signpost/internal/kube"
@@ -225,9 +225,6 @@ func conditions(s standing, generation int64, last []metav1.Condition) []metav1.
 
 func reasonOf(err error) string { return fault.Of(err, string(claim.ReasonProviderError)).Reason }
 
-// localEnd is the address that a failed connection came from, which is new at each attempt.
-var localEnd = regexp.MustCompile(`\S+:\d+->`)
-
 func messageOf(err error) string {
-	return fmt.Sprintf("%.*s", maxMessage, localEnd.ReplaceAllString(err.Error(), ""))
+	return fmt.Sprintf("%.*s", maxMessage, problem.WithoutLocalPort(err.Error()))
 }

@@ -5,25 +5,23 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/signpost-dev/signpost/internal/base/problem"
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/kube"
 	"github.com/signpost-dev/signpost/internal/publish/source"
 )
 
 const (
-	// waitBeforeWarning is how long an object may wait for its target before it
-	// gets a warning. Most waits are shorter: at a start, or for a new load balancer.
-	waitBeforeWarning = 3 * time.Second
 	// maxWarnings and maxListed bound the events of an object with many names.
 	maxWarnings = 10
 	maxListed   = 5
 
-	warningsKey = "dns"
+	// WarningsKey is what the recorder keeps the warnings about names under.
+	WarningsKey = "dns"
 )
 
 type recorder interface {
@@ -38,20 +36,12 @@ type reporter struct {
 
 	mu       sync.Mutex
 	versions map[claim.Kind]string
-	// withProblems has the objects that have a warning or are waiting.
-	withProblems map[claim.Ref]*problemState
-}
-
-type problemState struct {
-	latest claim.Report
-	warned bool
-	// timer runs from when the object began to wait; overdue says that it has run out.
-	timer   *time.Timer
-	overdue bool
+	// withProblems has the objects that have a problem, or are recovering. The value says that one of its warnings was recorded, and has ended.
+	withProblems map[claim.Ref]bool
 }
 
 func newReporter(events recorder) *reporter {
-	return &reporter{events: events, versions: map[claim.Kind]string{}, withProblems: map[claim.Ref]*problemState{}}
+	return &reporter{events: events, versions: map[claim.Kind]string{}, withProblems: map[claim.Ref]bool{}}
 }
 
 func (r *reporter) servedAt(kind claim.Kind, gv schema.GroupVersion) {
@@ -69,27 +59,18 @@ func (r *reporter) report(report claim.Report) (withProblems bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.emit(report)
-	return r.withProblems[report.Object.Ref] != nil
+	_, withProblems = r.withProblems[report.Object.Ref]
+	return withProblems
 }
 
 func (r *reporter) emit(report claim.Report) {
 	object := report.Object
 	warnings := warningsOf(report)
-	t := r.withProblems[object.Ref]
 	var recovered bool
-	if t == nil && len(warnings) > 0 {
-		t = &problemState{}
-		r.withProblems[object.Ref] = t
-	}
-	if t != nil {
-		t.latest = report
-		if !r.overdue(t, slices.ContainsFunc(warnings, isTransient)) {
-			warnings = slices.DeleteFunc(warnings, isTransient)
-		}
-		r.events.SetWarnings(r.subject(object.Ref, object.UID), warningsKey, warnings...)
-		t.warned = t.warned || len(warnings) > 0
-		if len(warnings) == 0 && t.timer == nil && (!t.warned || !isPending(report)) {
-			recovered = t.warned
+	if warned, known := r.withProblems[object.Ref]; known || len(warnings) > 0 {
+		warned = r.events.SetWarnings(r.subject(object.Ref, object.UID), WarningsKey, warnings...) || warned
+		recovered = warned && !isPending(report) && !slices.ContainsFunc(warnings, isError)
+		if r.withProblems[object.Ref] = warned && !recovered; len(warnings) == 0 && (recovered || !warned) {
 			delete(r.withProblems, object.Ref)
 		}
 	}
@@ -112,49 +93,16 @@ func overwrittenMessage(o claim.Outcome) string {
 		o.Name, o.Provider, strings.Join(values, ", "))
 }
 
-// overdue says whether the object has been waiting for longer than waitBeforeWarning.
-func (r *reporter) overdue(t *problemState, waiting bool) bool {
-	switch {
-	case !waiting && t.timer != nil:
-		t.timer.Stop()
-		t.timer, t.overdue = nil, false
-	case waiting && t.timer == nil:
-		var timer *time.Timer
-		timer = time.AfterFunc(waitBeforeWarning, func() {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			if t.timer == timer {
-				t.overdue = true
-				r.emit(claim.Report{Object: t.latest.Object, Outcomes: withoutWrites(t.latest.Outcomes)})
-			}
-		})
-		t.timer = timer
-	}
-	return t.overdue
-}
-
-func withoutWrites(outcomes []claim.Outcome) []claim.Outcome {
-	outcomes = slices.Clone(outcomes)
-	for i := range outcomes {
-		outcomes[i].Wrote, outcomes[i].Overwritten = false, nil
-	}
-	return outcomes
-}
-
 func (r *reporter) forget(ref claim.Ref) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if t := r.withProblems[ref]; t != nil {
-		r.overdue(t, false)
-		r.events.SetWarnings(r.subject(ref, ""), warningsKey)
+	if _, known := r.withProblems[ref]; known {
+		r.events.SetWarnings(r.subject(ref, ""), WarningsKey)
 		delete(r.withProblems, ref)
 	}
 }
 
-// isTransient says whether a warning commonly ends by itself within moments.
-func isTransient(w kube.Warning) bool {
-	return w.Reason == string(claim.ReasonWaitingForTarget) || w.Reason == string(claim.ReasonSourceUnreadable)
-}
+func isError(w kube.Warning) bool { return problem.SeverityOf(w.Reason) == problem.Error }
 
 // isPending says whether another report is sure to follow.
 func isPending(report claim.Report) bool {
@@ -175,13 +123,14 @@ func warningsOf(report claim.Report) (warnings []kube.Warning) {
 	var causes []cause
 	var names map[cause][]string
 	for _, o := range report.Outcomes {
-		if o.State < claim.Waiting {
+		p, ok := o.Problem()
+		if !ok {
 			continue
 		}
 		if names == nil {
 			names = map[cause][]string{}
 		}
-		c := cause{o.Verdict, o.Provider}
+		c := cause{claim.Verdict{State: o.State, Reason: p.Reason, Message: p.Message}, o.Provider}
 		if names[c] == nil {
 			causes = append(causes, c)
 		}

@@ -30,8 +30,9 @@ func (j *journal) SetWarnings(_ kube.Ref, _ string, warnings ...kube.Warning) bo
 			j.lines = append(j.lines, w.Reason+": "+w.Message)
 		}
 	}
+	ended := slices.ContainsFunc(j.standing, func(w kube.Warning) bool { return !slices.Contains(warnings, w) })
 	j.standing = warnings
-	return false
+	return ended
 }
 
 var (
@@ -60,15 +61,18 @@ func TestEventsComeOnChangeFailureAndRecovery(t *testing.T) {
 		wrote := good
 		wrote.Wrote = true
 
-		step(waiting, waitBeforeWarning/2) // as at a start
 		step(good, time.Hour)
 		step(wrote, 0, success)
-		step(waiting, waitBeforeWarning, "WaitingForTarget: a.x: no address")
+		step(waiting, 0, "WaitingForTarget: a.x: no address")
 		step(good, 0, success)
 		step(refused, 0, "Conflict: a.x at provider lan: taken")
 		step(pending, 0)
 		step(good, 0, success)
-		step(waiting, 0)
+		private := good
+		private.PrivateAddress = "10.0.0.1"
+		step(refused, 0, "Conflict: a.x at provider lan: taken")
+		step(private, 0, "PrivateAddress: a.x: 10.0.0.1 is a private address in a public zone, so the internet cannot reach it", success)
+		step(private, 0)
 		r.forget(web.Ref)
 		time.Sleep(time.Hour)
 		if len(j.lines)+len(r.withProblems) > 0 {

@@ -20,7 +20,9 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/signpost-dev/signpost/internal/api/dnsendpoint"
+	"github.com/signpost-dev/signpost/internal/base/problem"
 	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/kube"
 	"github.com/signpost-dev/signpost/internal/kube/listwatch"
 	"github.com/signpost-dev/signpost/internal/publish/source"
 )
@@ -93,7 +95,7 @@ func (s *statusWriter) report(report claim.Report) {
 	switch o.want = ready; {
 	case ready == nil || s.queue == nil:
 	case waiting:
-		s.queue.AddAfter(ref, waitBeforeWarning)
+		s.queue.AddAfter(ref, problem.Grace)
 	default:
 		s.queue.Add(ref)
 	}
@@ -110,12 +112,13 @@ func readiness(report claim.Report) (_ *metav1.Condition, waiting bool) {
 	} else {
 		object.Problems = object.Problems[:min(len(object.Problems), 1)]
 	}
-	switch warnings := warningsOf(claim.Report{Object: &object, Outcomes: report.Outcomes}); {
+	warnings := warningsOf(claim.Report{Object: &object, Outcomes: report.Outcomes})
+	switch warnings = slices.DeleteFunc(warnings, func(w kube.Warning) bool { return !isError(w) }); {
 	case isPending(report) || len(warnings) == 0 && len(report.Outcomes) == 0 && len(object.Claims) > 0:
 		return nil, false
 	case len(warnings) > 0:
 		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, warnings[0].Reason, warnings[0].Message
-		return ready, isTransient(warnings[0])
+		return ready, problem.Settles(warnings[0].Reason)
 	}
 	ready.Reason, ready.Message = string(claim.ReasonPublished), "every endpoint is published"
 	return ready, false

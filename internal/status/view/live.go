@@ -100,7 +100,7 @@ func (l Live) Explain(ctx context.Context, name record.Name) Explanation {
 	return e
 }
 
-func (l Live) ask(ctx context.Context, name record.Name, held engine.Holding, types []record.Type) []authority.Answer {
+func (l Live) ask(ctx context.Context, name record.Name, held engine.NameInZone, types []record.Type) []authority.Answer {
 	if server := held.Zone.Server; server != "" {
 		return authority.Ask(ctx, []authority.Server{authority.At(server, server)}, name, types)
 	}
@@ -189,7 +189,7 @@ func appliedOf(a engine.Applied) Change {
 	return c
 }
 
-func nameInZoneOf(h engine.Holding) NameInZone {
+func nameInZoneOf(h engine.NameInZone) NameInZone {
 	z := NameInZone{Provider: h.Provider, Zone: h.Zone.Name, Records: Each(h.Sets, setOf), Error: errorText(h.Err), Held: string(h.Held)}
 	slices.SortFunc(z.Records, func(a, b Set) int { return cmp.Or(cmp.Compare(a.Type, b.Type), cmp.Compare(a.ID, b.ID)) })
 	z.Holders = Each(h.Holders, func(by engine.Holder) string {
