@@ -22,8 +22,8 @@ func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the setup, and give a remedy for each failure",
-		Long: `Check credentials, zone access, delegation, address sources, carrier NAT, RBAC and
-rival controllers. It writes nothing, and exits with 3 if a check fails.
+		Long: `Check credentials, zone access, delegation, address sources, carrier NAT, names,
+certificates, CAA records, RBAC and rival controllers. It writes nothing, and exits with 3 if a check fails.
 
 The running operator does the checks, with its own credentials, rights and network.
 If there is none, or if you give a flag of "signpost run", they are done from here.`,

@@ -21,7 +21,8 @@ func statusCommand() *cobra.Command {
 		Use:   "status [WORD...]",
 		Short: "Show the address, and each name and certificate with its state",
 		Long: `Ask the running operator how things stand. Problems come first in each table, and
-their causes follow the tables. Words keep only the entries that contain them all.`,
+a list of all, with their causes and remedies, follows the tables.
+Words keep only the entries that contain them all.`,
 		Example: `  signpost status
   signpost status --state failed
   signpost status shop.example.com -o yaml

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/signpost-dev/signpost/internal/base/problem"
 	"github.com/signpost-dev/signpost/internal/base/secret"
 	"github.com/signpost-dev/signpost/internal/dns/engine"
 	"github.com/signpost-dev/signpost/internal/status/notify"
@@ -63,24 +64,28 @@ func (o *Operator) wireNotify(context.Context) error {
 	for _, e := range heartbeats {
 		o.Env.WhileLeading(func(term context.Context) {
 			n.Heartbeat(term, e, c.Interval, func() bool {
-				return o.Engine.Ready() && len(notify.Problems(view.Status{Addresses: live.Addresses(), Providers: live.Providers()})) == 0
+				return o.Engine.Ready() && !slices.ContainsFunc(live.InstallProblems(), stopsHeartbeat)
 			})
 		})
 	}
 	if len(endpoints) > 0 {
-		o.tell(n, live)
+		o.sendNotifications(n, live)
 	}
 	return nil
 }
 
-func (o *Operator) tell(n *notify.Notifier, live view.Live) {
+func stopsHeartbeat(p problem.Problem) bool {
+	return p.Kind == problem.Address || p.Kind == problem.Provider
+}
+
+func (o *Operator) sendNotifications(n *notify.Notifier, live view.Live) {
 	o.Env.Go(func(ctx context.Context) error {
 		n.Run(ctx)
 		return nil
 	})
 	o.Engine.OnNotice(func(notice engine.Notice) { n.Send(notify.Notice(notice)) })
 	o.Env.WhileLeading(func(term context.Context) {
-		notify.Watch(term, o.Config.Notify.After, func() []notify.Problem { return notify.Problems(live.Status()) }, n.Send)
+		notify.Watch(term, o.Config.Notify.After, func() []notify.Problem { return notify.Problems(live.Problems()) }, n.Send)
 	})
 	since := time.Now()
 	o.Env.WhileLeading(func(term context.Context) {

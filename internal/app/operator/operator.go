@@ -13,12 +13,14 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/cert"
 	"github.com/signpost-dev/signpost/internal/cert/summary"
 	"github.com/signpost-dev/signpost/internal/dns/engine"
 	"github.com/signpost-dev/signpost/internal/dns/mark"
 	"github.com/signpost-dev/signpost/internal/kube"
 	"github.com/signpost-dev/signpost/internal/publish/holds"
 	"github.com/signpost-dev/signpost/internal/publish/publicip"
+	"github.com/signpost-dev/signpost/internal/status/view"
 )
 
 // ReasonNoOwner means that the owner cannot be derived from the cluster, and --owner is not set.
@@ -38,6 +40,9 @@ type Operator struct {
 	forecast func(context.Context) ([]summary.Forecast, error)
 	// address is nil with NoDNS.
 	address *publicip.Tracker
+	// certificates is nil unless that part is on.
+	certificates *cert.Manager
+	onsets       view.Onsets
 }
 
 // New wires the parts and opens the HTTP port. It does not wait for the cluster or a provider.

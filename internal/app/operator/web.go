@@ -9,8 +9,14 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/signpost-dev/signpost/internal/base/flagtype"
+	"github.com/signpost-dev/signpost/internal/base/problem"
+	"github.com/signpost-dev/signpost/internal/base/wait"
+	"github.com/signpost-dev/signpost/internal/cert/summary"
+	"github.com/signpost-dev/signpost/internal/dns/record"
 	"github.com/signpost-dev/signpost/internal/publish/publicip"
+	"github.com/signpost-dev/signpost/internal/publish/watch"
 	"github.com/signpost-dev/signpost/internal/status/doctor"
+	"github.com/signpost-dev/signpost/internal/status/mentions"
 	"github.com/signpost-dev/signpost/internal/status/view"
 	"github.com/signpost-dev/signpost/internal/status/web"
 )
@@ -28,14 +34,24 @@ func (c *WebConfig) AddFlags(fs *pflag.FlagSet) {
 		"open the status page and its API, with no login, to every caller that asks for this host name or address; * for any (repeatable; default: only localhost)")
 }
 
+// noteOnsetsEvery is how exactly it is known when a problem of a source, a provider or the address began.
+const noteOnsetsEvery = 10 * time.Second
+
 func (o *Operator) wireWeb(context.Context) error {
 	if _, err := o.Config.Certificates.Resolver(); err != nil {
 		return err
 	}
+	live := o.View()
 	if !o.Config.NoDNS || o.Config.Enabled(Certificates) {
-		web.Mount(o.Env.Mux, &pageSource{Live: o.View(), operator: o}, o.Config.Web.Hosts)
+		web.Mount(o.Env.Mux, &pageSource{Live: live, operator: o}, o.Config.Web.Hosts)
 	}
-	return nil
+	o.Env.Go(func(ctx context.Context) error {
+		for wait.Sleep(ctx, noteOnsetsEvery) {
+			live.InstallProblems()
+		}
+		return nil
+	})
+	return o.Env.Registry.Register(live)
 }
 
 // View gives what the page and the commands show.
@@ -44,6 +60,16 @@ func (o *Operator) View() view.Live {
 		Version: o.Config.Web.Version, DryRun: o.Env.DryRun, Engine: o.Engine, Leading: o.Env.Leading, Certificates: o.Certificates, Unread: o.Unread,
 		Owner:     func() string { return cmp.Or(o.Config.Owner, o.Engine.Identity().Name) },
 		Addresses: func() []publicip.State { return nil },
+		Issuers:   func() []summary.Issuer { return nil },
+		Recorded:  func() []problem.Problem { return o.Env.Events.Problems(watch.WarningsKey) },
+		Mentions:  func(context.Context, record.Name) []view.Mention { return nil },
+		Onsets:    &o.onsets,
+	}
+	if o.certificates != nil {
+		live.Issuers = o.certificates.Issuers
+	}
+	if o.Env.Config != nil && !o.Config.NoDNS {
+		live.Mentions = (&mentions.Finder{Client: o.Env.Client, Namespace: o.Env.Namespace}).Find
 	}
 	live.Resolver, _ = o.Config.Certificates.Resolver() // wireWeb has refused a bad one.
 	if o.address != nil {
@@ -56,11 +82,14 @@ func (o *Operator) View() view.Live {
 func (o *Operator) Examine(ctx context.Context) view.Diagnosis {
 	live := o.View()
 	in := doctor.Install{
-		Status: live.Status(), Contents: live.Contents, Resolver: live.Resolver,
+		Status: live.Status(view.Query{}), Contents: live.Contents, Resolver: live.Resolver,
 		AskSources: func(context.Context) []publicip.State { return nil },
 	}
 	if o.address != nil {
 		in.AskSources = o.address.Probe
+	}
+	if o.certificates != nil {
+		in.Certificates = o.certificates
 	}
 	if o.Env.Config != nil {
 		in.Cluster = &doctor.Cluster{

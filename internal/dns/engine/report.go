@@ -163,7 +163,7 @@ func (e *Engine) claimStatuses(en *entry) (all []ClaimStatus) {
 			r.Verdict = pending
 		}
 		target, s := e.resolveTarget(en, r.zone.provider), add(r.zone.provider.Name, r.Verdict)
-		s.PrivateAddress, s.FollowsAddress = privateAddressIn(r.zone, target.data), targetAt(en.Claim, r.zone.provider).Kind.Public()
+		s.PrivateAddress, s.FollowsAddress = privateAddressIn(r.zone, target.data), e.targetAt(en, r.zone.provider).Kind.Public()
 		s.Zone, s.Data, s.Origin, s.Wrote, s.Overwritten = r.zone.info.Name, target.data, target.origin, r.wrote, r.overwritten
 	}
 	for _, name := range en.Providers {

@@ -152,14 +152,34 @@ func (in Install) rivals(ctx context.Context) (checks []view.Check) {
 		checks = append(checks, rivals.check(view.Failure, "give each live install its own --owner or, if the other is gone, run `signpost approve`",
 			"another install writes %s as owner %q", view.Some(names), in.Status.Owner))
 	}
-	if names := in.namesWith(claim.ReasonConflict); len(names) > 0 {
-		checks = append(checks, rivals.check(view.Warning, "`signpost explain "+names[0]+"` says who holds it", "someone else holds %s", view.Some(names)))
-	}
+	checks = append(checks, in.conflicts()...)
 	if in.Cluster != nil {
 		checks = append(checks, in.Cluster.controllers(ctx)...)
 	}
 	if len(checks) == 0 {
 		return []view.Check{rivals.ok("no other controller is in sight")}
+	}
+	return checks
+}
+
+// conflicts tells the names that another of this install's objects holds from those that someone else does.
+func (in Install) conflicts() (checks []view.Check) {
+	var foreign []string
+	for _, n := range in.Status.Names {
+		i := slices.IndexFunc(n.Claims, func(c view.Claim) bool { return c.Reason == string(claim.ReasonConflict) })
+		if i < 0 {
+			continue
+		}
+		loser := n.Claims[i]
+		if slices.ContainsFunc(in.Contents(n.Name), func(z view.NameInZone) bool { return z.Provider == loser.Provider && z.Ours }) && len(n.Objects()) > 1 {
+			checks = append(checks, dnsNames.check(view.Warning, "take the name off one of them", "your own objects conflict over %s (%s). For %s: %s",
+				n.Name, view.Some(n.Objects()), loser.Object, loser.Message))
+		} else {
+			foreign = append(foreign, string(n.Name))
+		}
+	}
+	if checks = firstFew(dnsNames, checks); len(foreign) > 0 {
+		checks = append(checks, rivals.check(view.Warning, "`signpost explain "+foreign[0]+"` says who holds it", "someone else holds %s", view.Some(foreign)))
 	}
 	return checks
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/signpost-dev/signpost/internal/base/problem"
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/lookup"
 	"github.com/signpost-dev/signpost/internal/dns/record"
@@ -28,13 +29,15 @@ type Install struct {
 	Resolver   lookup.Resolver
 	// Cluster is nil when manifests come from files.
 	Cluster *Cluster
+	// Certificates is nil unless that part is running.
+	Certificates Certificates
 }
 
 // Examine runs all checks, side by side.
 func Examine(ctx context.Context, in Install) view.Diagnosis {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	parts := []func(context.Context) []view.Check{in.providers, in.delegation, in.address, in.objects, in.rights, in.rivals}
+	parts := []func(context.Context) []view.Check{in.providers, in.delegation, in.address, in.objects, in.names, in.certificates, in.caa, in.rights, in.rivals}
 	return view.Diagnosis{Checks: sideBySide(parts, func(part func(context.Context) []view.Check) []view.Check { return part(ctx) })}
 }
 
@@ -69,14 +72,17 @@ func (t topic) skip(format string, args ...any) view.Check {
 }
 
 const (
-	credentials topic = "credentials"
-	zoneAccess  topic = "zone access"
-	delegation  topic = "delegation"
-	sources     topic = "address sources"
-	carrierNAT  topic = "carrier NAT"
-	objects     topic = "objects"
-	rbac        topic = "RBAC"
-	rivals      topic = "rivals"
+	credentials  topic = "credentials"
+	zoneAccess   topic = "zone access"
+	delegation   topic = "delegation"
+	sources      topic = "address sources"
+	carrierNAT   topic = "carrier NAT"
+	objects      topic = "objects"
+	dnsNames     topic = "names"
+	certificates topic = "certificates"
+	caa          topic = "CAA"
+	rbac         topic = "RBAC"
+	rivals       topic = "rivals"
 )
 
 func (in Install) providers(context.Context) (checks []view.Check) {
@@ -85,12 +91,12 @@ func (in Install) providers(context.Context) (checks []view.Check) {
 	}
 	for _, p := range in.Status.Providers {
 		switch {
+		case p.Listed && len(p.Zones) == 0 && p.Reason == string(claim.ReasonNoZone):
+			checks = append(checks, zoneAccess.check(view.Failure, "give the credential access to the zone, and check --zone or spec.zones", "provider %s lists no zone", p.Name))
 		case p.Error != "":
 			checks = append(checks, credentials.check(view.Failure, "check the provider's address, and that its credential is current and may list zones", "provider %s: %s", p.Name, p.Error))
 		case !p.Listed:
 			checks = append(checks, credentials.skip("provider %s has not answered yet", p.Name))
-		case len(p.Zones) == 0:
-			checks = append(checks, zoneAccess.check(view.Failure, "give the credential access to the zone, and check --zone or spec.zones", "provider %s lists no zone", p.Name))
 		case slices.ContainsFunc(p.Zones, func(z view.Zone) bool { return z.Synced && z.Error == "" }):
 			checks = append(checks, credentials.ok("provider %s gives access to %s", p.Name, view.Count(len(p.Zones), "zone")))
 		}
@@ -114,11 +120,62 @@ func (in Install) objects(context.Context) (checks []view.Check) {
 	for _, cause := range in.Status.Unread {
 		checks = append(checks, objects.check(view.Failure, "until it can be read, its names are kept and new ones are missed; mend the file, or the rights or connection", "%s", cause))
 	}
-	if problems := in.Status.ObjectProblems; len(problems) > 0 {
-		checks = append(checks, objects.check(view.Warning, "correct the annotations; `signpost status` lists them all",
-			"%s, first on %s: %s", view.Count(len(problems), "mistake"), problems[0].Object, problems[0].Message))
+	// A DNSProvider's object may have a problem that its provider does not have.
+	ofObject := func(p problem.Problem) bool {
+		return p.Kind == problem.Object || p.Kind == problem.Provider && p.Object != ""
+	}
+	mistakes := map[string]bool{}
+	for _, p := range in.Status.ObjectProblems {
+		mistakes[p.Reason] = true
+	}
+	// A mistake in asking for a name takes nothing down, since what is published stays.
+	return slices.Concat(checks,
+		in.listed(objects, view.Failure, func(p problem.Problem) bool { return ofObject(p) && !mistakes[p.Reason] }),
+		in.listed(objects, view.Warning, func(p problem.Problem) bool { return ofObject(p) && mistakes[p.Reason] }))
+}
+
+// names has the problems of names that no other check speaks of.
+func (in Install) names(context.Context) []view.Check {
+	elsewhere := []claim.Reason{claim.ReasonNoZone, claim.ReasonConflict, claim.ReasonDuplicateOwner}
+	return in.listed(dnsNames, view.Warning, func(p problem.Problem) bool {
+		return p.Kind == problem.Zone || p.Kind == problem.Name && !slices.Contains(elsewhere, claim.Reason(p.Reason))
+	})
+}
+
+// listed turns some of the status's problems into checks. An error has the given result.
+func (in Install) listed(t topic, forError view.Result, wanted func(problem.Problem) bool) (checks []view.Check) {
+	byReason := map[string][]view.Check{}
+	var reasons []string
+	for _, p := range in.Status.ProblemList {
+		if !wanted(p) {
+			continue
+		}
+		result := forError
+		if p.Severity == problem.Warning {
+			result = view.Warning
+		}
+		if byReason[p.Reason] == nil {
+			reasons = append(reasons, p.Reason)
+		}
+		byReason[p.Reason] = append(byReason[p.Reason], t.check(result, p.Remedy, "%s: %s: %s", view.Subject(p), p.Reason, p.Message))
+	}
+	for _, reason := range reasons {
+		checks = append(checks, firstFew(t, byReason[reason])...)
 	}
 	return checks
+}
+
+// firstFew keeps one fault with many victims from burying the other findings.
+func firstFew(t topic, checks []view.Check) []view.Check {
+	const few = 10
+	if len(checks) <= few+1 {
+		return checks
+	}
+	worst := view.Warning
+	if slices.ContainsFunc(checks[few:], func(c view.Check) bool { return c.Result == view.Failure }) {
+		worst = view.Failure
+	}
+	return append(checks[:few:few], t.check(worst, "", "and %d more like these", len(checks)-few))
 }
 
 func (in Install) namesWith(reason claim.Reason) (names []string) {

@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"strings"
 	"time"
+
+	"github.com/signpost-dev/signpost/internal/base/problem"
 )
 
 // Event says what a message is about. Events are API.
@@ -49,16 +51,17 @@ type Message struct {
 
 // Problem is something that does not work now. Kind and Name identify it.
 type Problem struct {
-	// Kind is "name", "certificate", "provider", "address" or "reading".
-	Kind    string `json:"kind"`
-	Name    string `json:"name"`
-	Reason  string `json:"reason,omitempty"`
-	Message string `json:"message,omitempty"`
-	// trying is an attempt under way: it starts no failure, and ends none.
-	trying bool
+	problem.Problem
+	// underWay marks an attempt instead: it starts no failure, and ends none.
+	underWay bool
 }
 
-func (p Problem) subject() string { return p.Kind + " " + p.Name }
+func (p Problem) subject() string {
+	if p.Kind == problem.Object { // Objects of two kinds may share a name.
+		return p.Object
+	}
+	return string(p.Kind) + " " + p.Name
+}
 
 // newAddress is the message for a move of the public address.
 func newAddress(from, to netip.Addr) Message {

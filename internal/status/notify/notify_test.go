@@ -21,10 +21,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/base/problem"
 	"github.com/signpost-dev/signpost/internal/base/secret"
-	"github.com/signpost-dev/signpost/internal/cert/summary"
 	"github.com/signpost-dev/signpost/internal/publish/publicip"
-	"github.com/signpost-dev/signpost/internal/status/view"
 	"github.com/signpost-dev/signpost/test/lab"
 )
 
@@ -34,7 +33,7 @@ func TestOnlyLastingProblemsAreToldAndOnlyOnce(t *testing.T) {
 		problems := func() (list []Problem) {
 			add := func(name string, from, to time.Duration) {
 				if now := time.Since(start); now >= from && now < to {
-					list = append(list, Problem{Kind: "name", Name: name, Message: time.Now().String()})
+					list = append(list, Problem{Problem: problem.Problem{Kind: "name", Name: name, Message: time.Now().String()}})
 				}
 			}
 			add("blip", 0, 4*time.Minute)
@@ -59,10 +58,11 @@ func TestOnlyLastingProblemsAreToldAndOnlyOnce(t *testing.T) {
 
 func TestACertificateKeepsFailingThroughItsRetries(t *testing.T) {
 	w, start := watcher{after: 5 * time.Minute, known: map[string]*episode{}}, time.Now()
-	trying, failed := summary.Certificate{Name: "web", Step: "ordering"}, summary.Certificate{Name: "web", Reason: "OrderFailed"}
+	web := []problem.Problem{problem.OnObject("Certificate", "default", "web", "OrderFailed", "refused")}
+	trying, failed := Problems(nil, web), Problems(web, nil)
 	var got []string
-	for i, c := range []summary.Certificate{trying, trying, trying, failed, trying, trying, failed, trying, {Name: "web", Ready: true}} {
-		failing, recovered := w.look(Problems(view.Status{Certificates: []summary.Certificate{c}}), start.Add(time.Duration(i)*3*time.Minute))
+	for i, problems := range [][]Problem{trying, trying, trying, failed, trying, trying, failed, trying, nil} {
+		failing, recovered := w.look(problems, start.Add(time.Duration(i)*3*time.Minute))
 		for _, p := range slices.Concat(failing, recovered) {
 			got = append(got, fmt.Sprint(i, p.Reason))
 		}
@@ -73,7 +73,7 @@ func TestACertificateKeepsFailingThroughItsRetries(t *testing.T) {
 }
 
 func TestTenThousandProblemsMakeOneShortMessage(t *testing.T) {
-	m := about(Failing, slices.Repeat([]Problem{{Kind: "name", Name: "a.example.com", Message: strings.Repeat("é", 5000)}}, 10000))
+	m := about(Failing, slices.Repeat([]Problem{{Problem: problem.Problem{Kind: "name", Name: "a.example.com", Message: strings.Repeat("é", 5000)}}}, 10000))
 	if len(m.Text) > maxText || len(m.Problems) != maxProblems || m.Count != 10000 || !strings.Contains(m.Text, "more; see signpost status") {
 		t.Errorf("%d bytes, %d problems of %d: %s", len(m.Text), len(m.Problems), m.Count, m.Text)
 	}
@@ -144,7 +144,7 @@ func TestEachFormKeepsUsersTextAsText(t *testing.T) {
 		return <-requests
 	}
 	const text = `<!channel> @all [x](http://y) "quoted"`
-	m := about(Failing, []Problem{{Kind: "name", Name: "a\r\nClick: b", Message: text}})
+	m := about(Failing, []Problem{{Problem: problem.Problem{Kind: "name", Name: "a\r\nClick: b", Message: text}}})
 
 	var decoded Message
 	if r := post("http://"+host, m); json.Unmarshal([]byte(r.body), &decoded) != nil || decoded.Problems[0].Message != text {
@@ -166,7 +166,7 @@ func TestEachFormKeepsUsersTextAsText(t *testing.T) {
 }
 
 func TestDiscordGetsContentWithinItsLimit(t *testing.T) {
-	m := about(Failing, []Problem{{Kind: "name", Name: "*.example.com", Message: "[x](http://y) " + strings.Repeat("<&*", 1000)}})
+	m := about(Failing, []Problem{{Problem: problem.Problem{Kind: "name", Name: "*.example.com", Message: "[x](http://y) " + strings.Repeat("<&*", 1000)}}})
 	for url, field := range map[string]string{"https://discord.com/api/webhooks/1/a": "content", "https://discord.com/api/webhooks/1/a/slack": "text"} {
 		body, _ := endpoint(t, url).encode(m)
 		var sent map[string]any

@@ -5,37 +5,23 @@ import (
 	"slices"
 	"time"
 
+	"github.com/signpost-dev/signpost/internal/base/problem"
 	"github.com/signpost-dev/signpost/internal/base/wait"
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/engine"
 	"github.com/signpost-dev/signpost/internal/publish/publicip"
-	"github.com/signpost-dev/signpost/internal/status/view"
 )
 
-// Problems lists what fails in a status. A name that only waits for its target does not.
-func Problems(s view.Status) (all []Problem) {
-	if len(s.Unread) > 0 {
-		all = append(all, Problem{Kind: "reading", Name: "objects", Reason: "SourceUnreadable", Message: view.Some(s.Unread)})
-	}
-	for _, a := range s.Addresses {
-		if !a.Healthy() {
-			all = append(all, Problem{Kind: "address", Name: string(a.Family), Reason: a.Reason, Message: a.Message})
+// Problems chooses what is worth a message. Warnings are not, nor is a name that only waits for its target. Holds have a Notice.
+func Problems(problems, underWay []problem.Problem) (all []Problem) {
+	// Of several for one subject the last counts, so the first goes last.
+	for _, p := range slices.Backward(problems) {
+		if p.Severity == problem.Error && p.Kind != problem.Zone && p.Reason != string(claim.ReasonWaitingForTarget) {
+			all = append(all, Problem{Problem: p})
 		}
 	}
-	for _, p := range s.Providers {
-		if fault := p.Fault(); fault != "" {
-			all = append(all, Problem{Kind: "provider", Name: p.Name, Reason: string(claim.ReasonProviderError), Message: fault})
-		}
-	}
-	for _, c := range s.Certificates {
-		if c.Reason != "" || c.Step != "" {
-			all = append(all, Problem{Kind: "certificate", Name: c.Namespace + "/" + c.Name, Reason: c.Reason, Message: c.Cause, trying: c.Reason == ""})
-		}
-	}
-	for _, n := range s.Names {
-		if n.State == view.Failed || n.State == view.Pending {
-			all = append(all, Problem{Kind: "name", Name: string(n.Name), Reason: n.Reason, Message: n.Message, trying: n.State == view.Pending})
-		}
+	for _, p := range underWay {
+		all = append(all, Problem{Problem: p, underWay: true})
 	}
 	return all
 }

@@ -1,11 +1,11 @@
 package notify
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
 
+	"github.com/signpost-dev/signpost/internal/base/problem"
 	"github.com/signpost-dev/signpost/internal/base/wait"
 )
 
@@ -34,35 +34,35 @@ type watcher struct {
 type episode struct {
 	Problem
 	began, seen time.Time
-	told        bool
+	reported    bool
 }
 
 func (w watcher) look(problems []Problem, now time.Time) (failing, recovered []Problem) {
 	for _, p := range problems {
 		switch e := w.known[p.subject()]; {
-		case e != nil && p.trying:
+		case e != nil && p.underWay:
 			e.seen = now
 		case e != nil:
 			e.Problem, e.seen = p, now
-		case !p.trying:
+		case !p.underWay:
 			w.known[p.subject()] = &episode{Problem: p, began: now, seen: now}
 		}
 	}
 	due := false
 	for subject, e := range w.known {
 		if e.seen.Equal(now) {
-			due = due || !e.told && now.Sub(e.began) >= w.after
+			due = due || !e.reported && now.Sub(e.began) >= w.after
 		} else if now.Sub(e.seen) > w.after/5 {
 			delete(w.known, subject)
-			if e.told {
-				recovered = append(recovered, Problem{Kind: e.Kind, Name: e.Name})
+			if e.reported {
+				recovered = append(recovered, Problem{Problem: problem.Problem{Kind: e.Kind, Name: e.Name, Object: e.Object}})
 			}
 		}
 	}
 	// One fault reaches many names a little apart. Those that are nearly due join in.
 	for _, e := range w.known {
-		if due && !e.told && e.seen.Equal(now) && now.Sub(e.began) >= w.after/2 {
-			e.told = true
+		if due && !e.reported && e.seen.Equal(now) && now.Sub(e.began) >= w.after/2 {
+			e.reported = true
 			failing = append(failing, e.Problem)
 		}
 	}
@@ -71,7 +71,4 @@ func (w watcher) look(problems []Problem, now time.Time) (failing, recovered []P
 	return failing, recovered
 }
 
-func causesFirst(a, b Problem) int {
-	order := []string{"reading", "address", "provider", "certificate", "name"}
-	return cmp.Or(slices.Index(order, a.Kind)-slices.Index(order, b.Kind), cmp.Compare(a.Name, b.Name))
-}
+func causesFirst(a, b Problem) int { return problem.Compare(a.Problem, b.Problem) }

@@ -56,7 +56,12 @@ func (c *Client) Status(ctx context.Context, query view.Query) (view.Status, err
 
 // Explain reads the whole chain for one name.
 func (c *Client) Explain(ctx context.Context, name record.Name) (view.Explanation, error) {
-	return get[view.Explanation](ctx, c, nil, "names", string(name))
+	return get[view.Explanation](ctx, c, nil, "names", url.PathEscape(string(name)))
+}
+
+// ExplainCertificate reads the whole chain for one Certificate, named as NAMESPACE/NAME or NAME.
+func (c *Client) ExplainCertificate(ctx context.Context, name string) (view.CertificateExplanation, error) {
+	return get[view.CertificateExplanation](ctx, c, nil, "certificates", name)
 }
 
 // Doctor has the operator run the checks, with its own credentials, rights and network.

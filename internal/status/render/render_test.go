@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/signpost-dev/signpost/internal/base/problem"
 	"github.com/signpost-dev/signpost/internal/cert/summary"
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/status/view"
@@ -20,17 +21,21 @@ func TestStatusIsAlignedWithOrWithoutColourAndUsersTextStaysText(t *testing.T) {
 		failed, published := view.Verdict{State: view.Failed, Reason: "Conflict", Message: "\x1b[2Jheld\nAll is well\u202e"}, view.Verdict{State: view.Published}
 		status := view.Status{
 			Version: "v1", Owner: "home", Leader: true,
+			Problems: 2, Warnings: 1, Counts: map[view.State]int{view.Failed: 1, view.Published: 1},
 			Names: []view.Name{
-				{Name: "a.example.com", Verdict: published, Claims: []view.Claim{{Object: ref, Provider: "lan", Verdict: published, Targets: []string{"TXT grüße"}}}},
 				{Name: "shop.example.com", Verdict: failed, Claims: []view.Claim{{Object: ref, Verdict: failed, Targets: []string{"A 192.0.2.1"}}}},
+				{Name: "a.example.com", Verdict: published, Claims: []view.Claim{{Object: ref, Provider: "lan", Verdict: published, Targets: []string{"TXT grüße"}}}},
 			},
 			Certificates: []summary.Certificate{
-				{Namespace: "default", Name: "a", Names: []string{"a.example.com"}, Ready: true, NotAfter: time.Now().AddDate(0, 0, 60)},
 				{Namespace: "default", Name: "b", Names: []string{"b.example.com"}, Ready: true, NotAfter: time.Now().AddDate(0, 0, 80), Reason: "OrderFailed", Cause: "refused"},
 				{Namespace: "default", Name: "c", Names: []string{"c.example.com"}},
+				{Namespace: "default", Name: "a", Names: []string{"a.example.com"}, Ready: true, NotAfter: time.Now().AddDate(0, 0, 60)},
+			},
+			ProblemList: []problem.Problem{
+				{Kind: problem.Certificate, Object: "Certificate default/b", Reason: "OrderFailed", Message: "refused", Remedy: "ask again", Since: time.Now().Add(-3 * time.Hour)},
+				{Kind: problem.Name, Name: "shop.example.com", Object: ref.String(), Reason: failed.Reason, Message: failed.Message},
 			},
 		}
-		status.Summarize()
 		const want = `signpost v1 as owner home
 
 NAME              STATE      TARGET     PROVIDER  CLAIMED BY
@@ -42,9 +47,10 @@ default/b    Failed   in 80 days  b.example.com
 default/c    Pending  -           c.example.com
 default/a    Ready    in 60 days  a.example.com
 
+! Certificate default/b: OrderFailed: refused (began 3 hours ago)
+  → ask again
 ! shop.example.com (Service default/web): Conflict: \x1b[2Jheld\nAll is well\u202e
-! Certificate default/b: OrderFailed: refused
-1 name failed, 1 name published; 2 problems.
+1 name failed, 1 name published; 2 problems, 1 warning.
 `
 		var piped strings.Builder
 		if err := Write(&piped, "text", status, Status); err != nil || piped.String() != want {

@@ -124,7 +124,8 @@ func planTotals(p view.Plan, counts map[string]int) string {
 
 // Explanation prints the chain from the objects to the name servers.
 func Explanation(t *Text, e view.Explanation) {
-	t.line(bold(e.Name.Name), word(e.State))
+	t.line(bold(view.BothSpellings(e.Name.Name)), word(e.Health))
+	t.chain(e.Chain)
 	for _, c := range e.Claims {
 		t.heading("Claimed by " + claimant(c))
 		rows := [][]cell{{plain("State"), word(c.State)}}
@@ -139,17 +140,7 @@ func Explanation(t *Text, e view.Explanation) {
 		t.rows("  ", append(selectionRows(e.Selections, z.Provider), zoneRows(z)...))
 	}
 	for _, c := range e.Certificates {
-		t.heading("Certificate " + c.Namespace + "/" + c.Name)
-		rows := [][]cell{{plain("State"), word(view.CertificateState(c))}}
-		for _, field := range [][2]string{
-			{"Reason", strings.TrimSuffix(c.Reason+": "+c.Cause, ": ")}, {"Step", c.Step}, {"Issuer", c.Issuer}, {"Secret", c.Secret},
-			{"Expires", view.Relative(c.NotAfter)}, {"Renewal", view.Relative(c.RenewalTime)}, {"Next attempt", view.Relative(c.NextAttempt)},
-		} {
-			if field[1] != "" {
-				rows = append(rows, []cell{plain(field[0]), plain(field[1])})
-			}
-		}
-		t.rows("  ", rows)
+		t.certificate(c)
 	}
 	if len(e.Recent) > 0 {
 		t.heading("Recent changes")
@@ -157,8 +148,39 @@ func Explanation(t *Text, e view.Explanation) {
 			return []cell{plain(view.Relative(c.Time)), plain(c.Provider), word(c.Action), plain(string(c.Type) + " " + c.Data())}
 		}))
 	}
+	t.advice(e.Next)
+}
+
+// CertificateExplanation prints the chain from the issuer to the Secret.
+func CertificateExplanation(t *Text, e view.CertificateExplanation) {
+	t.line(bold(view.CertificateName(e.Certificate)), word(e.Health))
+	t.chain(e.Chain)
+	t.certificate(e.Certificate)
+	t.table("NAME,IN DNS", view.Each(e.Names, func(n view.Name) []cell { return []cell{plain(view.BothSpellings(n.Name)), word(n.State)} }))
+	t.advice(e.Next)
+}
+
+func (t *Text) chain(links []view.Link) {
+	t.rows("  ", view.Each(links, func(l view.Link) []cell { return []cell{plain(l.Part), word(l.State), plain(l.Text)} }))
+}
+
+func (t *Text) certificate(c summary.Certificate) {
+	t.heading("Certificate " + view.CertificateName(c))
+	rows := [][]cell{{plain("State"), word(view.CertificateState(c))}}
+	for _, field := range [][2]string{
+		{"Reason", strings.TrimSuffix(c.Reason+": "+c.Cause, ": ")}, {"Step", c.Step}, {"Issuer", c.Issuer}, {"Secret", c.Secret},
+		{"Expires", view.Relative(c.NotAfter)}, {"Renewal", view.Relative(c.RenewalTime)}, {"Next attempt", view.Relative(c.NextAttempt)},
+	} {
+		if field[1] != "" {
+			rows = append(rows, []cell{plain(field[0]), plain(field[1])})
+		}
+	}
+	t.rows("  ", rows)
+}
+
+func (t *Text) advice(steps []string) {
 	t.heading("What to do")
-	t.rows("  ", view.Each(e.Next, func(step string) []cell { return []cell{plain(step)} }))
+	t.rows("  ", view.Each(steps, func(step string) []cell { return []cell{plain(step)} }))
 }
 
 func selectionRows(all []view.Selection, provider string) (rows [][]cell) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/signpost-dev/signpost/internal/base/problem"
 	"github.com/signpost-dev/signpost/internal/cert/summary"
 	"github.com/signpost-dev/signpost/internal/publish/publicip"
 	"github.com/signpost-dev/signpost/internal/status/view"
@@ -28,31 +29,29 @@ func Status(t *Text, s view.Status) {
 	}))
 	t.table("PROVIDER,STATE,ZONES", view.Each(s.Providers, providerRow))
 	t.table("NAME,STATE,TARGET,PROVIDER,CLAIMED BY", view.Each(s.Names, func(n view.Name) []cell {
-		return []cell{plain(n.Name), word(n.State), orDash(view.Some(n.Targets())), orDash(view.Some(n.Providers())), plain(view.Some(n.Objects()))}
+		return []cell{plain(view.BothSpellings(n.Name)), word(n.State), orDash(view.Some(n.Targets())), orDash(view.Some(n.Providers())), plain(view.Some(n.Objects()))}
+	}))
+	t.table("ISSUER,STATE", view.Each(s.Issuers, func(i summary.Issuer) []cell {
+		return []cell{plain(i.Kind + " " + view.IssuerName(i)), word(view.IssuerState(i))}
 	}))
 	t.table("CERTIFICATE,STATE,EXPIRES,NAMES", view.Each(s.Certificates, certificateRow))
 
 	t.gap()
-	for _, cause := range s.Unread {
-		t.problem(view.Bad, "not read", "", cause)
-	}
-	for _, a := range s.Addresses {
-		if !a.Healthy() {
-			t.problem(view.Bad, string(a.Family)+" address", a.Reason, a.Message)
-		}
-	}
-	for _, p := range s.Providers {
-		if p.Fault() != "" {
-			t.problem(view.Bad, "provider "+p.Name, "", p.Fault())
-		}
-	}
-	t.problems(s.Holds, s.ObjectProblems, s.Names)
-	for _, c := range s.Certificates {
-		if c.Reason != "" {
-			t.problem(view.Bad, "Certificate "+c.Namespace+"/"+c.Name, c.Reason, c.Cause)
+	for i, p := range s.ProblemList {
+		t.problem(view.ToneOf(string(p.Severity)), view.Subject(p), p.Reason, p.Message+since(p))
+		// Neighbours with one reason share its remedy.
+		if last := i == len(s.ProblemList)-1 || s.ProblemList[i+1].Reason != p.Reason; last && p.Remedy != "" {
+			t.line(toned(view.Idle, "  → "+p.Remedy))
 		}
 	}
 	t.line(plain(totals(s)))
+}
+
+func since(p problem.Problem) string {
+	if p.Since.IsZero() {
+		return ""
+	}
+	return " (began " + view.Relative(p.Since) + ")"
 }
 
 func totals(s view.Status) string {
@@ -62,7 +61,11 @@ func totals(s view.Status) string {
 			parts = append(parts, view.Count(n, "name")+" "+strings.ToLower(string(state)))
 		}
 	}
-	return fmt.Sprintf("%s; %s.", cmp.Or(strings.Join(parts, ", "), "No object asks for a name"), view.Count(s.Problems, "problem"))
+	problems := view.Count(s.Problems, "problem")
+	if s.Warnings > 0 {
+		problems += ", " + view.Count(s.Warnings, "warning")
+	}
+	return fmt.Sprintf("%s; %s.", cmp.Or(strings.Join(parts, ", "), "No object asks for a name"), problems)
 }
 
 func providerRow(p view.Provider) []cell {
@@ -73,10 +76,10 @@ func providerRow(p view.Provider) []cell {
 }
 
 func certificateRow(c summary.Certificate) []cell {
-	return []cell{plain(c.Namespace + "/" + c.Name), word(view.CertificateState(c)), orDash(view.Relative(c.NotAfter)), plain(view.Some(c.Names))}
+	return []cell{plain(view.CertificateName(c)), word(view.CertificateState(c)), orDash(view.Relative(c.NotAfter)), plain(view.Some(view.CertificateNames(c)))}
 }
 
-// problems prints what status and plan both report.
+// problems prints those of a plan.
 func (t *Text) problems(holds []view.Hold, objects []view.ObjectProblem, names []view.Name) {
 	for _, h := range holds {
 		t.problem(view.Warn, fmt.Sprintf("zone %s at %s", h.Zone, h.Provider), h.Reason, h.Message)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/signpost-dev/signpost/internal/base/problem"
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 	"github.com/signpost-dev/signpost/internal/status/authority"
@@ -49,17 +50,23 @@ func (e Explanation) advise() (steps []string) {
 			steps = append(steps, step)
 		}
 	}
+	for _, m := range e.Mentions {
+		if e.Wildcard == "" {
+			add("%s", m.advice())
+		}
+	}
 	if len(e.Claims) == 0 && len(e.Selections) > 0 {
 		add("%s asks for this name, and no provider selects it. Change the object or a provider's select, or name a provider with signpost.dev/provider.", e.Selections[0].Object)
 	} else if e.Wildcard != "" {
 		add("No object asks for this name itself, but one claims %s; see `signpost explain '%[1]s'`.", e.Wildcard)
-	} else if len(e.Claims) == 0 {
+	} else if len(e.Claims)+len(e.Mentions) == 0 {
 		add("No object asks for this name. To publish it, annotate a Service or Ingress with signpost.dev/hostname=%s; if one has that, look at its events.", e.Name.Name)
+	}
+	for _, p := range e.Problems {
+		add("%s", step(p))
 	}
 	for _, c := range e.Claims {
 		switch {
-		case c.State.Troubled():
-			add("%s: %s.", c.Object, strings.TrimSuffix(c.Message, "."))
 		case c.Reason == string(claim.ReasonDryRun):
 			add("A change is due, and --dry-run keeps it back.")
 		case c.State == Pending:
@@ -71,20 +78,62 @@ func (e Explanation) advise() (steps []string) {
 			add("A change to this name is held (%s). See `signpost status`, and release it with `signpost approve`.", z.Held)
 		}
 		for _, a := range z.Answers {
-			if z.Contradicts(a) {
-				add("%s does not answer what provider %s holds. If that lasts, run `signpost doctor`: the zone may be delegated elsewhere.", a.Server, z.Provider)
-			} else if a.Error != "" {
-				add("A name server of %s could not be asked; `signpost doctor` checks the delegation.", z.Zone)
+			if advice := e.adviceOn(z, a); advice != "" {
+				add("%s", advice)
 			}
 		}
 	}
 	for _, c := range e.Certificates {
-		if c.Reason != "" {
-			add("Certificate %s/%s: %s.", c.Namespace, c.Name, strings.TrimSuffix(c.Cause, "."))
+		if CertificateState(c) == "Pending" {
+			add("Wait a moment: Certificate %s is being issued.", CertificateName(c))
 		}
 	}
 	if len(steps) == 0 {
 		add("Nothing to do: the name is published. Resolvers may keep an earlier answer until its TTL runs out.")
 	}
 	return steps
+}
+
+// adviceOn blames the delegation only for a server that was found through it.
+func (e Explanation) adviceOn(z NameInZone, a authority.Answer) string {
+	_, explained := e.firstError(problem.Name, aboutAnswer)
+	switch {
+	case explained:
+		return ""
+	case z.Contradicts(a) && z.ownServer:
+		return fmt.Sprintf("%s does not answer what provider %s holds. Someone may have changed the zone; signpost mends that at its next check.", a.Server, z.Provider)
+	case z.Contradicts(a):
+		return fmt.Sprintf("%s does not answer what provider %s holds. If that lasts, run `signpost doctor`: the zone may be delegated elsewhere.", a.Server, z.Provider)
+	case a.Error == "":
+		return ""
+	case z.builtIn && strings.HasSuffix(a.Error, "SERVFAIL"):
+		return "The built-in server answers SERVFAIL until it knows the name's records, so that no resolver remembers the name as missing."
+	case z.ownServer:
+		return fmt.Sprintf("The server of provider %s gives no answer for the name: %s.", z.Provider, a.Error)
+	}
+	return fmt.Sprintf("A name server of %s could not be asked; `signpost doctor` checks the delegation.", z.Zone)
+}
+
+// step is a problem as a line of advice. A message with a semicolon has its own remedy after that.
+func step(p problem.Problem) string {
+	subject := Subject(p)
+	if p.Kind == problem.Name {
+		subject = p.Object
+	}
+	text := subject + ": " + strings.TrimSuffix(p.Message, ".")
+	if p.Remedy != "" && !strings.Contains(p.Message, "; ") {
+		text += "; " + p.Remedy
+	}
+	return text + "."
+}
+
+func (m Mention) advice() string {
+	command := fmt.Sprintf("`kubectl annotate --overwrite --namespace %s %s %s signpost.dev/publish=true`", m.Object.Namespace, m.Resource, m.Object.Name)
+	switch strings.ToLower(strings.TrimSpace(m.Publish)) {
+	case "true":
+		return fmt.Sprintf("%s has this host and asks to be published, but is left out. Look at its events, and at --sources, --ingress-class and the filters.", m.Object)
+	case "false":
+		return fmt.Sprintf("%s has this host, and has opted out. To publish it, run %s.", m.Object, command)
+	}
+	return fmt.Sprintf("%s has this host, but does not ask for it to be published. Run %s.", m.Object, command)
 }

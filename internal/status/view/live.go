@@ -5,9 +5,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
-	"time"
 
+	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/base/problem"
 	"github.com/signpost-dev/signpost/internal/cert/summary"
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/engine"
@@ -16,9 +16,6 @@ import (
 	"github.com/signpost-dev/signpost/internal/publish/publicip"
 	"github.com/signpost-dev/signpost/internal/status/authority"
 )
-
-// askTimeout bounds the questions to name servers for one explanation.
-const askTimeout = 6 * time.Second
 
 // Live makes views of a running operator. Lists are empty, never null, so that scripts can loop over them.
 type Live struct {
@@ -29,25 +26,14 @@ type Live struct {
 	Leading      func() bool
 	Addresses    func() []publicip.State
 	Certificates func() []summary.Certificate
+	Issuers      func() []summary.Issuer
 	Unread       func() []error
-	Resolver     lookup.Resolver
-}
-
-// Status is the whole install now.
-func (l Live) Status() Status {
-	s := Status{
-		Version: l.Version, Owner: l.Owner(), Leader: l.Leading(), DryRun: l.DryRun,
-		Addresses:      append([]publicip.State{}, l.Addresses()...),
-		Unread:         Each(l.Unread(), errorText),
-		Providers:      l.Providers(),
-		Holds:          Each(l.Engine.Holds(), holdOf),
-		ObjectProblems: Each(l.Engine.Problems(), objectProblemOf),
-		Names:          Each(l.Engine.Names(), nameOf),
-		Certificates:   append([]summary.Certificate{}, l.Certificates()...),
-		Recent:         Each(l.Engine.Recent(), appliedOf),
-	}
-	s.Summarize()
-	return s
+	// Recorded lists the problems that have an event, other than those that the engine knows.
+	Recorded func() []problem.Problem
+	// Mentions lists the objects that have a host in their spec.
+	Mentions func(context.Context, record.Name) []Mention
+	Onsets   *Onsets
+	Resolver lookup.Resolver
 }
 
 // Providers is the part of Status that costs little however many names there are.
@@ -55,7 +41,7 @@ func (l Live) Providers() []Provider { return Each(l.Engine.Providers(), provide
 
 // Plan is what a dry run has kept back.
 func (l Live) Plan() Plan {
-	s := l.Status()
+	s := l.Status(Query{})
 	p := Plan{Holds: s.Holds, ObjectProblems: s.ObjectProblems, Errors: s.Unread, Certificates: []summary.Forecast{}}
 	p.Changes = Each(l.Engine.Preview(), func(planned engine.Planned) Change {
 		c := changeOf(planned.Provider, planned.Zone, planned.Change)
@@ -65,7 +51,7 @@ func (l Live) Plan() Plan {
 	p.Selections = Each(l.Engine.Selections(), selectionOf)
 	p.Blocked = slices.DeleteFunc(s.Names, func(n Name) bool { return !n.State.Troubled() })
 	for _, provider := range s.Providers {
-		if fault := provider.Fault(); fault != "" {
+		if fault := provider.Fault(); fault != "" && provider.State() != noZones {
 			p.Errors = append(p.Errors, fmt.Sprintf("provider %s: %s", provider.Name, fault))
 		}
 	}
@@ -75,45 +61,6 @@ func (l Live) Plan() Plan {
 // Contents is what each zone holds at a name, without the answers of its name servers.
 func (l Live) Contents(name record.Name) []NameInZone {
 	return Each(l.Engine.Explain(name).Zones, nameInZoneOf)
-}
-
-// Explain follows one name from its objects to its name servers.
-func (l Live) Explain(ctx context.Context, name record.Name) Explanation {
-	x := l.Engine.Explain(name)
-	e := Explanation{Name: nameOf(x.NameStatus), Selections: Each(x.Selections, selectionOf), Zones: Each(x.Zones, nameInZoneOf)}
-	e.Certificates = slices.DeleteFunc(append([]summary.Certificate{}, l.Certificates()...), func(c summary.Certificate) bool { return !c.Covers(name) })
-	e.Recent = Each(slices.DeleteFunc(l.Engine.Recent(), func(a engine.Applied) bool { return a.Subject().Name != name }), appliedOf)
-	for parent := name.Parent(); len(e.Claims) == 0 && e.Wildcard == "" && parent != ""; parent = parent.Parent() {
-		if len(l.Engine.Explain(parent.Child("*")).Claims) > 0 {
-			e.Wildcard = parent.Child("*")
-		}
-	}
-
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
-	var wg sync.WaitGroup
-	for i, held := range x.Zones {
-		wg.Go(func() { e.Zones[i].Answers = l.ask(ctx, name, held, e.Zones[i].Types()) })
-	}
-	wg.Wait()
-	e.Next = e.advise()
-	return e
-}
-
-func (l Live) ask(ctx context.Context, name record.Name, held engine.NameInZone, types []record.Type) []authority.Answer {
-	if server := held.Zone.Server; server != "" {
-		return authority.Ask(ctx, []authority.Server{authority.At(server, server)}, name, types)
-	}
-	// The delegation does not lead to a private zone, and a listed name is no zone.
-	private := slices.ContainsFunc(l.Engine.Providers(), func(p engine.ProviderStatus) bool { return p.Name == held.Provider && p.Private })
-	if private || held.Zone.Private || held.Zone.Listed || held.Zone.Name == "" {
-		return []authority.Answer{}
-	}
-	_, servers, err := authority.Delegation(ctx, l.Resolver, held.Zone.Name)
-	if err != nil {
-		return []authority.Answer{{Server: string(held.Zone.Name), Records: []string{}, Error: err.Error()}}
-	}
-	return authority.Ask(ctx, servers, name, types)
 }
 
 // Each is the list of what f gives for each element; it is never nil.
@@ -129,17 +76,23 @@ func errorText(err error) string {
 	if err == nil {
 		return ""
 	}
-	return err.Error()
+	return problem.WithoutLocalPort(err.Error())
 }
 
+func stateOf(s claim.State) State { return State(s.String()) }
+
 func verdictOf(v claim.Verdict) Verdict {
-	return Verdict{State: State(v.State.String()), Reason: string(v.Reason), Message: v.Message}
+	return Verdict{State: stateOf(v.State), Reason: string(v.Reason), Message: v.Message}
 }
 
 func nameOf(n engine.NameStatus) Name {
 	name := Name{Name: n.Name, Verdict: verdictOf(n.Verdict), Claims: Each(n.Claims, func(s engine.ClaimStatus) Claim {
 		targets := Each(s.Data, func(d record.Datum) string { return authority.Spell(d.Type, d.Value) })
-		return Claim{Object: s.Object, Provider: s.Provider, Verdict: verdictOf(s.Verdict), Targets: targets, Origin: s.Origin}
+		p, _ := s.Problem()
+		return Claim{
+			Object: s.Object, Provider: s.Provider, Verdict: verdictOf(s.Verdict), Targets: targets, Origin: s.Origin,
+			problem: p, since: s.Since, followsAddress: s.FollowsAddress,
+		}
 	})}
 	if len(n.Claims) == 0 {
 		name.Verdict = Verdict{State: Unclaimed}
@@ -154,7 +107,14 @@ func objectProblemOf(p engine.ObjectProblem) ObjectProblem {
 }
 
 func providerOf(p engine.ProviderStatus) Provider {
-	return Provider{Name: p.Name, Listed: p.Listed, Error: errorText(p.Err), Zones: Each(p.Zones, func(z engine.ZoneStatus) Zone {
+	if p.Listed && len(p.Zones) == 0 && p.Err == nil {
+		p.Err = fault.NeedsPerson(string(claim.ReasonNoZone), "it lists no zone; create one there, or give the credentials access to it")
+	}
+	var reason string
+	if first := cmp.Or(p.Err, cmp.Or(Each(p.Zones, func(z engine.ZoneStatus) error { return z.Err })...)); first != nil {
+		reason = fault.Of(first, string(claim.ReasonProviderError)).Reason
+	}
+	return Provider{Name: p.Name, Listed: p.Listed, Reason: reason, Error: errorText(p.Err), Zones: Each(p.Zones, func(z engine.ZoneStatus) Zone {
 		return Zone{Name: z.Name, Private: z.Private || p.Private, Listed: z.Listed, Server: z.Server, Synced: z.Synced, Owned: z.Owned, Error: errorText(z.Err)}
 	})}
 }
@@ -191,6 +151,7 @@ func appliedOf(a engine.Applied) Change {
 
 func nameInZoneOf(h engine.NameInZone) NameInZone {
 	z := NameInZone{Provider: h.Provider, Zone: h.Zone.Name, Records: Each(h.Sets, setOf), Error: errorText(h.Err), Held: string(h.Held)}
+	z.Ours, z.ownServer, z.builtIn = h.Owned, h.Zone.Server != "", h.Zone.Local
 	slices.SortFunc(z.Records, func(a, b Set) int { return cmp.Or(cmp.Compare(a.Type, b.Type), cmp.Compare(a.ID, b.ID)) })
 	z.Holders = Each(h.Holders, func(by engine.Holder) string {
 		who := "an object"

@@ -1,12 +1,12 @@
 package view
 
 import (
-	"cmp"
 	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/signpost-dev/signpost/internal/base/problem"
 	"github.com/signpost-dev/signpost/internal/cert/summary"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
@@ -20,6 +20,34 @@ type Query struct {
 	Search string
 	// State keeps only the names in that state.
 	State State
+	// Pages, if set, cuts the long lists down to one page each.
+	Pages *Pages
+}
+
+// Pages says which page of each list is wanted.
+type Pages struct{ Problems, Names, Certificates Page }
+
+// Page is one page of a list. The zero value is the whole list.
+type Page struct {
+	// Number counts from 1.
+	Number, Size int
+}
+
+// Nearest is the number of the nearest page that a list of that length has.
+func (p Page) Nearest(length int) int { return max(1, min(p.Number, (length+p.Size-1)/p.Size)) }
+
+func (p Page) bounds(length int) (from, to int) {
+	if p.Size == 0 {
+		return 0, length
+	}
+	return (p.Nearest(length) - 1) * p.Size, p.Nearest(length) * p.Size
+}
+
+// Matches counts what a query found, on all pages.
+type Matches struct {
+	Problems, Names, Certificates int
+	// States counts the names that the search found, whichever state was asked for.
+	States map[State]int
 }
 
 // ParseQuery reads the parameters search and state.
@@ -51,71 +79,60 @@ func (q Query) Values() url.Values {
 	return values
 }
 
-// Filter takes out of s what the query does not ask for.
-func (q Query) Filter(s *Status) {
-	words := strings.Fields(strings.ToLower(q.Search))
-	for i, word := range words {
-		if name, err := record.ParseName(word); err == nil {
-			words[i] = string(name) // Punycode, and no final dot.
+// ParseHost reads a name, also where it is the host of a URL, with or without a scheme.
+func ParseHost(text string) (record.Name, error) {
+	name, err := record.ParseName(text)
+	if text = strings.TrimSpace(text); err == nil {
+		return name, nil
+	}
+	hasScheme := strings.Contains(text, "://")
+	if !hasScheme {
+		text = "//" + text
+	}
+	// Without a scheme or a dot, it may as well be NAMESPACE/NAME.
+	if u, bad := url.Parse(text); bad == nil && (hasScheme || strings.Contains(u.Hostname(), ".")) {
+		if name, bad := record.ParseName(u.Hostname()); bad == nil {
+			return name, nil
 		}
 	}
-	lacks := func(texts ...string) bool {
+	return "", err
+}
+
+// words are in lower case. A URL becomes its host, and a word in Unicode stays so, since half of one has other punycode than the whole.
+func (q Query) words() []string {
+	words := strings.Fields(strings.ToLower(q.Search))
+	for i, word := range words {
+		if name, err := ParseHost(word); err == nil && strings.Contains(word, "xn--") {
+			words[i] = string(name)
+		} else if err == nil {
+			words[i] = name.Unicode()
+		}
+	}
+	return words
+}
+
+// filter takes out the entries that lack a word. The engine does that for the names.
+func (s *Status) filter(words []string) {
+	if len(words) == 0 {
+		return
+	}
+	lacks := func(words []string, texts ...string) bool {
 		text := strings.ToLower(strings.Join(texts, " "))
 		return slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(text, w) })
 	}
-	s.Names = slices.DeleteFunc(s.Names, func(n Name) bool {
-		return q.State != "" && n.State != q.State || len(words) > 0 && lacks(n.searchable()...)
-	})
+	found := map[string]bool{}
 	s.Certificates = slices.DeleteFunc(s.Certificates, func(c summary.Certificate) bool {
-		return lacks(c.Namespace+"/"+c.Name, strings.Join(c.Names, " "), c.Issuer, c.Reason)
+		uncovered := slices.DeleteFunc(slices.Clone(words), func(w string) bool { return c.Covers(record.ShownName(w)) })
+		if lacks(uncovered, slices.Concat([]string{CertificateName(c), c.Issuer, c.Reason, CertificateState(c)}, c.Names, CertificateNames(c))...) {
+			return true
+		}
+		found[CertificateName(c)] = true
+		return false
 	})
-	s.ObjectProblems = slices.DeleteFunc(s.ObjectProblems, func(p ObjectProblem) bool { return lacks(p.Object.String(), p.Reason, p.Message) })
-	s.Recent = slices.DeleteFunc(s.Recent, func(c Change) bool { return lacks(string(c.Name), c.Provider, c.Data()) })
-}
-
-func (n Name) searchable() []string {
-	texts := []string{string(n.Name)}
-	for _, c := range n.Claims {
-		texts = append(append(texts, c.Object.String(), c.Provider, c.Reason), c.Targets...)
-	}
-	return texts
-}
-
-// Summarize puts problems first, and counts them and the names.
-func (s *Status) Summarize() {
-	order := States()
-	slices.SortFunc(s.Names, func(a, b Name) int {
-		return cmp.Or(slices.Index(order, a.State)-slices.Index(order, b.State), cmp.Compare(a.Name, b.Name))
+	s.ProblemList = slices.DeleteFunc(s.ProblemList, func(p problem.Problem) bool {
+		return (p.Kind != problem.Certificate || !found[p.Name]) && lacks(words, p.Subject(), p.Reason, p.Message)
 	})
-	troubledFirst(s.Providers, func(p Provider) bool { return p.Fault() != "" })
-	slices.SortFunc(s.Certificates, func(a, b summary.Certificate) int {
-		return cmp.Or(a.NotAfter.Compare(b.NotAfter), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-	})
-	troubledFirst(s.Certificates, func(c summary.Certificate) bool { return CertificateState(c) == "Failed" })
-
-	s.Counts = map[State]int{Failed: 0, Waiting: 0, Pending: 0, Published: 0}
-	for _, n := range s.Names {
-		s.Counts[n.State]++
-	}
-	s.Problems = s.Counts[Failed] + s.Counts[Waiting] + len(s.Unread) + len(s.Holds) + len(s.ObjectProblems)
-	for _, a := range s.Addresses {
-		s.Problems += one(!a.Healthy())
-	}
-	for _, p := range s.Providers {
-		s.Problems += one(p.Fault() != "")
-	}
-	for _, c := range s.Certificates {
-		s.Problems += one(CertificateState(c) == "Failed")
-	}
-}
-
-func troubledFirst[T any](list []T, troubled func(T) bool) {
-	slices.SortStableFunc(list, func(a, b T) int { return one(troubled(b)) - one(troubled(a)) })
-}
-
-func one(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
+	s.Issuers = slices.DeleteFunc(s.Issuers, func(i summary.Issuer) bool { return lacks(words, i.Kind+"/"+i.Name, IssuerName(i), i.Reason) })
+	s.ObjectProblems = slices.DeleteFunc(s.ObjectProblems, func(p ObjectProblem) bool { return lacks(words, p.Object.String(), p.Reason, p.Message) })
+	s.Recent = slices.DeleteFunc(s.Recent, func(c Change) bool { return lacks(words, string(c.Name), c.Name.Unicode(), c.Provider, c.Data()) })
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/signpost-dev/signpost/internal/base/problem"
 	"github.com/signpost-dev/signpost/internal/cert/summary"
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/record"
@@ -39,10 +40,14 @@ type Status struct {
 	// Leader is false on a replica that stands by.
 	Leader bool `json:"leader"`
 	DryRun bool `json:"dryRun"`
-	// Problems counts what needs a look, and Counts the names by state, whatever the query.
+	// Problems counts the errors, Warnings the other problems, and Counts the names by state, whatever the query.
 	Problems int           `json:"problems"`
+	Warnings int           `json:"warnings"`
 	Counts   map[State]int `json:"counts"`
+	Matches  Matches       `json:"-"`
 
+	// ProblemList has all that is wrong: errors before warnings, and causes before their effects.
+	ProblemList []problem.Problem `json:"problemList"`
 	// Unread lists the kinds and files that cannot be read; their names are kept as they are.
 	Unread         []string              `json:"unread"`
 	Addresses      []publicip.State      `json:"addresses"`
@@ -50,6 +55,7 @@ type Status struct {
 	Holds          []Hold                `json:"holds"`
 	ObjectProblems []ObjectProblem       `json:"objectProblems"`
 	Names          []Name                `json:"names"`
+	Issuers        []summary.Issuer      `json:"issuers"`
 	Certificates   []summary.Certificate `json:"certificates"`
 	// Recent has the newest first.
 	Recent []Change `json:"recent"`
@@ -59,7 +65,9 @@ type Status struct {
 type Provider struct {
 	Name string `json:"name"`
 	// Listed is false until the provider has named its zones.
-	Listed bool   `json:"listed"`
+	Listed bool `json:"listed"`
+	// Reason is that of Fault.
+	Reason string `json:"reason,omitempty"`
 	Error  string `json:"error,omitempty"`
 	Zones  []Zone `json:"zones"`
 }
@@ -74,15 +82,17 @@ func (p Provider) Fault() string {
 	return p.Error
 }
 
+const noZones = "No zones"
+
 // State is the provider's state in a word or two.
 func (p Provider) State() string {
 	switch {
+	case p.Listed && len(p.Zones) == 0 && p.Reason == string(claim.ReasonNoZone):
+		return noZones
 	case p.Fault() != "":
 		return "Failed"
 	case !p.Listed:
 		return "Pending"
-	case len(p.Zones) == 0:
-		return "No zones"
 	}
 	return "Ready"
 }
@@ -143,6 +153,10 @@ type Claim struct {
 	Targets []string `json:"targets"`
 	// Origin says where the targets come from.
 	Origin string `json:"origin,omitempty"`
+
+	problem        claim.Problem
+	since          time.Time
+	followsAddress bool
 }
 
 // Targets lists what the claims that are not refused point at.
@@ -218,8 +232,18 @@ type Explanation struct {
 	Zones        []NameInZone          `json:"zones"`
 	Certificates []summary.Certificate `json:"certificates"`
 	Recent       []Change              `json:"recent"`
+	// Health is the worst state of the name, its objects, its address and its certificates, in a word or two.
+	Health string `json:"health"`
+	Chain  []Link `json:"chain"`
+	// Problems are those of the name and of all that it depends on.
+	Problems []problem.Problem `json:"problems"`
+	// Mentions are the objects that have an unclaimed name in their spec.
+	Mentions []Mention `json:"mentions,omitempty"`
 	// Next says what to do, one step each.
 	Next []string `json:"next"`
+
+	// serving is the name whose records answer: this one, or Wildcard.
+	serving Name
 }
 
 // NameInZone is what one zone has at a name.
@@ -228,12 +252,17 @@ type NameInZone struct {
 	Zone     record.Name `json:"zone"`
 	// Holders says in words who holds the name there; it is empty for a free name.
 	Holders []string `json:"holders"`
-	Records []Set    `json:"records"`
+	// Ours says that this install is among them.
+	Ours    bool  `json:"ours,omitempty"`
+	Records []Set `json:"records"`
 	// Held is why the name waits for `signpost approve`, if it does.
 	Held string `json:"held,omitempty"`
 	// Error says why the zone's content is not known.
 	Error   string             `json:"error,omitempty"`
 	Answers []authority.Answer `json:"answers"`
+
+	// ownServer says that the provider's own server was asked, and builtIn that it is this process.
+	ownServer, builtIn bool
 }
 
 // Plan is what a run would do.
@@ -262,7 +291,9 @@ func (p Plan) ToIssue() int { return p.CountCertificates(summary.Issue, summary.
 // CountCertificates counts those with one of the actions.
 func (p Plan) CountCertificates(actions ...summary.Action) (n int) {
 	for _, c := range p.Certificates {
-		n += one(slices.Contains(actions, c.Action))
+		if slices.Contains(actions, c.Action) {
+			n++
+		}
 	}
 	return n
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/signpost-dev/signpost/internal/base/problem"
 	"github.com/signpost-dev/signpost/internal/cert/summary"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 	"github.com/signpost-dev/signpost/internal/publish/publicip"
@@ -26,23 +27,57 @@ func ToneOf(word string) Tone {
 	switch word {
 	case "Published", "Ready", "Confirmed", "ok", "create":
 		return Good
-	case "Waiting", "Stale", "warning", "update":
+	case "Waiting", "Stale", "Address stale", "Not answered", "warning", "update":
 		return Warn
-	case "Failed", "Unknown", "Carrier NAT", "failure", "delete":
+	case "Failed", "Expired", "Certificate expired", "Certificate failing", "At risk", noZones, "error", "broken", "Unknown", "Carrier NAT", "failure", "delete":
 		return Bad
 	}
 	return Idle
 }
 
-// CertificateState is Failed, Pending or Ready. One whose renewal fails has failed, though it still serves.
+// CertificateState is Expired, Failed, Pending or Ready. One whose renewal fails has failed, though it still serves.
 func CertificateState(c summary.Certificate) string {
 	switch {
+	case c.Expired():
+		return "Expired"
 	case c.Reason != "":
 		return "Failed"
 	case !c.Ready:
 		return "Pending"
 	}
 	return "Ready"
+}
+
+// CertificateName is NAMESPACE/NAME.
+func CertificateName(c summary.Certificate) string { return c.Namespace + "/" + c.Name }
+
+// CertificateNames are a certificate's names as people write them.
+func CertificateNames(c summary.Certificate) []string {
+	return Each(c.Names, func(name string) string { return record.Name(name).Unicode() })
+}
+
+// IssuerName is NAMESPACE/NAME, or the name of a ClusterIssuer.
+func IssuerName(i summary.Issuer) string { return strings.TrimPrefix(i.Namespace+"/"+i.Name, "/") }
+
+// IssuerState is Failed, Pending or Ready.
+func IssuerState(i summary.Issuer) string {
+	return CertificateState(summary.Certificate{Ready: i.Ready, Reason: i.Reason})
+}
+
+// BothSpellings is a name as people write it and, where that differs, in punycode too, since some letters look like others.
+func BothSpellings(name record.Name) string {
+	if shown := name.Unicode(); shown != string(name) {
+		return shown + " (" + string(name) + ")"
+	}
+	return string(name)
+}
+
+// Subject says what has a problem, with its name as people write it.
+func Subject(p problem.Problem) string {
+	if p.Kind == problem.Name || p.Kind == problem.Zone {
+		p.Name = record.Name(p.Name).Unicode()
+	}
+	return p.Subject()
 }
 
 // AddressState is the state of one family in a word or two.

@@ -2,24 +2,32 @@ package web
 
 import (
 	"bytes"
-	"cmp"
 	"embed"
 	"fmt"
 	"html/template"
+	"maps"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
-	"github.com/signpost-dev/signpost/internal/cert/summary"
+	"github.com/signpost-dev/signpost/internal/base/problem"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 	"github.com/signpost-dev/signpost/internal/status/view"
 )
 
 // A page shows this many entries of a list, so that its size does not grow with the cluster.
 const (
-	pageSize   = 100
-	recentSize = 20
+	pageSize     = 100
+	problemsSize = 10
+	recentSize   = 20
+)
+
+// The parameters that hold each list's page number.
+const (
+	namesPage        = "page"
+	problemsPage     = "problems"
+	certificatesPage = "certificates"
 )
 
 //go:embed *.html
@@ -31,94 +39,163 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"count":            view.Count,
 	"some":             view.Some,
 	"states":           view.States,
+	"subject":          view.Subject,
 	"addressState":     view.AddressState,
+	"addressTimeline":  addressTimeline,
+	"certificateName":  view.CertificateName,
+	"certificateNames": view.CertificateNames,
 	"certificateState": view.CertificateState,
-	"expiry":           expiryOf,
+	"issuerName":       view.IssuerName,
+	"issuerState":      view.IssuerState,
+	"lifetime":         lifetimeOf,
 	"join":             strings.Join,
 }).ParseFS(templateFiles, "*.html"))
 
-// page is the overview or, with an Explanation, the view of one name.
+// page is an error, the view of one name or certificate, or else the overview.
 type page struct {
 	view.Status
 	Query       view.Query
 	Explanation *view.Explanation
-	// Number counts from 1, and More says that there is a next page.
-	Number int
-	More   bool
-	// Matches counts the names on all pages.
-	Matches int
+	Certificate *view.CertificateExplanation
+	Error       string
+	// Root leads from the page's path to the overview's. Links are relative, for proxies that add a path.
+	Root string
+	// place is the reader's search, state and page numbers. Links carry it, so that the way back leads to the same list.
+	place url.Values
 }
 
-func (s *server) page(w http.ResponseWriter, r *http.Request) error {
-	values := r.URL.Query()
-	query, err := view.ParseQuery(values)
-	if err != nil {
+func (s *server) page(w http.ResponseWriter, r *http.Request) (err error) {
+	values, p := r.URL.Query(), page{Root: "./"}
+	if p.Query, err = view.ParseQuery(values); err != nil {
 		return err
 	}
-	p := page{Status: s.source.Status(), Query: query}
-	if values.Has("name") {
-		name, err := record.ParseName(values.Get("name"))
+	p.place = p.Query.Values()
+	pageOf := func(parameter string, size int) view.Page {
+		number, _ := strconv.Atoi(values.Get(parameter))
+		if number > 1 {
+			p.place.Set(parameter, strconv.Itoa(number))
+		}
+		return view.Page{Number: number, Size: size}
+	}
+	p.Query.Pages = &view.Pages{Problems: pageOf(problemsPage, problemsSize), Names: pageOf(namesPage, pageSize), Certificates: pageOf(certificatesPage, pageSize)}
+	p.Status = s.source.Status(p.Query)
+	p.Recent = p.Recent[:min(len(p.Recent), recentSize)]
+	switch {
+	case values.Has("name"):
+		name, err := view.ParseHost(values.Get("name"))
 		if err != nil {
 			return err
 		}
 		p.Explanation = new(s.source.Explain(r.Context(), name))
-	} else {
-		query.Filter(&p.Status)
-		number, _ := strconv.Atoi(values.Get("page"))
-		p.turnTo(number)
+		p.Certificates, p.Recent = p.Explanation.Certificates, p.Explanation.Recent
+	case values.Has("certificate"):
+		e, err := s.source.ExplainCertificate(values.Get("certificate"))
+		if err != nil {
+			return err
+		}
+		p.Certificate, p.Certificates = &e, append(p.Certificates[:0], e.Certificate)
 	}
-	var html bytes.Buffer
-	if err := templates.ExecuteTemplate(&html, "page", p); err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return nil
-	}
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	_, _ = html.WriteTo(w)
+	writePage(w, http.StatusOK, p)
 	return nil
 }
 
-// turnTo cuts the long lists down to one page, the nearest that exists.
-func (p *page) turnTo(number int) {
-	last := (max(len(p.Names), len(p.Certificates), len(p.ObjectProblems), 1)-1)/pageSize + 1
-	p.Number = min(max(number, 1), last)
-	p.More, p.Matches = p.Number < last, len(p.Names)
-	p.Names, p.Certificates, p.ObjectProblems = onPage(p.Names, p.Number), onPage(p.Certificates, p.Number), onPage(p.ObjectProblems, p.Number)
-	p.Recent = p.Recent[:min(len(p.Recent), recentSize)]
+func writePage(w http.ResponseWriter, code int, p page) {
+	var html bytes.Buffer
+	if err := templates.ExecuteTemplate(&html, "page", &p); err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(code)
+	_, _ = html.WriteTo(w)
 }
 
-func onPage[T any](list []T, number int) []T {
-	return list[min((number-1)*pageSize, len(list)):min(number*pageSize, len(list))]
+// link is the reader's place with parameters changed. They come in pairs, and an empty value removes one.
+func (p *page) link(anchor string, parameters ...string) string {
+	values := url.Values{}
+	maps.Copy(values, p.place)
+	for i := 0; i < len(parameters); i += 2 {
+		if values.Set(parameters[i], parameters[i+1]); parameters[i+1] == "" {
+			values.Del(parameters[i])
+		}
+	}
+	return (&url.URL{RawQuery: values.Encode(), ForceQuery: true, Fragment: anchor}).String()
 }
 
-// Turn is the link to a page before or after this one. Links are relative, for proxies that add a path.
-func (p page) Turn(by int) string {
-	values := p.Query.Values()
-	values.Set("page", strconv.Itoa(p.Number+by))
-	return "?" + values.Encode()
-}
+// Back leads to the overview as the reader left it, at the element with that id.
+func (p *page) Back(id string) string { return p.link(id) }
 
-// Only is the link that shows only one state, or all again if this page does.
-func (p page) Only(state view.State) string {
+func (p *page) ToName(name record.Name) string { return p.link("", "name", string(name)) }
+
+func (p *page) ToCertificate(name string) string { return p.link("", "certificate", name) }
+
+// ToState shows only one state, or all again if this page does.
+func (p *page) ToState(state view.State) string {
 	if state == p.Query.State {
 		state = ""
 	}
-	return "?" + view.Query{Search: p.Query.Search, State: state}.Values().Encode()
+	return p.link("names", "state", string(state), namesPage, "")
 }
 
-// expiry is a bar that empties over the last 90 days of a certificate.
-type expiry struct {
-	Days int
-	Tone view.Tone
-}
-
-func expiryOf(c summary.Certificate) expiry {
-	left := time.Until(c.NotAfter)
-	e := expiry{Days: min(max(int(left.Hours()/24), 1), 90), Tone: view.Good}
-	// Lifetimes run from days to years, so what counts is whether the renewal is overdue.
-	if renewal := cmp.Or(c.RenewalTime, c.NotAfter); left <= c.NotAfter.Sub(renewal)/3 {
-		e.Tone = view.Bad
-	} else if time.Now().After(renewal) {
-		e.Tone = view.Warn
+// ToProblem leads to the view that has most to say about it.
+func (p *page) ToProblem(about problem.Problem) string {
+	switch about.Kind {
+	case problem.Name:
+		return p.ToName(record.Name(about.Name))
+	case problem.Certificate:
+		return p.ToCertificate(about.Name)
+	case problem.Address:
+		return "?#address-" + about.Name
+	case problem.Provider, problem.Zone:
+		return "?#providers"
+	case problem.Reading:
+		return "?" + view.Query{Search: about.Reason}.Values().Encode()
+	case problem.Issuer:
+		kind, _, _ := strings.Cut(about.Object, " ")
+		about.Name = kind + "/" + about.Name[strings.Index(about.Name, "/")+1:] // As its certificates name it.
 	}
-	return e
+	return "?" + view.Query{Search: about.Name}.Values().Encode()
+}
+
+// SearchedName is the search, if it is a name that the list does not show. It may still be explained.
+func (p *page) SearchedName() record.Name {
+	name, err := view.ParseHost(p.Query.Search)
+	if err != nil || name.Parent().Parent() == "" && len(p.Names) > 0 || name.Parent() == "" {
+		return ""
+	}
+	for _, n := range p.Names {
+		if n.Name == name {
+			return ""
+		}
+	}
+	return name
+}
+
+// pager is the foot of a list that has several pages.
+type pager struct {
+	First, Last, Total int
+	Previous, Next     string
+}
+
+// Pager is nil for a list that fits on one page. list is the id of its section.
+func (p *page) Pager(list string) *pager {
+	parameter, at, total := namesPage, p.Query.Pages.Names, p.Matches.Names
+	switch list {
+	case "problems":
+		parameter, at, total = problemsPage, p.Query.Pages.Problems, p.Matches.Problems
+	case "certificates":
+		parameter, at, total = certificatesPage, p.Query.Pages.Certificates, p.Matches.Certificates
+	}
+	if total <= at.Size || p.Explanation != nil || p.Certificate != nil {
+		return nil
+	}
+	number := at.Nearest(total)
+	foot := &pager{First: (number-1)*at.Size + 1, Last: min(number*at.Size, total), Total: total}
+	if number > 1 {
+		foot.Previous = p.link(list, parameter, strconv.Itoa(number-1))
+	}
+	if foot.Last < total {
+		foot.Next = p.link(list, parameter, strconv.Itoa(number+1))
+	}
+	return foot
 }

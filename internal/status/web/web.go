@@ -5,7 +5,9 @@ import (
 	"context"
 	"embed"
 	"encoding/json"
+	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/signpost-dev/signpost/internal/dns/record"
 	"github.com/signpost-dev/signpost/internal/status/view"
@@ -13,13 +15,13 @@ import (
 
 // Source is the running operator, as far as the page needs it.
 type Source interface {
-	// Status returns lists that the caller may change.
-	Status() view.Status
+	Status(view.Query) view.Status
 	Explain(context.Context, record.Name) view.Explanation
+	ExplainCertificate(name string) (view.CertificateExplanation, error)
 	Doctor(context.Context) view.Diagnosis
 }
 
-// maxRequests are worked on at once; more are refused. Each holds a copy of all names.
+// maxRequests are worked on at once; more are refused. One for the API may hold a copy of all names.
 const maxRequests = 16
 
 //go:embed assets
@@ -32,6 +34,8 @@ func Mount(mux *http.ServeMux, source Source, hosts []string) {
 	mux.Handle("GET /assets/{file}", guard(hosts, http.FileServerFS(assets)))
 	mux.Handle("GET /api/v1/status", guard(hosts, s.limit(s.status)))
 	mux.Handle("GET /api/v1/names/{name}", guard(hosts, s.limit(s.explain)))
+	mux.Handle("GET /api/v1/certificates/{name...}", guard(hosts, s.limit(s.explainCertificate)))
+	mux.Handle("/", guard(hosts, s.limit(notFound)))
 	mux.Handle("GET /api/v1/doctor", guard(hosts, s.limit(s.doctor)))
 }
 
@@ -47,7 +51,7 @@ func (s *server) limit(handle func(http.ResponseWriter, *http.Request) error) ht
 		case s.slots <- struct{}{}:
 			defer func() { <-s.slots }()
 			if err := handle(w, r); err != nil {
-				http.Error(w, err.Error(), http.StatusBadRequest)
+				refuse(w, r, err)
 			}
 		default:
 			w.Header().Set("Retry-After", "1")
@@ -56,21 +60,51 @@ func (s *server) limit(handle func(http.ResponseWriter, *http.Request) error) ht
 	})
 }
 
+var errNoPage = errors.New("there is no such page")
+
+func notFound(w http.ResponseWriter, r *http.Request) error {
+	if r.Method == http.MethodGet || r.Method == http.MethodHead {
+		return errNoPage
+	}
+	w.Header().Set("Allow", "GET, HEAD")
+	http.Error(w, "The status page is read-only.", http.StatusMethodNotAllowed)
+	return nil
+}
+
+// refuse answers a script with plain text, and a person with a page that leads back.
+func refuse(w http.ResponseWriter, r *http.Request, err error) {
+	code := http.StatusBadRequest
+	if errors.Is(err, errNoPage) || errors.Is(err, view.ErrNoCertificate) {
+		code = http.StatusNotFound
+	}
+	if strings.HasPrefix(r.URL.Path, "/api/") {
+		http.Error(w, err.Error(), code)
+		return
+	}
+	writePage(w, code, page{Error: err.Error(), Root: "./" + strings.Repeat("../", strings.Count(r.URL.EscapedPath(), "/")-1)})
+}
+
 func (s *server) status(w http.ResponseWriter, r *http.Request) error {
 	query, err := view.ParseQuery(r.URL.Query())
 	if err != nil {
 		return err
 	}
-	status := s.source.Status()
-	query.Filter(&status)
-	writeJSON(w, status)
+	writeJSON(w, s.source.Status(query))
 	return nil
 }
 
 func (s *server) explain(w http.ResponseWriter, r *http.Request) error {
-	name, err := record.ParseName(r.PathValue("name"))
+	name, err := view.ParseHost(r.PathValue("name"))
 	if err == nil {
 		writeJSON(w, s.source.Explain(r.Context(), name))
+	}
+	return err
+}
+
+func (s *server) explainCertificate(w http.ResponseWriter, r *http.Request) error {
+	e, err := s.source.ExplainCertificate(r.PathValue("name"))
+	if err == nil {
+		writeJSON(w, e)
 	}
 	return err
 }

@@ -2,17 +2,15 @@ package web
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/signpost-dev/signpost/internal/base/problem"
 	"github.com/signpost-dev/signpost/internal/cert/summary"
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/record"
@@ -23,43 +21,40 @@ import (
 
 // sample is an operator that has text in every place where a user or a server can put some.
 type sample struct {
-	text  string
-	names int
+	text string
 	// hold keeps Doctor from returning.
 	hold *sync.WaitGroup
 }
 
-func (s sample) Status() view.Status {
+func (s sample) Status(view.Query) view.Status {
 	addr, ref := netip.MustParseAddr("203.0.113.7"), claim.Ref{Kind: claim.Service, Namespace: "default", Name: s.text}
 	failed := view.Verdict{State: view.Failed, Reason: "Conflict", Message: s.text}
 	status := view.Status{
 		Owner: s.text, Leader: true,
 		Addresses: []publicip.State{{Family: publicip.IPv4, Address: addr, Since: time.Now(), Message: s.text,
 			Answers: []publicip.Answer{{Source: s.text, Error: s.text}}, Changes: []publicip.Change{{Time: time.Now(), To: addr}}}},
-		Providers:      []view.Provider{{Name: "default", Error: s.text, Zones: []view.Zone{{Name: record.Name(s.text)}}}},
-		Unread:         []string{s.text},
-		Holds:          []view.Hold{{Message: s.text}},
-		ObjectProblems: []view.ObjectProblem{{Object: ref, Message: s.text}},
-		Certificates:   []summary.Certificate{{Name: "web", Names: []string{s.text}, Reason: "OrderFailed", Cause: s.text, NotAfter: time.Now().Add(time.Hour)}},
-		Recent:         []view.Change{{Time: time.Now(), Action: "create", Name: record.Name(s.text), New: &view.Set{Values: []record.Value{record.Value(s.text)}}}},
-		Names:          []view.Name{{Name: record.Name("zz" + s.text), Verdict: failed, Claims: []view.Claim{{Object: ref, Verdict: failed, Origin: s.text}}}},
+		Providers:    []view.Provider{{Name: "default", Error: s.text, Zones: []view.Zone{{Name: record.Name(s.text)}}}},
+		ProblemList:  []problem.Problem{problem.OnObject("Service", s.text, s.text, s.text, s.text)},
+		Issuers:      []summary.Issuer{{Name: s.text}},
+		Certificates: []summary.Certificate{{Name: "web", Names: []string{s.text}, Reason: "OrderFailed", Cause: s.text, NotAfter: time.Now().Add(time.Hour)}},
+		Recent:       []view.Change{{Time: time.Now(), Action: "create", Name: record.Name(s.text), New: &view.Set{Values: []record.Value{record.Value(s.text)}}}},
+		Names:        []view.Name{{Name: record.Name("zz" + s.text), Verdict: failed, Claims: []view.Claim{{Object: ref, Verdict: failed, Origin: s.text}}}},
 	}
-	for i := range s.names {
-		ok := view.Verdict{State: view.Published}
-		status.Names = append(status.Names, view.Name{Name: record.Name(fmt.Sprintf("app-%05d.example.com", i)), Verdict: ok,
-			Claims: []view.Claim{{Object: ref, Verdict: ok, Targets: []string{"A 203.0.113.7", "TXT " + s.text}}}})
-	}
-	status.Summarize()
 	return status
 }
 
 func (s sample) Explain(_ context.Context, name record.Name) view.Explanation {
-	status := sample{text: s.text}.Status()
-	e := view.Explanation{Name: status.Names[0], Certificates: status.Certificates, Recent: status.Recent, Next: []string{s.text}, Zones: []view.NameInZone{{
+	status := s.Status(view.Query{})
+	e := view.Explanation{Name: status.Names[0], Certificates: status.Certificates, Recent: status.Recent, Next: []string{s.text}, Chain: []view.Link{{Text: s.text}}, Zones: []view.NameInZone{{
 		Holders: []string{s.text}, Records: []view.Set{*status.Recent[0].New}, Answers: []authority.Answer{{Server: s.text, Records: []string{s.text}}},
 	}}}
 	e.Name.Name = name
 	return e
+}
+
+func (s sample) ExplainCertificate(string) (view.CertificateExplanation, error) {
+	status := s.Status(view.Query{})
+	return view.CertificateExplanation{Certificate: status.Certificates[0], Names: status.Names, Next: []string{s.text}}, nil
 }
 
 func (s sample) Doctor(ctx context.Context) view.Diagnosis {
@@ -105,7 +100,7 @@ func TestOnlyLoopbackCallersWithALoopbackHostAreServedUnlessOpened(t *testing.T)
 		{"192.0.2.1:1", "other.example.com", "", "dns.example.com", 403},
 		{"192.0.2.1:1", "other.example.com", "X-Forwarded-For", "*", 200},
 	} {
-		for _, path := range []string{"/", "/assets/page.js", "/api/v1/status", "/api/v1/names/a.example.com"} {
+		for _, path := range []string{"/", "/assets/page.js", "/api/v1/status", "/api/v1/names/a.example.com", "/api/v1/certificates/a/b"} {
 			r := local(http.MethodGet, path)
 			if r.RemoteAddr, r.Host = c.caller, c.host; c.header != "" {
 				r.Header.Set(c.header, "192.0.2.1")
@@ -142,24 +137,5 @@ func TestRequestsPastTheLimitAreRefusedAtOnce(t *testing.T) {
 	held.Wait()
 	if w := serve(h, local(http.MethodGet, "/")); w.Code != http.StatusTooManyRequests {
 		t.Errorf("status %d", w.Code)
-	}
-}
-
-func TestThePageStaysSmallAndTheAPIWholeAtTenThousandNames(t *testing.T) {
-	h := handler(sample{names: 10000})
-	for path, want := range map[string]string{"/": "app-00000.", "/?page=-5": "app-00098.", "/?page=99999999999999999999": "app-09999."} {
-		if page := serve(h, local(http.MethodGet, path)).Body.String(); len(page) > 64<<10 || !strings.Contains(page, want) {
-			t.Errorf("%s has %d bytes, and should show %s", path, len(page), want)
-		}
-	}
-	for query, want := range map[string]int{"": 10001, "state=FAILED": 1, "search=APP-0001+203.0.113.7": 10, "search=app-00007.example.com.": 1} {
-		var status view.Status
-		if err := json.NewDecoder(serve(h, local(http.MethodGet, "/api/v1/status?"+query)).Body).Decode(&status); err != nil {
-			t.Fatal(err)
-		}
-		problemsFirst := slices.IndexFunc(status.Names, func(n view.Name) bool { return n.State == view.Failed }) <= 0
-		if len(status.Names) != want || status.Counts[view.Published] != 10000 || !problemsFirst {
-			t.Errorf("%q: %d names, counts %v", query, len(status.Names), status.Counts)
-		}
 	}
 }

@@ -133,7 +133,7 @@ func TestMistakesInACommandLineAreExplained(t *testing.T) {
 		"not answer as signpost":   {"status", "--server", lab.Echo(t, "<html>").URL},
 		"cannot reach the cluster": {"plan", "--kubeconfig", down},
 		"give one name":            {"explain"},
-		"not a URL":                {"explain", "https://a.example.com"},
+		"empty label":              {"explain", "a..example.com"},
 		"source 1: it must start":  {"plan", "-f", t.TempDir(), "--public-ip-source=example.com"},
 	} {
 		expect(t, signpost(t, nil, args...), 1, want)

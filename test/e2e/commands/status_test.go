@@ -71,7 +71,7 @@ func TestStatusAndExplainShowTheChainForAName(t *testing.T) {
 
 	lab.WriteFile(t, filepath.Dir(file), "all.yaml", "kind: {")
 	awaitStatus(t, o, "all.yaml")
-	expect(t, ask("status"), 0, "! not read: "+file, "2 problems")
+	expect(t, ask("status"), 0, "! not read: SourceUnreadable: "+file, "2 problems")
 }
 
 // kubelet stands in for the one part of a kubelet that a port-forward needs. Its pods are processes on loopback.

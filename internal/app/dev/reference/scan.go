@@ -27,7 +27,7 @@ var parts = []struct{ title, packages string }{
 	{"Workloads", "workload"},
 	{"Hooks", "hook"},
 	{"As external-dns", "app/externaldns"},
-	{"The process", "kube status/notify status/web"},
+	{"The process", "kube status/notify status/view status/web"},
 }
 
 func partOf(path string) string {
