@@ -35,7 +35,7 @@ func (r *Result) preview(ctx context.Context) error {
 	}
 	var plan view.Plan
 	var status view.Status
-	if err := operator.Preview(ctx, cfg, func(o *operator.Operator) { plan, status = o.Plan(ctx), o.View().Status() }); err != nil {
+	if err := operator.Preview(ctx, cfg, func(o *operator.Operator) { plan, status = o.Plan(ctx), o.View().Status(view.Query{}) }); err != nil {
 		r.block("What would change could not be worked out: %v", err)
 		return ctx.Err()
 	}
@@ -102,7 +102,7 @@ func (r *Result) compareNames(ctx context.Context, p *provider, status view.Stat
 		}
 		cfg, err := from.settings.PreviewConfig()
 		if r.aimAtCluster(&cfg); err == nil {
-			err = operator.Preview(ctx, cfg, func(o *operator.Operator) { maps.Copy(before, claimsAt(o.View().Status(), descriptor.DefaultName)) })
+			err = operator.Preview(ctx, cfg, func(o *operator.Operator) { maps.Copy(before, claimsAt(o.View().Status(view.Query{}), descriptor.DefaultName)) })
 		}
 		if err != nil {
 			r.block("What %s publishes could not be worked out: %v", from.tool, err)

@@ -121,6 +121,10 @@ func (c *Cluster) needed() (rights []right, _ error) {
 		} else if err != nil {
 			return nil, err
 		}
+		// Those that are added to Kubernetes' own roles are for users.
+		if slices.ContainsFunc(slices.Collect(maps.Keys(role.Labels)), func(key string) bool { return strings.HasPrefix(key, "rbac.authorization.k8s.io/aggregate-to-") }) {
+			continue
+		}
 		for _, rule := range role.Rules {
 			rights = append(rights, c.rightsOf(role.Namespace, rule)...)
 		}

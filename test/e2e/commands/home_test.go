@@ -42,7 +42,7 @@ func TestTheHomeClusterWalkThrough(t *testing.T) {
 		"--public-ip-source="+lab.Echo(t, "203.0.113.7").URL, "--dns01-recursive-nameservers="+public.DNS, "--dns01-recursive-nameservers-only")...)
 
 	const name = "photos.home.example.com"
-	awaitStatus(t, o, `"ready":true`)
+	awaitStatus(t, o, `"secret":"photos-tls","ready":true`)
 	awaitStatus(t, o, `"Published":1`)
 	lab.AwaitDNS(t, public.DNS, name, dns.TypeA, "203.0.113.7")
 	lab.AwaitDNS(t, lan, name, dns.TypeA, "192.168.1.240")
