@@ -1,10 +1,8 @@
 package dns01
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -19,12 +17,8 @@ import (
 // ReasonNoSolver means that none of the issuer's solvers can prove one of the names.
 const ReasonNoSolver = "NoSolver"
 
-const (
-	// servicePause is for a service that does not say how far its name servers lag.
-	servicePause = 10 * time.Second
-	// route53Pause is for a Route 53 zone whose change cannot be asked about. AWS gives it as the usual most.
-	route53Pause = time.Minute
-)
+// servicePause is for a service that does not say how far its name servers lag.
+const servicePause = 10 * time.Second
 
 // service writes challenges by its own protocol, and not through the engine.
 type service interface {
@@ -118,9 +112,9 @@ func (s *Solver) Allowed(ctx context.Context, e *engine.Engine, r Record) error 
 // Presented tells where a record went.
 type Presented struct {
 	engine.Presented
-	// pause is how long the provider's servers may lag behind each other. One that can tell is the propagator.
-	pause      time.Duration
-	propagator provider.Propagator
+	// pause is how long a provider's servers may lag behind each other. Those that can tell are the propagators.
+	pause       time.Duration
+	propagators []provider.Propagator
 }
 
 // Present writes a record. It may be repeated.
@@ -136,40 +130,27 @@ func (s *Solver) Present(ctx context.Context, e *engine.Engine, r Record) (p Pre
 	if err != nil {
 		return p, err
 	}
-	if challenge.Solver == nil {
-		p.pause = s.providersPause(ctx, e, p.Zone)
-	} else if zone := listedZone(challenge.Solver.Provider, p.Zone); zone != nil {
-		p.pause = zone.Info().Propagation
-		p.propagator, _ = zone.(provider.Propagator)
+	for _, zone := range p.Written {
+		if propagator, ok := zone.(provider.Propagator); ok {
+			p.propagators = append(p.propagators, propagator)
+		} else {
+			p.pause = max(p.pause, zone.Info().Propagation)
+		}
 	}
 	return p, nil
 }
 
-// providersPause is the longest lag of signpost's own public providers of a zone.
-func (s *Solver) providersPause(ctx context.Context, e *engine.Engine, zone record.Name) (pause time.Duration) {
-	local := true
-	for _, p := range e.Providers() {
-		for _, z := range p.Zones {
-			if !p.Private && !z.Private && (z.Name == zone || z.Name == "") {
-				pause, local = max(pause, z.Propagation), local && z.Local
-			}
-		}
-	}
-	isRoute53 := func(host record.Name) bool { return strings.Contains(string(host), ".awsdns-") }
-	if pause == 0 && !local && slices.ContainsFunc(s.Resolver.NameServerHosts(ctx, zone), isRoute53) {
-		return route53Pause
-	}
-	return pause
-}
-
-// AwaitPropagation waits until the provider's other name servers should have the record too,
+// AwaitPropagation waits until the providers' other name servers should have the record too,
 // since a CA asks from several places. override, if not nil, is waited instead.
 func (p Presented) AwaitPropagation(ctx context.Context, override *time.Duration) {
-	if override == nil && p.propagator != nil {
-		_ = p.propagator.AwaitPropagation(ctx) // It fails only when ctx ends.
+	if override != nil {
+		wait.Sleep(ctx, *override)
 		return
 	}
-	wait.Sleep(ctx, *cmp.Or(override, &p.pause))
+	wait.Sleep(ctx, p.pause)
+	for _, propagator := range p.propagators {
+		_ = propagator.AwaitPropagation(ctx) // It fails only when ctx ends.
+	}
 }
 
 // CleanUp removes exactly the record's value.

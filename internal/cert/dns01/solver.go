@@ -151,6 +151,6 @@ func (s *Solver) Challenge(ctx context.Context, r Record) (engine.Challenge, err
 		return c, err
 	}
 	key := path.Join(s.key, scope)
-	c.Solver = &engine.Solver{Key: key, Provider: listingFor(key, p)}
+	c.Solver = &engine.Solver{Key: key, Provider: p}
 	return c, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/mark"
+	"github.com/signpost-dev/signpost/internal/dns/provider"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 	"github.com/signpost-dev/signpost/internal/dns/zone"
 )
@@ -36,6 +37,8 @@ type Presented struct {
 	// HidesWildcard says that the challenge keeps a name from resolving through
 	// a wildcard for now, as far as the zones that signpost reads can tell.
 	HidesWildcard bool
+	// Written has the zones that took it, only to ask how long their name servers lag.
+	Written []provider.Zone
 }
 
 // challengeTarget is a writer that takes a challenge, or why it cannot.
@@ -67,6 +70,11 @@ func (e *Engine) Present(ctx context.Context, c Challenge) (p Presented, err err
 		return p, err
 	}
 	errs := edit(ctx, targets, c, false)
+	for i, o := range targets {
+		if errs[i] == nil && o.writer != nil {
+			p.Written = append(p.Written, o.writer.Zone())
+		}
+	}
 	if slices.Contains(errs, nil) {
 		// A provider that is known to be broken stops no other.
 		for i, o := range targets {

@@ -68,16 +68,6 @@ func (r Resolver) authorities(ctx context.Context, zone record.Name) []server {
 	return r.nameServers(ctx, zone, r.lookup(ctx, zone, dns.TypeNS), nil, maxServers)
 }
 
-// NameServerHosts are the hosts in a zone's NS records.
-func (r Resolver) NameServerHosts(ctx context.Context, zone record.Name) (hosts []record.Name) {
-	for _, rr := range r.lookup(ctx, zone, dns.TypeNS) {
-		if ns, ok := rr.(*dns.NS); ok {
-			hosts = append(hosts, record.StoredName(ns.Ns))
-		}
-	}
-	return hosts
-}
-
 func (r Resolver) nameServers(ctx context.Context, zone record.Name, rrs, glue []dns.RR, limit int) (servers []server) {
 	for _, rr := range rrs[:min(len(rrs), maxServers)] {
 		ns, ok := rr.(*dns.NS)

@@ -150,6 +150,9 @@ func New(cfg Config) *Writer {
 	return w
 }
 
+// Zone is the zone that the writer writes.
+func (w *Writer) Zone() provider.Zone { return w.config.Zone }
+
 // Start says that all claims are known.
 func (w *Writer) Start() {
 	w.started.Store(true)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -15,7 +16,9 @@ import (
 	"github.com/signpost-dev/signpost/test/standin/azure"
 	"github.com/signpost-dev/signpost/test/standin/google"
 	"github.com/signpost-dev/signpost/test/standin/hosts"
+	"github.com/signpost-dev/signpost/test/standin/nameserver"
 	"github.com/signpost-dev/signpost/test/standin/pihole"
+	"github.com/signpost-dev/signpost/test/standin/route53"
 )
 
 // service is a stand-in with each way to configure it.
@@ -152,6 +155,16 @@ func TestEachServiceTakesExternalDNSsFlags(t *testing.T) {
 	})
 }
 
+// certify gets a certificate for the zone and its wildcard, whose two challenges share a name.
+func (s *scene) certify(ca *lab.CA, solver string) {
+	s.t.Helper()
+	s.apply(strings.Replace(ca.ClusterIssuer("acme"), "ClusterIssuer", "Issuer", 1)+"    solvers: [{dns01: "+solver+"}]", `apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata: {name: site}
+spec: {secretName: site, issuerRef: {name: acme}, privateKey: {algorithm: ECDSA}, dnsNames: [ZONE, "*.ZONE"]}`)
+	s.Kubectl(s.t, "wait", "-n", s.ns, "certificate/site", "--for=condition=Ready", "--timeout="+lab.Patience.String())
+}
+
 func TestEachSolverGetsACertificateAndRemovesItsChallenges(t *testing.T) {
 	onEachService(t, func(s *scene, v service) {
 		if v.solver == "" {
@@ -160,11 +173,21 @@ func TestEachSolverGetsACertificateAndRemovesItsChallenges(t *testing.T) {
 		ca := lab.Pebble(s.t, v.dns)
 		s.start(v.env, "--enable=certificates", "--cluster-resource-namespace="+s.ns, "--http01-address=127.0.0.1:0",
 			"--dns01-recursive-nameservers="+v.dns, "--dns01-recursive-nameservers-only", "--dns01-propagation-pause=0s")
-		s.apply(strings.Replace(ca.ClusterIssuer("acme"), "ClusterIssuer", "Issuer", 1)+"    solvers: [{dns01: {"+v.solver+"}}]", `apiVersion: cert-manager.io/v1
-kind: Certificate
-metadata: {name: site}
-spec: {secretName: site, issuerRef: {name: acme}, privateKey: {algorithm: ECDSA}, dnsNames: [ZONE, "*.ZONE"]}`)
-		s.Kubectl(s.t, "wait", "-n", s.ns, "certificate/site", "--for=condition=Ready", "--timeout="+lab.Patience.String())
+		s.certify(ca, "{"+v.solver+"}")
 		awaitRecords(s.t, v.records)
 	})
+}
+
+func TestAChallengeAtRoute53WaitsForItsFarServers(t *testing.T) {
+	t.Parallel()
+	s := sceneIn(t, secondCluster(t))
+	aws := route53.Start(t, s.zone)
+	aws.SetLag(nameserver.Lag{Far: 3 * time.Second})
+	ca := lab.Pebble(t, aws.FarDNSAddr)
+	s.start(aws.Env(), "--provider=route53", "--allow="+s.ns+"=*", "--enable=certificates", "--cluster-resource-namespace="+s.ns,
+		"--http01-address=127.0.0.1:0", "--dns01-recursive-nameservers="+aws.DNSAddr, "--dns01-recursive-nameservers-only")
+	s.certify(ca, "{}")
+	if said := s.Kubectl(t, "get", "events", "-n", s.ns, "--field-selector=type=Warning", "-o", "name"); said != "" || len(aws.Calls("GetChange")) == 0 {
+		t.Errorf("%d calls of GetChange, and the warnings %s", len(aws.Calls("GetChange")), said)
+	}
 }

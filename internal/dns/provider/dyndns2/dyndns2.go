@@ -48,8 +48,8 @@ type Provider struct {
 	hosts  []provider.Zone
 
 	// mu makes one request at a time, so that a wrong password is sent only once.
-	mu   sync.Mutex
-	halt halt
+	mu         sync.Mutex
+	suspension suspension
 }
 
 // New checks the configuration.
@@ -105,9 +105,9 @@ type host struct {
 	account *Provider
 	name    record.Name
 	// sets is what Read returns; sent is the last update that the service took.
-	sets []record.Set
-	sent addresses
-	halt halt
+	sets       []record.Set
+	sent       addresses
+	suspension suspension
 }
 
 func (h *host) Info() provider.Info { return provider.Info{Name: h.name, Listed: true, Caps: Caps()} }
@@ -177,7 +177,7 @@ func (h *host) send(ctx context.Context, want addresses) error {
 	p := h.account
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err := errors.Join(p.halt.standing(), h.halt.standing()); err != nil {
+	if err := errors.Join(p.suspension.inForce(), h.suspension.inForce()); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, updateTimeout)
@@ -188,11 +188,11 @@ func (h *host) send(ctx context.Context, want addresses) error {
 		return err
 	}
 	reply.Body = []byte(p.login.Scrub(string(reply.Body)))
-	stop, wholeAccount := p.judge(reply, want)
+	stop, wholeAccount := p.interpret(reply, want)
 	if wholeAccount {
-		p.halt = stop
+		p.suspension = stop
 	} else {
-		h.halt = stop
+		h.suspension = stop
 	}
 	return stop.err
 }

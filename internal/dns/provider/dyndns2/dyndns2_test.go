@@ -144,11 +144,11 @@ func TestRepliesThatDemandAStopAreObeyed(t *testing.T) {
 func TestAnOutagePausesForHalfAnHour(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := &Provider{Client: httpapi.New("the service", secret.Text{}, nil)}
-		stop, _ := p.judge(httpapi.Reply{Status: http.StatusInternalServerError, Body: []byte("911")}, addresses{})
-		if time.Sleep(29 * time.Minute); stop.standing() == nil {
+		stop, _ := p.interpret(httpapi.Reply{Status: http.StatusInternalServerError, Body: []byte("911")}, addresses{})
+		if time.Sleep(29 * time.Minute); stop.inForce() == nil {
 			t.Error("the pause ended early")
 		}
-		if time.Sleep(time.Minute); stop.standing() != nil {
+		if time.Sleep(time.Minute); stop.inForce() != nil {
 			t.Error("the pause did not end")
 		}
 	})
@@ -168,7 +168,7 @@ func FuzzOnlyAClearYesIsASuccess(f *testing.F) {
 	}
 	p := &Provider{Client: httpapi.New("the service", secret.Text{}, nil)}
 	f.Fuzz(func(t *testing.T, status uint16, body []byte) {
-		if stop, _ := p.judge(httpapi.Reply{Status: int(status), Body: body}, addresses{}); stop.err != nil {
+		if stop, _ := p.interpret(httpapi.Reply{Status: int(status), Body: body}, addresses{}); stop.err != nil {
 			return
 		}
 		text := strings.TrimSpace(strings.ToLower(string(body)))

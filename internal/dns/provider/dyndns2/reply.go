@@ -46,28 +46,28 @@ var (
 	}
 )
 
-// halt is an answer that is repeated without asking again.
-type halt struct {
+// suspension is an answer that is repeated without asking again.
+type suspension struct {
 	err error
 	// until is zero for as long as the provider lives.
 	until time.Time
 }
 
-func (h halt) standing() error {
+func (h suspension) inForce() error {
 	if h.until.IsZero() || time.Now().Before(h.until) {
 		return h.err
 	}
 	return nil
 }
 
-func pause(d time.Duration, reason, text string) halt {
+func pause(d time.Duration, reason, text string) suspension {
 	until := time.Now().Add(d)
-	return halt{fault.WaitUntil(until, reason, "%s; the next try is after %s", text, d), until}
+	return suspension{fault.WaitUntil(until, reason, "%s; the next try is after %s", text, d), until}
 }
 
-// judge reads a reply. The body decides, since services send the same words
-// under different statuses. A success gives the zero halt.
-func (p *Provider) judge(r httpapi.Reply, want addresses) (stop halt, wholeAccount bool) {
+// interpret reads a reply. The body decides, since services send the same words
+// under different statuses. A success gives the zero suspension.
+func (p *Provider) interpret(r httpapi.Reply, want addresses) (stop suspension, wholeAccount bool) {
 	words := append(strings.Fields(strings.ToLower(string(r.Body[:min(len(r.Body), 200)]))), "", "")
 	code := words[0]
 	switch {
@@ -79,9 +79,9 @@ func (p *Provider) judge(r httpapi.Reply, want addresses) (stop halt, wholeAccou
 	}
 	switch {
 	case accountReplies[code] != "":
-		return halt{err: fault.NeedsPerson(provider.ReasonAccessDenied, "%s (%s); %s", accountReplies[code], code, resume)}, true
+		return suspension{err: fault.NeedsPerson(provider.ReasonAccessDenied, "%s (%s); %s", accountReplies[code], code, resume)}, true
 	case hostReplies[code] != "":
-		return halt{err: provider.Refused("%s (%s); %s", hostReplies[code], code, resume)}, false
+		return suspension{err: provider.Refused("%s (%s); %s", hostReplies[code], code, resume)}, false
 	case code == "911" || code == "dnserr":
 		return pause(outagePause, ReasonServiceUnavailable, p.Describe(r)), true
 	case r.Status == http.StatusTooManyRequests:
@@ -92,7 +92,7 @@ func (p *Provider) judge(r httpapi.Reply, want addresses) (stop halt, wholeAccou
 		sent := strings.Trim(string(want.v4+" "+want.v6), " ")
 		return pause(unclearPause, provider.ReasonRecordRefused, p.Describe(r)+", although "+sent+" was sent; check which parameters the service reads"), false
 	}
-	return halt{}, false
+	return suspension{}, false
 }
 
 // showsOther reports whether a reply gives another address than was sent in its

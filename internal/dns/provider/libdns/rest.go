@@ -2,6 +2,7 @@ package libdns
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -30,6 +31,11 @@ func newRESTClient(service string, c Config, base *url.URL) restClient {
 // call makes one request with the bearer token. result is nil if the reply does not matter.
 func (c restClient) call(ctx context.Context, method, path string, query url.Values, body, result any) error {
 	r, err := c.DoJSON(ctx, method, httpapi.WithQuery(c.base.JoinPath(path), query), http.Header{"Authorization": {"Bearer " + c.token.Reveal()}}, body)
+	// The rest of an error's body may hold a request id, which would make each failure a new event.
+	var problem struct{ Message string }
+	if !r.OK() && json.Unmarshal(r.Body, &problem) == nil && problem.Message != "" {
+		r.Body = []byte(problem.Message)
+	}
 	switch write := method != http.MethodGet; {
 	case err != nil:
 		return err

@@ -52,7 +52,7 @@ func New(cfg Config) (*Provider, error) {
 	}
 	p := &Provider{}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(cfg.Zones))) {
-		p.zones = append(p.zones, &zone{name: name, minTTL: cfg.MinTTL, link: &link{endpoint: to}})
+		p.zones = append(p.zones, &zone{name: name, minTTL: cfg.MinTTL, connection: &connection{endpoint: to}})
 	}
 	return p, nil
 }
@@ -66,8 +66,8 @@ func FindZone(ctx context.Context, cfg Config, name record.Name) (record.Name, e
 	if err != nil {
 		return "", err
 	}
-	l := &link{endpoint: to}
-	defer l.hangUp()
+	l := &connection{endpoint: to}
+	defer l.closeIdle()
 	// At a CNAME the reply tells of the target's zone, so the parent is asked next.
 	for asked := name; asked != ""; asked = asked.Parent() {
 		reply, err := l.ask(ctx, soaQuery(asked))

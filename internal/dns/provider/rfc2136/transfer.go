@@ -25,8 +25,8 @@ func (z *zone) Read(ctx context.Context) ([]record.Set, error) {
 	z.mu.Lock()
 	defer z.mu.Unlock()
 	z.readAt = time.Time{}
-	t := transfer{zone: z.name, from: z.link.endpoint}
-	if err := z.link.converse(ctx, new(dns.Msg).SetAxfr(z.name.FQDN()), t.take); err != nil {
+	t := transfer{zone: z.name, from: z.connection.endpoint}
+	if err := z.connection.askMany(ctx, new(dns.Msg).SetAxfr(z.name.FQDN()), t.take); err != nil {
 		return nil, err
 	}
 	sets := collect(t.parts)
@@ -66,7 +66,7 @@ func (t *transfer) take(m *dns.Msg) (done bool, err error) {
 			return true, nil
 		case isSOA || t.records == 1:
 			return false, fmt.Errorf("the transfer of %s from %s does not begin and end with the same SOA", t.zone, t.from)
-		case !serversOwn(rr.Header().Rrtype) && name.In(t.zone):
+		case !isServerMaintained(rr.Header().Rrtype) && name.In(t.zone):
 			d := wire.Datum(rr)
 			t.parts = append(t.parts, record.Set{Name: name, Key: record.Key{Type: d.Type}, TTL: rr.Header().Ttl,
 				Records: []record.Record{{Value: d.Value, Handle: spellingOf(rr, d)}}})
@@ -75,7 +75,7 @@ func (t *transfer) take(m *dns.Msg) (done bool, err error) {
 	return false, nil
 }
 
-func serversOwn(code uint16) bool {
+func isServerMaintained(code uint16) bool {
 	switch code {
 	case dns.TypeSOA, dns.TypeRRSIG, dns.TypeNSEC, dns.TypeNSEC3, dns.TypeNSEC3PARAM, dns.TypeDNSKEY,
 		dns.TypeCDS, dns.TypeCDNSKEY, dns.TypeZONEMD, bindSigningState:

@@ -37,8 +37,8 @@ func bitOf(t record.Type) typeSet {
 	return otherType
 }
 
-// rivals are the types that a stranger must not have put where a set of type t is created.
-func rivals(t record.Type) typeSet {
+// conflictingTypes are the types that a stranger must not have put where a set of type t is created.
+func conflictingTypes(t record.Type) typeSet {
 	switch {
 	case t == record.CNAME:
 		return otherType - 1
@@ -92,7 +92,7 @@ func (u *update) add(c record.Change) error {
 		if at.types&^bitOf(set.Type) != 0 && (set.Type == record.CNAME || at.types&bitOf(record.CNAME) != 0) {
 			return provider.Refused("a CNAME cannot stand beside other records at %s", set.Name)
 		}
-		at.ruledOut |= u.requireRoom(owner, set, at.ruledOut)
+		at.ruledOut |= u.requireAbsence(owner, set, at.ruledOut)
 	}
 	if at.types |= bitOf(set.Type); c.New == nil {
 		at.types &^= bitOf(set.Type)
@@ -104,8 +104,8 @@ func (u *update) add(c record.Change) error {
 	return nil
 }
 
-// requireRoom adds the prerequisites for a new set, and returns the types that they rule out.
-func (u *update) requireRoom(owner string, set *record.Set, ruledOut typeSet) typeSet {
+// requireAbsence adds the prerequisites for a new set, and returns the types that they rule out.
+func (u *update) requireAbsence(owner string, set *record.Set, ruledOut typeSet) typeSet {
 	before := u.before[set.Name]
 	if before == 0 && set.Name != u.zone {
 		if ruledOut == 0 {
@@ -113,7 +113,7 @@ func (u *update) requireRoom(owner string, set *record.Set, ruledOut typeSet) ty
 		}
 		return ^typeSet(0)
 	}
-	absent := (rivals(set.Type)&^before | bitOf(set.Type)) &^ ruledOut
+	absent := (conflictingTypes(set.Type)&^before | bitOf(set.Type)) &^ ruledOut
 	for i, code := range knownTypes {
 		if absent&(1<<i) != 0 {
 			u.msg.Answer = append(u.msg.Answer, bare(owner, code, dns.ClassNONE))
@@ -171,7 +171,7 @@ func (z *zone) cost(c record.Change) int {
 	if c.Old != nil {
 		total += 2 * size(c.Old)
 	} else if z.inUse(c.New.Name) {
-		total *= bits.OnesCount32(uint32(rivals(c.New.Type)))
+		total *= bits.OnesCount32(uint32(conflictingTypes(c.New.Type)))
 	}
 	if c.New != nil {
 		total += size(c.New)

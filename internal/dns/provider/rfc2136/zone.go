@@ -23,9 +23,9 @@ const (
 
 // zone is one zone, with what its last transfer and our updates since then tell of it.
 type zone struct {
-	name   record.Name
-	minTTL record.Opt[uint32]
-	link   *link
+	name       record.Name
+	minTTL     record.Opt[uint32]
+	connection *connection
 
 	mu sync.Mutex // guards the rest, for a whole call
 	// types has the types at each name that is in use; prerequisites derive from it.
@@ -50,8 +50,8 @@ func (z *zone) Info() provider.Info {
 	caps.DefaultTTL, caps.MinTTL = z.minTTL.Or(caps.DefaultTTL), z.minTTL.Or(0)
 	caps.BatchLimit, caps.Cost = batchBytes, z.cost
 	info := provider.Info{Name: z.name, Caps: caps}
-	if z.link.tls == nil {
-		info.Server = z.link.addresses[0]
+	if z.connection.tls == nil {
+		info.Server = z.connection.addresses[0]
 	}
 	return info
 }
@@ -73,7 +73,7 @@ func (z *zone) Changed(ctx context.Context) (bool, error) {
 }
 
 func (z *zone) askSerial(ctx context.Context) (uint32, error) {
-	reply, err := z.link.ask(ctx, soaQuery(z.name))
+	reply, err := z.connection.ask(ctx, soaQuery(z.name))
 	if err != nil {
 		return 0, err
 	}
@@ -82,7 +82,7 @@ func (z *zone) askSerial(ctx context.Context) (uint32, error) {
 			return soa.Serial, nil
 		}
 	}
-	return 0, z.link.refusal(reply, "to give the SOA of "+string(z.name), "to query it")
+	return 0, z.connection.refusal(reply, "to give the SOA of "+string(z.name), "to query it")
 }
 
 // Apply implements provider.Zone.
@@ -143,7 +143,7 @@ func (z *zone) staleOrHidden(ctx context.Context, changes []record.Change) error
 	if serial, err := z.askSerial(ctx); err != nil || serial != z.serial {
 		return provider.ErrStale
 	}
-	return provider.Refused("%s has a record at this name that its zone transfers leave out, such as a disabled one; delete or enable it there", z.link)
+	return provider.Refused("%s has a record at this name that its zone transfers leave out, such as a disabled one; delete or enable it there", z.connection)
 }
 
 // Edit implements provider.Editor.
@@ -183,7 +183,7 @@ func (z *zone) Edit(ctx context.Context, edits []provider.Edit) error {
 
 // ttlFor is the TTL of the set that a value joins, since a server gives the whole set that of its newest value.
 func (z *zone) ttlFor(ctx context.Context, e provider.Edit) (uint32, error) {
-	reply, err := z.link.ask(ctx, &dns.Msg{Question: []dns.Question{{Name: e.Name.FQDN(), Qtype: dns.TypeTXT, Qclass: dns.ClassINET}}})
+	reply, err := z.connection.ask(ctx, &dns.Msg{Question: []dns.Question{{Name: e.Name.FQDN(), Qtype: dns.TypeTXT, Qclass: dns.ClassINET}}})
 	if err != nil || len(reply.Answer) == 0 || reply.Answer[0].Header().Rrtype != dns.TypeTXT {
 		return e.TTL, err
 	}
@@ -204,7 +204,7 @@ func (z *zone) followSerial(ctx context.Context, steps uint32) {
 
 // send makes one update and classifies the outcome.
 func (z *zone) send(ctx context.Context, msg *dns.Msg) error {
-	reply, err := z.link.ask(ctx, msg)
+	reply, err := z.connection.ask(ctx, msg)
 	if err != nil {
 		if !provider.IsRefused(err) {
 			z.readAt = time.Time{}
@@ -220,14 +220,14 @@ func (z *zone) send(ctx context.Context, msg *dns.Msg) error {
 	}
 	// The same codes stand for one bad record and for a client without rights.
 	// An empty update tells them apart, which spares splitting a hopeless batch.
-	empty, err := z.link.ask(ctx, updateMessage(z.name))
+	empty, err := z.connection.ask(ctx, updateMessage(z.name))
 	if err != nil {
 		return err
 	}
 	if empty.Rcode != dns.RcodeSuccess {
-		return z.link.refusal(empty, "updates of "+string(z.name), "to update it")
+		return z.connection.refusal(empty, "updates of "+string(z.name), "to update it")
 	}
-	return provider.Refused("%s answered %s: %s", z.link, dns.RcodeToString[reply.Rcode], likelyCause(reply.Rcode))
+	return provider.Refused("%s answered %s: %s", z.connection, dns.RcodeToString[reply.Rcode], likelyCause(reply.Rcode))
 }
 
 func likelyCause(rcode int) string {

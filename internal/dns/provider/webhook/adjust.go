@@ -50,14 +50,14 @@ func (z *zone) Adjust(ctx context.Context, wishes []record.Wish) ([]provider.Adj
 
 // lists reports whether the sidecar can be relied on to list a type. One that is never listed could never be deleted.
 func (z *zone) lists(t record.Type) bool {
-	return slices.Contains(CommonTypes(), t) || slices.Contains(z.hook.config.ExtraTypes, t) ||
+	return slices.Contains(CommonTypes(), t) || slices.Contains(z.sidecar.config.ExtraTypes, t) ||
 		slices.ContainsFunc(z.seen.endpoints, func(e endpoint) bool { return strings.EqualFold(e.Type, string(t)) })
 }
 
 // adjustSingly finds the wishes that make the sidecar fail. An outage looks the
 // same, so none is blamed unless the sidecar can list, and adjusts another.
 func (z *zone) adjustSingly(ctx context.Context, wishes []record.Wish, failed []int, adjusted []provider.Adjusted) error {
-	if _, err := z.hook.endpoints(ctx, http.MethodGet, "/records", nil); err != nil {
+	if _, err := z.sidecar.endpoints(ctx, http.MethodGet, "/records", nil); err != nil {
 		return err
 	}
 	var last error
@@ -80,7 +80,7 @@ func (z *zone) adjust(ctx context.Context, wishes []record.Wish, round []int, ad
 	for k, i := range round {
 		asked[k] = endpointOfWish(wishes[i])
 	}
-	answer, err := z.hook.endpoints(ctx, http.MethodPost, "/adjustendpoints", asked)
+	answer, err := z.sidecar.endpoints(ctx, http.MethodPost, "/adjustendpoints", asked)
 	if err != nil {
 		return err
 	}

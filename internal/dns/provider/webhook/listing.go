@@ -78,7 +78,7 @@ func (l listing) in(zone record.Name) map[place]endpoint {
 
 // Changed implements provider.Prober. It takes a listing that another zone has fetched, if this zone has not seen it.
 func (z *zone) Changed(ctx context.Context) (bool, error) {
-	l, err := z.hook.listAfter(ctx, z.seen.number)
+	l, err := z.sidecar.listAfter(ctx, z.seen.number)
 	if err != nil {
 		return false, err
 	}
@@ -88,7 +88,7 @@ func (z *zone) Changed(ctx context.Context) (bool, error) {
 
 // list takes a listing that is asked for no earlier than now.
 func (z *zone) list(ctx context.Context) error {
-	l, err := z.hook.listAfter(ctx, z.hook.listings.started.Load())
+	l, err := z.sidecar.listAfter(ctx, z.sidecar.listings.started.Load())
 	if err != nil {
 		return err
 	}

@@ -20,9 +20,9 @@ func (z *zone) tryQuotes(ctx context.Context, changes []record.Change, refusal s
 			return refusal, err
 		}
 	}
-	z.hook.quoteText = true
+	z.sidecar.quoteText = true
 	if quoted, err := z.send(ctx, z.unapplied(text), text); err != nil || quoted != "" {
-		z.hook.quoteText = false
+		z.sidecar.quoteText = false
 		return refusal, err
 	}
 	if rest := z.unapplied(changes); len(rest) > 0 {

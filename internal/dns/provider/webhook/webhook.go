@@ -85,6 +85,8 @@ func Caps(noTXT bool) provider.Caps {
 		ApexCNAME:  true,
 		SetIDs:     true,
 		DefaultTTL: defaultTTL,
+		// The protocol does not say how far the backend's name servers lag.
+		Propagation: 10 * time.Second,
 		// Most sidecars make a call for each record, and all must fit in one time-out.
 		BatchLimit: 50,
 	}
@@ -114,7 +116,7 @@ func (p *Provider) Zones(ctx context.Context) ([]provider.Zone, error) {
 	}
 	var zones []provider.Zone
 	for _, name := range allowed.zones(p.config.Zones) {
-		zones = append(zones, &zone{hook: p, name: name, filter: allowed, rewritten: map[place]rewrite{}, withoutTTL: map[place]bool{}})
+		zones = append(zones, &zone{sidecar: p, name: name, filter: allowed, rewritten: map[place]rewrite{}, withoutTTL: map[place]bool{}})
 	}
 	return zones, nil
 }

@@ -13,9 +13,9 @@ import (
 )
 
 type zone struct {
-	hook   *Provider
-	name   record.Name
-	filter filter
+	sidecar *Provider
+	name    record.Name
+	filter  filter
 	// seen is the last listing that the zone has looked at.
 	seen listing
 	// withoutTTL has the sets whose TTL the sidecar cleared when it adjusted them.
@@ -30,7 +30,7 @@ type zone struct {
 type rewrite struct{ sent, stored record.Set }
 
 func (z *zone) Info() provider.Info {
-	return provider.Info{Name: z.name, Caps: Caps(z.hook.config.NoTXT)}
+	return provider.Info{Name: z.name, Caps: Caps(z.sidecar.config.NoTXT)}
 }
 
 func (z *zone) Read(ctx context.Context) ([]record.Set, error) {
@@ -61,12 +61,12 @@ func (z *zone) Apply(ctx context.Context, changes []record.Change) error {
 	if err := z.checkFilter(changes); err != nil {
 		return err
 	}
-	if err := z.hook.writing.take(ctx); err != nil {
+	if err := z.sidecar.writing.take(ctx); err != nil {
 		return err
 	}
-	defer z.hook.writing.release()
+	defer z.sidecar.writing.release()
 	refusal, err := z.send(ctx, changes, changes)
-	if err == nil && refusal != "" && !z.hook.quoteText {
+	if err == nil && refusal != "" && !z.sidecar.quoteText {
 		refusal, err = z.tryQuotes(ctx, changes, refusal)
 	}
 	if late := z.unblocked(changes); err == nil && refusal != "" && len(late) > 0 {
@@ -100,7 +100,7 @@ func (z *zone) checkFilter(changes []record.Change) error {
 
 // toSend is a new set on the wire. A mark goes without a TTL, as external-dns sends its own: some backends take none on TXT.
 func (z *zone) toSend(s *record.Set) endpoint {
-	e := endpointOf(s, z.hook.quoteText)
+	e := endpointOf(s, z.sidecar.quoteText)
 	if z.withoutTTL[placeOf(s)] || s.Type == record.TXT && !slices.ContainsFunc(s.Records, func(r record.Record) bool { return !mark.Resembles(string(r.Value)) }) {
 		e.TTL = 0
 	}
@@ -150,16 +150,16 @@ func (z *zone) post(ctx context.Context, changes []record.Change) (refusal strin
 			b.UpdateOld, b.UpdateNew = append(b.UpdateOld, before), append(b.UpdateNew, after)
 		}
 	}
-	reply, err := z.hook.call(ctx, http.MethodPost, "/records", b)
+	reply, err := z.sidecar.call(ctx, http.MethodPost, "/records", b)
 	switch {
 	case err != nil:
 		return "", err
 	case reply.Status/100 == 2:
 		return "", nil
 	case slices.Contains([]int{http.StatusInternalServerError, http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, reply.Status):
-		return z.hook.Describe(reply), nil
+		return z.sidecar.Describe(reply), nil
 	}
-	return "", z.hook.Failure(reply)
+	return "", z.sidecar.Failure(reply)
 }
 
 func (z *zone) asListed(old *record.Set) endpoint {
@@ -170,7 +170,7 @@ func (z *zone) asListed(old *record.Set) endpoint {
 		}
 		return e
 	}
-	return endpointOf(old, z.hook.quoteText)
+	return endpointOf(old, z.sidecar.quoteText)
 }
 
 // verify compares the listing with changes that were accepted, and says what is missing.

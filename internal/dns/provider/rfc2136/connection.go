@@ -35,9 +35,9 @@ type endpoint struct {
 	key       *key
 }
 
-// link is a TCP connection that is opened on demand and kept between messages.
+// connection is a TCP connection that is opened on demand and kept between messages.
 // Each zone has its own, so that a slow zone holds up no other.
-type link struct {
+type connection struct {
 	endpoint
 
 	mu   sync.Mutex // guards conn and idle, for a whole conversation
@@ -48,36 +48,36 @@ type link struct {
 func (e endpoint) String() string { return "the DNS server " + strings.Join(e.addresses, " or ") }
 
 // ask sends a request that has one reply. A refusal is a reply, not an error.
-func (l *link) ask(ctx context.Context, request *dns.Msg) (reply *dns.Msg, err error) {
-	err = l.converse(ctx, request, func(m *dns.Msg) (bool, error) {
+func (c *connection) ask(ctx context.Context, request *dns.Msg) (reply *dns.Msg, err error) {
+	err = c.askMany(ctx, request, func(m *dns.Msg) (bool, error) {
 		reply = m
 		return true, nil
 	})
 	return reply, err
 }
 
-// converse sends a request and passes the replies to take until it is done.
-func (l *link) converse(ctx context.Context, request *dns.Msg, take func(*dns.Msg) (done bool, err error)) error {
-	packet, mac, err := l.pack(request)
+// askMany sends a request and passes the replies to take until it is done.
+func (c *connection) askMany(ctx context.Context, request *dns.Msg, take func(*dns.Msg) (done bool, err error)) error {
+	packet, mac, err := c.pack(request)
 	if err != nil {
 		return err
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	for {
-		kept := l.conn != nil
+		kept := c.conn != nil
 		if !kept {
-			if l.conn, err = l.dial(ctx); err != nil {
-				return fmt.Errorf("cannot reach %s: %w", l, err)
+			if c.conn, err = c.dial(ctx); err != nil {
+				return fmt.Errorf("cannot reach %s: %w", c, err)
 			}
 		}
-		replies, err := l.exchange(ctx, packet, request.Id, mac, take)
+		replies, err := c.exchange(ctx, packet, request.Id, mac, take)
 		if err == nil {
-			l.keep()
+			c.keepOpen()
 			return nil
 		}
-		_ = l.conn.Close()
-		l.conn = nil
+		_ = c.conn.Close()
+		c.conn = nil
 		// The server may have closed a kept connection. Sending again is safe
 		// even if it was not so: a repeated update fails its prerequisites.
 		if !kept || replies > 0 || errors.Is(err, os.ErrDeadlineExceeded) || ctx.Err() != nil {
@@ -87,14 +87,14 @@ func (l *link) converse(ctx context.Context, request *dns.Msg, take func(*dns.Ms
 }
 
 // pack signs the request and frames it for TCP.
-func (l *link) pack(request *dns.Msg) (packet []byte, mac string, err error) {
+func (c *connection) pack(request *dns.Msg) (packet []byte, mac string, err error) {
 	request.Id = dns.Id()
 	var body []byte
-	if l.key == nil {
+	if c.key == nil {
 		body, err = request.Pack()
 	} else {
-		request.SetTsig(l.key.name, l.key.algorithm, clockFudge, time.Now().Unix())
-		body, mac, err = dns.TsigGenerateWithProvider(request, l.key, "", false)
+		request.SetTsig(c.key.name, c.key.algorithm, clockFudge, time.Now().Unix())
+		body, mac, err = dns.TsigGenerateWithProvider(request, c.key, "", false)
 	}
 	if err != nil {
 		return nil, "", provider.Refused("it does not fit the DNS format: %w", err)
@@ -106,15 +106,15 @@ func (l *link) pack(request *dns.Msg) (packet []byte, mac string, err error) {
 	return append(packet, body...), mac, nil
 }
 
-func (l *link) dial(ctx context.Context) (conn net.Conn, err error) {
+func (c *connection) dial(ctx context.Context) (conn net.Conn, err error) {
 	plain := &net.Dialer{Timeout: dialTimeout}
 	dial := plain.DialContext
-	if l.tls != nil {
-		dialer := &tls.Dialer{NetDialer: plain, Config: l.tls.Clone()}
+	if c.tls != nil {
+		dialer := &tls.Dialer{NetDialer: plain, Config: c.tls.Clone()}
 		dialer.Config.NextProtos = []string{"dot"} // Servers allow a transfer only with it (RFC 9103).
 		dial = dialer.DialContext
 	}
-	for _, address := range l.addresses {
+	for _, address := range c.addresses {
 		if conn, err = dial(ctx, "tcp", address); err == nil {
 			return conn, nil
 		}
@@ -122,30 +122,30 @@ func (l *link) dial(ctx context.Context) (conn net.Conn, err error) {
 	return nil, err
 }
 
-func (l *link) exchange(ctx context.Context, packet []byte, id uint16, mac string, take func(*dns.Msg) (bool, error)) (replies int, err error) {
-	conn := l.conn
+func (c *connection) exchange(ctx context.Context, packet []byte, id uint16, mac string, take func(*dns.Msg) (bool, error)) (replies int, err error) {
+	conn := c.conn
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
 	_ = conn.SetDeadline(time.Now().Add(messageTimeout))
 	if _, err := conn.Write(packet); err != nil {
-		return 0, fmt.Errorf("cannot send to %s: %w", l, err)
+		return 0, fmt.Errorf("cannot send to %s: %w", c, err)
 	}
-	signatures := verifier{key: l.key, mac: mac}
+	signatures := verifier{key: c.key, mac: mac}
 	for done := false; !done; {
 		reply, raw, err := readMessage(conn)
 		if err != nil {
-			return replies, fmt.Errorf("no complete answer from %s: %w", l, err)
+			return replies, fmt.Errorf("no complete answer from %s: %w", c, err)
 		}
 		replies++
 		if reply.Id != id || !reply.Response {
-			return replies, fmt.Errorf("%s answered another question", l)
+			return replies, fmt.Errorf("%s answered another question", c)
 		}
 		// Refusals of a key are unsigned by nature, and nothing is built on a refusal.
-		if l.key != nil && (reply.Rcode == dns.RcodeSuccess || reply.IsTsig() != nil && reply.Rcode == dns.RcodeNameError) {
+		if c.key != nil && (reply.Rcode == dns.RcodeSuccess || reply.IsTsig() != nil && reply.Rcode == dns.RcodeNameError) {
 			if err := signatures.check(reply, raw); err != nil {
-				return replies, fmt.Errorf("the answer of %s is not signed with our key: %w", l, err)
+				return replies, fmt.Errorf("the answer of %s is not signed with our key: %w", c, err)
 			}
 		}
 		if done, err = take(reply); err != nil {
@@ -154,7 +154,7 @@ func (l *link) exchange(ctx context.Context, packet []byte, id uint16, mac strin
 		_ = conn.SetDeadline(time.Now().Add(messageTimeout))
 	}
 	if signatures.unsigned > 0 {
-		return replies, fmt.Errorf("the last message from %s is not signed", l)
+		return replies, fmt.Errorf("the last message from %s is not signed", c)
 	}
 	return replies, nil
 }
@@ -172,20 +172,20 @@ func readMessage(r io.Reader) (*dns.Msg, []byte, error) {
 	return m, raw, m.Unpack(raw)
 }
 
-// keep leaves the connection open for the next request, but not for ever.
-func (l *link) keep() {
-	if l.idle == nil {
-		l.idle = time.AfterFunc(keepFor, l.hangUp)
+// keepOpen leaves the connection open for the next request, but not for ever.
+func (c *connection) keepOpen() {
+	if c.idle == nil {
+		c.idle = time.AfterFunc(keepFor, c.closeIdle)
 	}
-	l.idle.Reset(keepFor)
+	c.idle.Reset(keepFor)
 }
 
-func (l *link) hangUp() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.conn != nil {
-		_ = l.conn.Close()
-		l.conn = nil
+func (c *connection) closeIdle() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.conn != nil {
+		_ = c.conn.Close()
+		c.conn = nil
 	}
 }
 
