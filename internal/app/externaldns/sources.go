@@ -55,6 +55,7 @@ func chooseSourceRules(o *source.Options) {
 		AmbassadorNeedsService:        true,
 		IncludeRoutesOfIngresses:      true,
 		TemplateBesideRouteAnnotation: true,
+		TemplateForPodsWithoutAddress: true,
 		RouteParentsFromStatus:        true,
 		NoUnderscoresInRoutes:         true,
 		IgnoreListenerIsolation:       true,

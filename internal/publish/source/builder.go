@@ -24,6 +24,8 @@ type builder struct {
 	usage
 	// parentUnreadable says that a Gateway which might add addresses to the names could not be judged.
 	parentUnreadable bool
+	// hasNodePorts says that the names would have SRV records, even if those are not published.
+	hasNodePorts bool
 	// invalidEntries are those of a DNSEndpoint whose name parses.
 	invalidEntries map[nameAndType]bool
 }

@@ -174,15 +174,16 @@ func TestNodesAndPods(t *testing.T) {
 	}
 	template := mustTemplate("{{.Name}}.x")
 	examples{
-		"off by default":     {every, list{node1, pod("s/hostname: a.x", "n1")}, nil},
-		"a node's own name":  {of(claim.Node, edns), list{node1, strings.Replace(node2, "{}", "{e/hostname: a.x}", 1)}, list{"n1 ~203.0.113.1", "n2 ~10.0.0.2"}},
-		"nodes by template":  {of(claim.Node, Options{PublishAll: true, NameTemplate: template}), list{node1, node2 + ", spec: {unschedulable: true}"}, list{"n1.x ~203.0.113.1"}},
-		"a node that asks":   {of(claim.Node, native), list{node1, strings.Replace(node2, "{}", "{s/hostname: a.x}", 1)}, list{"a.x ~10.0.0.2"}},
-		"a pod's node":       {of(claim.Pod, native), list{node2, pod("s/hostname: a.x, s/internal-hostname: in.x", "n2")}, list{"a.x ~10.0.0.2", "in.x 10.1.0.1,fd01::1"}},
-		"as external-dns":    {of(claim.Pod, edns), list{node1, pod("e/hostname: a.x, e/internal-hostname: in.x", "n1")}, list{"a.x ~203.0.113.1,fd00::1", "in.x 10.1.0.1"}},
-		"pods in a domain":   {of(claim.Pod, likeExternalDNS(Options{PodDomain: "pods.x"})), list{pod("", "n1")}, list{"p.pods.x 10.1.0.1"}},
-		"pods by template":   {of(claim.Pod, likeExternalDNS(Options{NameTemplate: template})), list{pod("", "n1")}, list{"p.x ~10.1.0.1,fd01::1"}},
-		"host networks only": {of(claim.Pod, Options{IgnoreNonHostNetworkPods: true}), list{pod("s/hostname: a.x", "n1")}, nil},
+		"off by default":                           {every, list{node1, pod("s/hostname: a.x", "n1")}, nil},
+		"a node's own name":                        {of(claim.Node, edns), list{node1, strings.Replace(node2, "{}", "{e/hostname: a.x}", 1)}, list{"n1 ~203.0.113.1", "n2 ~10.0.0.2"}},
+		"nodes by template":                        {of(claim.Node, Options{PublishAll: true, NameTemplate: template}), list{node1, node2 + ", spec: {unschedulable: true}"}, list{"n1.x ~203.0.113.1"}},
+		"a node that asks":                         {of(claim.Node, native), list{node1, strings.Replace(node2, "{}", "{s/hostname: a.x}", 1)}, list{"a.x ~10.0.0.2"}},
+		"a pod's node":                             {of(claim.Pod, native), list{node2, pod("s/hostname: a.x, s/internal-hostname: in.x", "n2")}, list{"a.x ~10.0.0.2", "in.x 10.1.0.1,fd01::1"}},
+		"as external-dns":                          {of(claim.Pod, edns), list{node1, pod("e/hostname: a.x, e/internal-hostname: in.x", "n1")}, list{"a.x ~203.0.113.1,fd00::1", "in.x 10.1.0.1"}},
+		"pods in a domain":                         {of(claim.Pod, likeExternalDNS(Options{PodDomain: "pods.x"})), list{pod("", "n1")}, list{"p.pods.x 10.1.0.1"}},
+		"pods by template":                         {of(claim.Pod, likeExternalDNS(Options{NameTemplate: template})), list{pod("", "n1")}, list{"p.x ~10.1.0.1,fd01::1"}},
+		"a template while the node has no address": {of(claim.Pod, likeExternalDNS(Options{NameTemplate: template})), list{node2, pod("e/hostname: a.x", "n2")}, list{"a.x ~?", "p.x ~10.1.0.1,fd01::1"}},
+		"host networks only":                       {of(claim.Pod, Options{IgnoreNonHostNetworkPods: true}), list{pod("s/hostname: a.x", "n1")}, nil},
 	}.run(t)
 }
 

@@ -150,6 +150,8 @@ type NameRules struct {
 	IncludeRoutesOfIngresses bool
 	// TemplateBesideRouteAnnotation uses NameTemplate for a route without hosts even if it has a hostname annotation.
 	TemplateBesideRouteAnnotation bool
+	// TemplateForPodsWithoutAddress uses NameTemplate for a Pod whose own names have no address.
+	TemplateForPodsWithoutAddress bool
 	// RouteParentsFromStatus takes a route's section and port from its status, and only parents that its spec names.
 	RouteParentsFromStatus bool
 	// NoUnderscoresInRoutes leaves out a route's names that have an underscore.

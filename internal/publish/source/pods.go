@@ -149,7 +149,7 @@ func (p *podRequest) claim(b *builder) bool {
 	}
 	b.claimInternal(internal, func() claim.Target { return b.targetOf(origin, podIPs) })
 
-	if len(b.claims) == 0 || b.CombineTemplate {
+	if len(b.claims) == 0 || b.CombineTemplate || b.TemplateForPodsWithoutAddress && b.givesNoRecords() {
 		if b.TemplateNamesIgnoreTarget {
 			b.target = parsed[targetValue]{}
 		}

@@ -92,6 +92,7 @@ func (s *service) claim(b *builder) bool {
 		if b.InternalNamesAtNodes {
 			names, internalNames = sortedSet(append(names, internalNames...)), nil
 		}
+		b.hasNodePorts = len(names) > 0
 		s.claimPorts(b, names)
 		b.claimAll(names, func() claim.Target { return s.nodeAddresses(b) })
 	case s.kind == corev1.ServiceTypeExternalName:

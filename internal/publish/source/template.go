@@ -94,6 +94,12 @@ func (b *builder) parseTemplateNames(texts []string) []record.Name {
 	return names
 }
 
+// givesNoRecords says that none of the claims so far is known to have a target.
+func (b *builder) givesNoRecords() bool {
+	hasTarget := func(c claim.Claim) bool { return len(c.Target.Data) > 0 || c.Target.Kind.Public() }
+	return b.view.Err() == nil && !b.hasNodePorts && !slices.ContainsFunc(b.claims, hasTarget)
+}
+
 // claimTemplateTargets claims the names whose targets come from a template too,
 // for an object that has no other name with a target.
 // A target that is empty, as a field is before it is filled in, is unknown.
@@ -101,8 +107,7 @@ func (b *builder) claimTemplateTargets() {
 	if b.PairTemplate == nil && b.TargetTemplate == nil || !b.wantsSpec() {
 		return
 	}
-	hasTarget := func(c claim.Claim) bool { return len(c.Target.Data) > 0 || c.Target.Kind.Public() }
-	if slices.ContainsFunc(b.claims, hasTarget) && !b.CombineTemplate {
+	if !b.givesNoRecords() && !b.CombineTemplate {
 		return
 	}
 	claimNames := func(hosts, targets []string) {
