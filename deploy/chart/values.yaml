@@ -28,7 +28,7 @@ provider: ""
 zones: []
 # A Secret in the release's namespace whose keys become variables, such as CF_API_TOKEN.
 credentialsSecret: ""
-# What a name points at there when its object does not say: object or public-ip.
+# What a name points at there when its object does not say: object, public-ip, addresses, a host name or service:NAMESPACE/NAME.
 defaultTarget: object
 # Read objects only in this namespace, with rights only there. Empty means all.
 watchNamespace: ""

@@ -75,12 +75,12 @@ func azureExternalDNS(flags ExternalDNSFlags) readExternalDNS {
 	flags.Text("azure-user-assigned-identity-client-id", &given.UserAssignedIdentityID)
 	flags.Text("azure-activedirectory-authority-host", &given.ActiveDirectoryAuthorityHost)
 	return func(c *Config, in ExternalDNSInput) (b ExternalDNSBehaviour, err error) {
-		text, err := readFile(path)
+		text, err := in.ReadFile(path)
 		if err != nil {
 			return b, fmt.Errorf("--azure-config-file: %w", err)
 		}
 		var file azureFile
-		if yaml.Unmarshal([]byte(text.Reveal()), &file) != nil {
+		if yaml.Unmarshal([]byte(text), &file) != nil {
 			// The parser's error may quote the client secret.
 			return b, fmt.Errorf("--azure-config-file: %s is not a valid azure.json", path)
 		}

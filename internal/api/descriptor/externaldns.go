@@ -43,6 +43,8 @@ type ExternalDNSInput struct {
 	ZoneIDs                   []string
 	CAFile, CertFile, KeyFile string
 	Getenv                    func(string) string
+	// ReadFile reads a file of settings.
+	ReadFile func(path string) (string, error)
 }
 
 // ExternalDNSBehaviour is how external-dns treats a provider, beyond what a spec can say.

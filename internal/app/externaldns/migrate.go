@@ -24,7 +24,7 @@ type Translation struct {
 	Encrypted bool
 }
 
-// TakeCredentialsFrom is for Settings that describe a pod elsewhere. It replaces each
+// TakeCredentialsFrom is for the Settings of ParseWithFiles. It replaces each
 // credential that this process would find in its own files or variables with the pod's.
 func (s *Settings) TakeCredentialsFrom(readFile func(path string) (string, error), getenv func(string) string) error {
 	c := &s.backend

@@ -37,11 +37,20 @@ func variable(flag string) string {
 // Parse reads a command line and the EXTERNAL_DNS_* variables. Its error names
 // every flag that is refused or wrong, so that one attempt shows all there is to mend.
 func Parse(args []string, getenv func(string) string) (*Settings, error) {
-	args, err := expandFiles(args)
+	return ParseWithFiles(args, getenv, func(path string) (string, error) {
+		content, err := os.ReadFile(path)
+		return string(content), err
+	})
+}
+
+// ParseWithFiles is Parse for a pod elsewhere, whose files readFile gives.
+func ParseWithFiles(args []string, getenv func(string) string, readFile func(path string) (string, error)) (*Settings, error) {
+	args, err := expandFiles(args, readFile)
 	if err != nil {
 		return nil, err
 	}
 	s := newSettings()
+	s.account.ReadFile = readFile
 	flags := s.flags()
 	given, err := flags.split(args)
 	if errors.Is(err, ErrHelp) || errors.Is(err, ErrVersion) {
@@ -75,7 +84,7 @@ func Parse(args []string, getenv func(string) string) (*Settings, error) {
 }
 
 // expandFiles replaces @FILE by the file's lines, as external-dns's flag parser does.
-func expandFiles(args []string) ([]string, error) {
+func expandFiles(args []string, readFile func(path string) (string, error)) ([]string, error) {
 	var expanded []string
 	for _, arg := range args {
 		path, ok := strings.CutPrefix(arg, "@")
@@ -83,11 +92,11 @@ func expandFiles(args []string) ([]string, error) {
 			expanded = append(expanded, arg)
 			continue
 		}
-		content, err := os.ReadFile(path)
+		content, err := readFile(path)
 		if err != nil {
 			return nil, fmt.Errorf("read flags from a file: %w", err)
 		}
-		for line := range strings.Lines(string(content)) {
+		for line := range strings.Lines(content) {
 			if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
 				expanded = append(expanded, line)
 			}

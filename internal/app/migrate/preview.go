@@ -102,7 +102,9 @@ func (r *Result) compareNames(ctx context.Context, p *provider, status view.Stat
 		}
 		cfg, err := from.settings.PreviewConfig()
 		if r.aimAtCluster(&cfg); err == nil {
-			err = operator.Preview(ctx, cfg, func(o *operator.Operator) { maps.Copy(before, claimsAt(o.View().Status(view.Query{}), descriptor.DefaultName)) })
+			err = operator.Preview(ctx, cfg, func(o *operator.Operator) {
+				maps.Copy(before, claimsAt(o.View().Status(view.Query{}), descriptor.DefaultName))
+			})
 		}
 		if err != nil {
 			r.block("What %s publishes could not be worked out: %v", from.tool, err)

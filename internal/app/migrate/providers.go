@@ -41,18 +41,12 @@ func (r *Result) translateExternalDNS(ctx context.Context, t *tool) error {
 	if len(args) > 0 && args[0] == "external-dns" {
 		args = args[1:]
 	}
-	// Parsing either of these would open a file on this machine.
-	if slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "@") }) {
-		return errors.New("it reads its flags from a file; put them into the Deployment's args")
-	}
-	if slices.ContainsFunc(append(slices.Clone(args), t.getenv("EXTERNAL_DNS_PROVIDER")), namesAzure) {
-		return errors.New("its credentials are inside azure.json, to which a DNSProvider cannot refer; write the DNSProvider by hand, and leave this Deployment out with --only")
-	}
-	settings, err := externaldns.Parse(args, t.getenv)
+	readFile := func(file string) (string, error) { return t.readFile(ctx, r.cluster, file) }
+	settings, err := externaldns.ParseWithFiles(args, t.getenv, readFile)
 	if err != nil {
 		return err
 	}
-	if err := settings.TakeCredentialsFrom(func(file string) (string, error) { return t.readFile(ctx, r.cluster, file) }, t.getenv); err != nil {
+	if err := settings.TakeCredentialsFrom(readFile, t.getenv); err != nil {
 		return err
 	}
 	native := settings.Translate()
@@ -72,10 +66,6 @@ func (r *Result) translateExternalDNS(ctx context.Context, t *tool) error {
 	return nil
 }
 
-func namesAzure(arg string) bool {
-	return strings.HasPrefix(strings.ToLower(strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(arg), "--provider="))), "azure")
-}
-
 func (r *Result) translateDynamicDNS(_ context.Context, t *tool) error {
 	config, err := new(descriptor.Flags).Config(t.getenv)
 	if config == nil || config.ReadsFiles() {
@@ -90,7 +80,7 @@ func (r *Result) translateDynamicDNS(_ context.Context, t *tool) error {
 
 // usesPodIdentity reports whether a cloud knows the tool by its pod, and not by a key.
 func (p *provider) usesPodIdentity() bool {
-	return len(p.Credentials) == 0 && slices.ContainsFunc(p.Spec.Types(), func(backend string) bool { return backend == "route53" || backend == "google" })
+	return len(p.Credentials) == 0 && (p.Spec.Route53 != nil || p.Spec.Google != nil || p.Spec.Azure != nil)
 }
 
 // addProvider names p after its Deployment, and finds the Secrets that hold its credentials.
@@ -111,7 +101,7 @@ func (r *Result) addProvider(p *provider) {
 			r.secrets = appendNew(r.secrets, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name})
 		} else {
 			ref = dnsprovider.SecretRef{Namespace: r.Namespace, Name: p.Name, Key: key}
-			r.block("%s has its %s in no Secret. Put it under the key %s of the Secret %s/%s, to which the values refer.", t, key, key, ref.Namespace, ref.Name)
+			r.block("%s has its %s in no Secret, or only as a part of a file. Put it under the key %s of the Secret %s/%s, to which the values refer.", t, key, key, ref.Namespace, ref.Name)
 		}
 		if p.refs[key] = ref; ref.Namespace != r.Namespace {
 			r.values.DNSProviders.SecretNamespaces = appendNew(r.values.DNSProviders.SecretNamespaces, ref.Namespace)
@@ -181,6 +171,9 @@ func (r *Result) carryPodIdentity(ctx context.Context, t *tool) error {
 		default:
 			(*annotations)[key] = want
 		}
+	}
+	if account.Annotations["azure.workload.identity/client-id"] != "" {
+		r.values.PodLabels = map[string]string{"azure.workload.identity/use": "true"}
 	}
 	r.block("The cloud knows %s by its pod's identity. Let the ServiceAccount %s/signpost use the same role.", t, r.Namespace)
 	return nil

@@ -16,6 +16,7 @@ type values struct {
 	Image           image              `json:"image,omitzero"`
 	Owner           string             `json:"owner"`
 	HTTPPort        int                `json:"httpPort,omitempty"`
+	PodLabels       map[string]string  `json:"podLabels,omitempty"`
 	ExtraArgs       []string           `json:"extraArgs,omitempty"`
 	ExtraContainers []corev1.Container `json:"extraContainers,omitempty"`
 	ExtraObjects    []runtime.Object   `json:"extraObjects,omitempty"`

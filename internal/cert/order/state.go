@@ -15,7 +15,7 @@ import (
 
 const stateVersion = 1
 
-// State is the progress of one request. It is a stored format: see docs/certificates.md.
+// State is the progress of one request. It is a stored format: see docs/reference/stored-formats.md.
 type State struct {
 	Version int `json:"v"`
 	// Order is the one that is open.

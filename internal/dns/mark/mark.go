@@ -1,4 +1,4 @@
-// Package mark reads and writes ownership marks. docs/ownership.md gives the
+// Package mark reads and writes ownership marks. docs/reference/stored-formats.md gives the
 // formats byte for byte; they live in users' zones, so they never change.
 package mark
 

@@ -250,7 +250,7 @@ func TestMigrateNamesWhatBlocksTheMoveAndTurnsOnWhatIsNeeded(t *testing.T) {
 	}
 	for _, want := range []string{
 		"--target-net-filter", "differ in --fqdn-template", "has its api-token in no Secret", "which comes from no Secret or ConfigMap", "sets UNIFI_PASSWORD",
-		"unifi cannot be checked", "private.example.com would appear at flux-dns", "home.example.com would appear at flux-dns",
+		"unifi cannot be checked", "azure cannot be checked", "private.example.com would appear at flux-dns", "home.example.com would appear at flux-dns",
 		"default/bought: blocked, because", "default/external: issued, because",
 		"flux suspend helmrelease dns -n flux-system", "flux resume kustomization apps -n flux-system", "argocd app delete edge --cascade=false",
 	} {
@@ -270,7 +270,7 @@ func TestMigrateNamesWhatBlocksTheMoveAndTurnsOnWhatIsNeeded(t *testing.T) {
 	for _, want := range []string{
 		"--ca-injection=true", "apiGroups: [acme.example.com]", "authorities.example.com/*", "--default-issuer-name=hosted", "--cluster-resource-namespace=old",
 		"--dnsendpoint=traefik", "signpost-follow-traefik", "registry.example.com/signpost-hooks:1", "start.sh", "signpost:signpost-hooks:cluster", "unifi-webhook:1",
-		"cloudflare-dynamic-dns.alpha.kubernetes.io/hostname",
+		"cloudflare-dynamic-dns.alpha.kubernetes.io/hostname", "resourceGroup: from-azure-json", "client-id: the-client", "azure.workload.identity/use",
 	} {
 		if !strings.Contains(manifests, want) {
 			t.Errorf("the objects that the values give lack %q", want)

@@ -152,3 +152,28 @@ apiVersion: v1
 kind: Service
 metadata: {name: home, annotations: {cloudflare-dynamic-dns.alpha.kubernetes.io/hostname: home.example.com}}
 spec: {ports: [{port: 80}]}
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: azure, namespace: old}
+stringData: {azure.json: '{"subscriptionId": "11111111-1111-1111-1111-111111111111", "resourceGroup": "from-azure-json", "useWorkloadIdentityExtension": true}'}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: azure, namespace: old, annotations: {azure.workload.identity/client-id: the-client}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: azure, namespace: old}
+spec:
+  selector: {matchLabels: {app: azure}}
+  template:
+    metadata: {labels: {app: azure}}
+    spec:
+      serviceAccountName: azure
+      volumes: [{name: config, secret: {secretName: azure}}]
+      containers:
+        - name: main
+          image: registry.k8s.io/external-dns/external-dns:v0.18.0
+          args: [--source=ingress, --provider=azure]
+          volumeMounts: [{name: config, mountPath: /etc/kubernetes}]
