@@ -30,7 +30,7 @@ func TestSimulationCatchesPlantedFaults(t *testing.T) {
 			overlay, err := json.Marshal(map[string]map[string]string{"Replace": {path: faulty}})
 			lab.Must(t, err)
 
-			out, _ := exec.Command("go", "test", "-count=1", "-vet=off", "-overlay", lab.WriteFile(t, dir, "overlay.json", string(overlay)), ".", "-seeds=100").CombinedOutput()
+			out, _ := exec.Command("go", "test", "-count=1", "-vet=off", "-failfast", "-overlay", lab.WriteFile(t, dir, "overlay.json", string(overlay)), ".", "-seeds=100").CombinedOutput()
 			caught := regexp.MustCompile(`violated: .*` + fault.caughtAs + `.*`).Find(out)
 			if caught == nil {
 				t.Fatalf("the fault was not caught as %q:\n%s", fault.caughtAs, out[max(0, len(out)-2000):])
