@@ -38,7 +38,7 @@ race: setup build ## Run the concurrent packages, the simulation and some end-to
 	CGO_ENABLED=1 go build -race -o .cache/signpost-race ./cmd/signpost
 	LAB_SIGNPOST=$(CURDIR)/.cache/signpost-race go test -count=1 -timeout=30m $(RACE_E2E)
 
-demo: build ## Show a name following the public address and getting a certificate; KEEP=1 stays up
+demo: build ## Show a name following the public address, a certificate and a failover; KEEP=1 stays up
 	@tools/setup.sh $(CLUSTER) pebble
 	@go build -o .cache/demo ./test/demo
 	@exec .cache/demo $(if $(filter-out 0,$(KEEP)),-keep)
@@ -70,9 +70,10 @@ soak: ## Run the simulation for SEEDS seeds, and show that it catches planted fa
 	go test -tags=planted ./test/certsim -count=1 -timeout=0 -seeds=$(CERTIFICATE_SEEDS)
 
 bench: build ## Measure the built binary and its recovery from faults; BENCH holds arguments
-	@tools/setup.sh $(CLUSTER) named pebble
+	@tools/setup.sh $(CLUSTER) named pebble ip nft unshare nsenter
 	go test -tags=bench -count=1 -timeout=0 -v ./test/bench -args $(BENCH)
 	go test -count=1 -timeout=30m ./test/e2e/faults -timed
+	go test -count=1 -timeout=30m -v ./test/e2e/failover -timed -bench=. -benchtime=4x
 
 image: ## Build dist/image.tar for amd64 and arm64; IMAGE=REGISTRY/NAME:TAG also pushes it
 	go run ./internal/app/dev/release -version=$(VERSION) -push=$(IMAGE) image

@@ -116,14 +116,14 @@ func newNames(t *testing.T, f *fleet, p *publisher) (latencies []float64, cpu ti
 	probe := func(t *testing.T, i int) {
 		object := ingress(probeNamespace, fmt.Sprint("new-", i), targetAnnotation, fixedTarget)
 		host := object.Spec.Rules[0].Host
-		before, start := cpuTime(t, p.Process), time.Now()
+		before, start := p.CPUTime(t), time.Now()
 		lab.Must(t, f.Client.Create(context.Background(), object))
 		poll(t, p.Process, func() bool { return lab.Resolves(p.bind.Addr, host, dns.TypeA, fixedTarget) == nil })
 		latency := time.Since(start)
 		time.Sleep(afterAnswer)
 		mu.Lock()
 		defer mu.Unlock()
-		latencies, cpu = append(latencies, latency.Seconds()), cpu+cpuTime(t, p.Process)-before
+		latencies, cpu = append(latencies, latency.Seconds()), cpu+p.CPUTime(t)-before
 	}
 	// external-dns works on a timer, so its changes must meet every phase of that.
 	share := func(i int, period time.Duration) time.Duration {
@@ -174,11 +174,11 @@ func (r *results) idle(t *testing.T, f *fleet) {
 	}
 	cpu, transfers := make([]time.Duration, len(all)), make([]int, len(all))
 	for i, p := range all {
-		transfers[i], cpu[i] = p.bind.Transfers(t), cpuTime(t, p.Process)
+		transfers[i], cpu[i] = p.bind.Transfers(t), p.CPUTime(t)
 	}
 	time.Sleep(*idleWindow)
 	for i, p := range all {
-		r.add(t, idleCPURow(), p.subject, (cpuTime(t, p.Process) - cpu[i]).Seconds())
+		r.add(t, idleCPURow(), p.subject, (p.CPUTime(t) - cpu[i]).Seconds())
 		r.add(t, idleTransfersRow(), p.subject, float64(p.bind.Transfers(t)-transfers[i]))
 	}
 }

@@ -10,8 +10,6 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/signpost-dev/signpost/test/lab"
 	"github.com/signpost-dev/signpost/test/lab/cluster"
 )
@@ -61,14 +59,6 @@ func resolverFlags(bind *lab.NameServer) []string {
 	return []string{"--dns01-recursive-nameservers=" + bind.Addr, "--dns01-recursive-nameservers-only"}
 }
 
-// cpuTime is the user and system time of all of a process's threads, to the nanosecond.
-func cpuTime(t lab.T, p *lab.Process) time.Duration {
-	const schedulerClock = 2 // the clock's id is made as clock_getcpuclockid(3) makes it
-	var now unix.Timespec
-	lab.Must(t, unix.ClockGettime(int32(^p.PID()<<3|schedulerClock), &now))
-	return time.Duration(now.Nano())
-}
-
 func residentBytes(t lab.T, p *lab.Process) float64 {
 	var virtual, resident int
 	_, err := fmt.Fscan(strings.NewReader(lab.ReadFile(t, fmt.Sprintf("/proc/%d/statm", p.PID()))), &virtual, &resident)
@@ -80,9 +70,9 @@ func residentBytes(t lab.T, p *lab.Process) float64 {
 func awaitCalm(t lab.T, p *lab.Process) {
 	const window = 100 * time.Millisecond
 	for range 30 {
-		before := cpuTime(t, p)
+		before := p.CPUTime(t)
 		time.Sleep(window)
-		if cpuTime(t, p)-before < window/50 {
+		if p.CPUTime(t)-before < window/50 {
 			return
 		}
 	}

@@ -1,4 +1,4 @@
-// Command demo shows a name following the public address and getting a certificate, with the built binary and real servers on loopback.
+// Command demo shows a name following the public address, a certificate and a failover, with the built binary and real servers on loopback.
 // `make demo` runs it.
 package main
 
@@ -55,6 +55,7 @@ func main() {
 		d.publish()
 		d.changeAddress()
 		d.certify()
+		d.failOver()
 		if *keep {
 			d.printCommands()
 			select {}
@@ -83,6 +84,7 @@ func start(t lab.T) *demo {
 	step("Starting signpost with its built-in DNS server")
 	args := []string{"run", "--owner=demo", "--provider=builtin", "--zone=" + zone, "--builtin-address=" + d.dnsServer,
 		"--public-ip-source=" + echo.URL, "--public-ip-interval=" + pollInterval.String(),
+		"--enable=checks", "--check-network=127.0.0.0/24", "--check-interval=" + checkInterval.String(),
 		"--enable=certificates", "--dns01-recursive-nameservers=" + d.dnsServer, "--dns01-recursive-nameservers-only"}
 	show("signpost " + strings.Join(args, " \\\n  "))
 	d.operator = lab.Signpost(t, append(args, "--kubeconfig="+d.cluster.Kubeconfig)...).AwaitReady(t)
@@ -99,18 +101,18 @@ func (d *demo) publish() {
 	show(service)
 	began := time.Now()
 	d.cluster.Apply(d.t, service)
-	d.awaitAnswer(firstAddress, began)
+	d.awaitAnswer(name, began, firstAddress)
 }
 
 func (d *demo) changeAddress() {
 	step("Changing the public address to %s (signpost asks every %s here, every 30s by default)", nextAddress, pollInterval)
 	began := time.Now()
 	d.setAddress(nextAddress)
-	d.awaitAnswer(nextAddress, began)
+	d.awaitAnswer(name, began, nextAddress)
 }
 
-func (d *demo) awaitAnswer(address string, since time.Time) {
-	d.operator.Await(d.t, func() error { return lab.Resolves(d.dnsServer, name, dns.TypeA, address) })
+func (d *demo) awaitAnswer(name string, since time.Time, addresses ...string) {
+	d.operator.Await(d.t, func() error { return lab.Resolves(d.dnsServer, name, dns.TypeA, addresses...) })
 	took := time.Since(since)
 	reply, err := lab.Query(d.dnsServer, name, dns.TypeA)
 	lab.Must(d.t, err)

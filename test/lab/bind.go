@@ -12,7 +12,7 @@ options {
 	directory %q;
 	pid-file none;
 	session-keyfile none;
-	listen-on port %s { 127.0.0.1; };
+	listen-on port %s { 127.0.0.1; ` + PodAddress + `; };
 	listen-on port %s tls ephemeral { 127.0.0.1; };
 	listen-on-v6 { none; };
 	recursion no;

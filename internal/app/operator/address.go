@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/dynamic"
@@ -26,6 +28,7 @@ const (
 // AddressConfig says how the public address is found. The zero value is the flags' defaults.
 type AddressConfig struct {
 	Sources  []string
+	Uplinks  []string
 	Interval time.Duration
 	Families []publicip.Family
 }
@@ -34,6 +37,7 @@ type AddressConfig struct {
 func (c *AddressConfig) AddFlags(fs *pflag.FlagSet) {
 	fs.StringArrayVar(&c.Sources, "public-ip-source", nil, "where to learn the public address: an http(s):// URL, dns://SERVER/NAME, stun:HOST, upnp:, natpmp:, "+
 		"interface:NAME, node:NAME, fixed:ADDRESS, default or none (repeatable; default: three outside services)")
+	fs.StringArrayVar(&c.Uplinks, "uplink", nil, "NAME=SOURCE: a source of the public address of one of several uplinks, in place of --public-ip-source (repeatable)")
 	fs.DurationVar(&c.Interval, "public-ip-interval", defaultAddressInterval, "how often the public address is checked while a name needs it")
 	fs.Var(flagtype.List(&c.Families, publicip.ParseFamily), "public-ip-family", "family of the public address: ipv4 or ipv6 (repeatable; default: ipv4)")
 }
@@ -51,9 +55,9 @@ func (o *Operator) wireAddress(context.Context) error {
 	if o.Env.Config != nil {
 		nodes = o.nodeAddresses
 	}
-	sources, err := publicip.ParseSources(c.Sources, nodes)
+	uplinks, err := c.uplinks(nodes)
 	if err != nil {
-		return fmt.Errorf("--public-ip-source: %w", err)
+		return err
 	}
 	var store *publicip.Store
 	if o.Env.Config != nil && !o.Config.SourcesOnly {
@@ -63,31 +67,67 @@ func (o *Operator) wireAddress(context.Context) error {
 		}
 		store = publicip.NewStore(api, o.Env.Log)
 	}
-	o.address = publicip.NewTracker(publicip.Config{
-		Sources: sources, Families: c.Families, Interval: c.Interval, Log: o.Env.Log,
-		Changed: func(states []publicip.State) {
-			if o.Engine.SetAddress(usable(states)); store != nil {
-				store.Changed()
-			}
-		},
-	})
-	o.Engine.SetAddress(usable(o.address.States()))
-	o.Engine.OnNeedAddress(o.address.SetNeeded)
-	o.runAddress(store)
-	return o.Env.Registry.Register(o.address)
+	var mu sync.Mutex
+	addresses := make([]engine.Address, len(uplinks))
+	for i, uplink := range uplinks {
+		// The PublicAddress object has room for one uplink.
+		stored := store
+		store = nil
+		tracker := publicip.NewTracker(publicip.Config{
+			Uplink: uplink.Name, Sources: uplink.Sources, Families: c.Families, Interval: c.Interval, Log: o.Env.Log,
+			Changed: func(states []publicip.State) {
+				mu.Lock()
+				defer mu.Unlock()
+				addresses[i] = usable(states)
+				if o.Engine.SetAddress(addresses...); stored != nil {
+					stored.Changed()
+				}
+			},
+		})
+		addresses[i], o.address = usable(tracker.States()), append(o.address, tracker)
+		o.Engine.OnNeedAddress(tracker.SetNeeded)
+		o.runAddress(tracker, stored)
+		var labels prometheus.Labels
+		if uplink.Name != "" {
+			labels = prometheus.Labels{"uplink": uplink.Name}
+		}
+		if err := prometheus.WrapRegistererWith(labels, o.Env.Registry).Register(tracker); err != nil {
+			return err
+		}
+	}
+	o.Engine.SetAddress(addresses...)
+	return nil
 }
 
-func (o *Operator) runAddress(store *publicip.Store) {
+func (c AddressConfig) uplinks(nodes publicip.NodeLookup) ([]publicip.Uplink, error) {
+	uplinks, err := publicip.ParseUplinks(c.Uplinks, nodes)
+	if err != nil {
+		return nil, fmt.Errorf("--uplink: %w", err)
+	}
+	sources, err := publicip.ParseSources(c.Sources, nodes)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("--public-ip-source: %w", err)
+	case len(uplinks) == 0:
+		return []publicip.Uplink{{Sources: sources}}, nil
+	case len(c.Sources) > 0 && len(sources) > 0:
+		return nil, errors.New("--uplink replaces --public-ip-source; give each source its uplink, as --uplink NAME=SOURCE")
+	}
+	return uplinks, nil
+}
+
+// runAddress takes a nil store for an address that is not stored.
+func (o *Operator) runAddress(tracker *publicip.Tracker, store *publicip.Store) {
 	o.Env.Go(func(ctx context.Context) error {
 		if store != nil {
 			stored, _ := store.Load(ctx) // It is only a fallback, and Keep reports a failure that lasts.
-			o.address.Restore(stored)
+			tracker.Restore(stored)
 		}
-		o.address.Run(ctx)
+		tracker.Run(ctx)
 		return nil
 	})
 	if store != nil && !o.Env.DryRun {
-		o.Env.WhileLeading(func(term context.Context) { store.Keep(term, o.address) })
+		o.Env.WhileLeading(func(term context.Context) { store.Keep(term, tracker) })
 	}
 }
 
@@ -97,7 +137,7 @@ func usable(states []publicip.State) (address engine.Address) {
 		if s.Family == publicip.IPv6 {
 			family = &address.V6
 		}
-		family.Enabled = true
+		family.Enabled, family.CarrierNAT = true, s.CarrierNAT && !s.Remembered
 		if family.Addr, family.Why = s.Usable(); family.Addr.IsValid() && s.Unconfirmed {
 			family.Unconfirmed, family.Why = true, s.Message
 		}

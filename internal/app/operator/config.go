@@ -28,6 +28,7 @@ type Part string
 const (
 	Certificates Part = "certificates"
 	Workloads    Part = "workloads"
+	Checks       Part = "checks"
 )
 
 // Config is all that an operator is told. The zero value reads the default
@@ -54,6 +55,7 @@ type Config struct {
 	Providers    ProvidersConfig
 	Sources      SourcesConfig
 	Address      AddressConfig
+	Checks       ChecksConfig
 	Certificates CertificatesConfig
 	Notify       NotifyConfig
 	Web          WebConfig
@@ -66,13 +68,14 @@ func (c *Config) Enabled(p Part) bool { return slices.Contains(c.Enable, p) }
 func (c *Config) AddFlags(fs *pflag.FlagSet) {
 	c.Kube.AddFlags(fs)
 	fs.BoolVar(&c.Kube.DryRun, "dry-run", false, "log what would change, and write nothing")
-	fs.Var(flagtype.List(&c.Enable, flagtype.OneOf(Certificates, Workloads)), "enable", "parts that are off unless named: certificates, workloads")
+	fs.Var(flagtype.List(&c.Enable, flagtype.OneOf(Certificates, Workloads, Checks)), "enable", "parts that are off unless named: certificates, workloads, checks")
 	fs.VarPF(flagtype.Negated(&c.NoDNS), "dns", "", "keep DNS records; with --dns=false only the parts named by --enable run").NoOptDefVal = "true"
 	fs.Var(flagtype.List(&c.Hostnames, record.ParseName), "hostname", "point this name at the public address, with no cluster; takes over its A and AAAA records, and removes nothing (repeatable)")
 	c.addEngineFlags(fs)
 	c.Providers.AddFlags(fs)
 	c.Sources.AddFlags(fs)
 	c.Address.AddFlags(fs)
+	c.Checks.AddFlags(fs)
 	c.Certificates.AddFlags(fs)
 	c.Notify.AddFlags(fs)
 	c.Web.AddFlags(fs)
@@ -117,8 +120,10 @@ func (c *Config) complete() error {
 	switch {
 	case c.Kube.NoCluster && c.Owner == "":
 		return errors.New("-f needs --owner, since there is no cluster to derive it from")
-	case c.Kube.NoCluster && (len(c.Enable) > 0 || c.Kube.LeaderElect):
-		return errors.New("--enable and --leader-elect need a cluster, so they do not go with -f")
+	case c.Kube.NoCluster && (c.Enabled(Certificates) || c.Enabled(Workloads) || c.Kube.LeaderElect):
+		return errors.New("--enable=certificates, --enable=workloads and --leader-elect need a cluster, so they do not go with -f")
+	case c.NoDNS && c.Enabled(Checks):
+		return errors.New("--enable=checks decides which records are published, so it does not go with --dns=false")
 	case c.NoDNS && len(c.Enable) == 0:
 		return errors.New("--dns=false leaves nothing to do; name a part with --enable")
 	case strings.EqualFold(c.Owner, unowned):

@@ -39,7 +39,7 @@ type Operator struct {
 	// forecast is nil unless certificates are on.
 	forecast func(context.Context) ([]summary.Forecast, error)
 	// address is nil with NoDNS.
-	address *publicip.Tracker
+	address publicip.Uplinks
 	// certificates is nil unless that part is on.
 	certificates *cert.Manager
 	onsets       view.Onsets
@@ -60,6 +60,9 @@ func New(ctx context.Context, cfg Config) (*Operator, error) {
 		if cfg.Engine.Holds, err = holds.NewStore(env.Config, env.OwnNamespace); err != nil {
 			return nil, err
 		}
+	}
+	if cfg.Enabled(Checks) {
+		cfg.Checks.apply(&cfg.Engine)
 	}
 	o.Engine = engine.New(cfg.Engine)
 	env.Go(func(ctx context.Context) error {

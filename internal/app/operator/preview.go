@@ -12,7 +12,7 @@ import (
 // Preview does a dry run of cfg until it has settled, and calls look while the operator can still be asked.
 func Preview(ctx context.Context, cfg Config, look func(*Operator)) error {
 	enabled := cfg.Enable
-	cfg.Enable = slices.DeleteFunc(slices.Clone(enabled), func(p Part) bool { return p != Certificates || cfg.Sources.FromFiles() })
+	cfg.Enable = slices.DeleteFunc(slices.Clone(enabled), func(p Part) bool { return p == Workloads || p == Certificates && cfg.Sources.FromFiles() })
 	cfg.Kube.DryRun, cfg.Engine.Once, cfg.Kube.HTTPAddress, cfg.NoDNS = true, true, "", false
 	o, err := New(ctx, cfg)
 	if err != nil {

@@ -83,11 +83,11 @@ func AtLeast[T ~int | ~int64](to *T, least T, kind string, parse func(string) (T
 }
 
 // List is a repeatable flag whose values may also be joined by commas or white space.
-func List[T ~string](to *[]T, parse func(string) (T, error)) pflag.Value {
+func List[T any](to *[]T, parse func(string) (T, error)) pflag.Value {
 	get := func() string {
 		words := make([]string, len(*to))
 		for i, v := range *to {
-			words[i] = string(v)
+			words[i] = fmt.Sprint(v)
 		}
 		return strings.Join(words, ",")
 	}

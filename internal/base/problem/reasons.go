@@ -23,7 +23,8 @@ func SeverityOf(reason string) Severity {
 	return Error
 }
 
-var warnings = strings.Fields(`PrivateAddress DriftRemoved IgnoredField EmptySubject NotAsRequested UnusedSolverSetting OldKeyKept CopyLeft
+var warnings = strings.Fields(`CheckFailed FallbackInUse FallbackUnusable CheckNeverPassed NotChecked
+	PrivateAddress DriftRemoved IgnoredField EmptySubject NotAsRequested UnusedSolverSetting OldKeyKept CopyLeft
 	ChallengeHidesWildcard ChallengeRetried ChallengeUnconfirmed CleanupFailed`)
 
 // RemedyFor is empty for a reason that is no problem.
@@ -54,6 +55,12 @@ var remedies = []struct{ reasons, remedy string }{
 	{"DuplicateOwner", "give each live install its own --owner or, if the other is gone, run `signpost approve`"},
 	{"DeletionsHeld", "restore the objects or, if the names are meant to go, run `signpost approve`"},
 	{"DriftRemoved", "to keep a value, add it to the object's targets"},
+	{"CheckFailed NoHealthyTarget", "mend the target; it is published again once it passes"},
+	{"FallbackInUse", "mend the targets, or ask the internet provider for a public address; the name then moves back by itself"},
+	{"FallbackUnusable", "give the fallback addresses of the same family as the targets'"},
+	{"CheckNeverPassed", "make sure that signpost's pod can reach the target; its own public address needs hairpin NAT"},
+	{"NotChecked", "ask the administrator for --enable=checks and --check-network, or remove signpost.dev/check"},
+	{"ChecksSuspended", "check the network of signpost's pod; until then no address is taken out"},
 	{"NoZone", "check the name's spelling, and which zones the providers and their credentials have"},
 	{"NotAllowed", "ask the administrator for an allow rule, or choose another name"},
 	{"WaitingForTarget", "mend what the name waits for, or set signpost.dev/target"},

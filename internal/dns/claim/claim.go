@@ -104,6 +104,8 @@ type Claim struct {
 	Suffix netip.Prefix
 	// Shared lets other owners keep their addresses in the same set.
 	Shared bool
+	// Failover is nil for a claim without a check or a fallback.
+	Failover *Failover
 	// Labels go into marks of a format that has room for them.
 	Labels map[string]string
 }

@@ -70,7 +70,7 @@ type Outcome struct {
 	// Provider is empty when the claim reached none.
 	Provider string
 	Verdict
-	// Data is the resolved target.
+	// Data is the resolved target, less what a check keeps out of the zone.
 	Data []record.Datum
 	// Wrote says that this process changed the zone to reach the verdict,
 	// after the zone's first sync: the only time that success is news.
@@ -84,7 +84,7 @@ type Outcome struct {
 // ProblemReason is the reason of Problem, or empty.
 func (o *Outcome) ProblemReason() Reason {
 	switch {
-	case o.State >= Waiting:
+	case o.State >= Waiting, o.State == Published && o.Message != "":
 		return o.Reason
 	case o.State == Published && o.PrivateAddress != "":
 		return ReasonPrivateAddress

@@ -10,7 +10,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
-// Address is the public address. Until SetAddress, IPv4 is being looked for.
+// Address is the public address of one uplink. Until SetAddress, IPv4 is being looked for.
 type Address struct {
 	V4, V6 Family
 }
@@ -22,6 +22,8 @@ type Family struct {
 	Addr netip.Addr
 	// Unconfirmed says that Addr was stored earlier, and that no source has named it since. A record may be newer.
 	Unconfirmed bool
+	// CarrierNAT says that connections from the internet do not arrive, so that there is no Addr.
+	CarrierNAT bool
 	// Why says why there is no Addr, or none that is confirmed. It is empty while the first lookup is under way.
 	Why string
 }
@@ -30,13 +32,13 @@ func (f Family) pending() bool { return f.Enabled && !f.Addr.IsValid() && f.Why 
 
 func (a Address) pending() bool { return a.V4.pending() || a.V6.pending() }
 
-// SetAddress brings a new address to every name that follows it.
-func (e *Engine) SetAddress(a Address) {
+// SetAddress brings new addresses, one for each uplink, to every name that follows them.
+func (e *Engine) SetAddress(addresses ...Address) {
 	e.update(func() {
-		if e.address == a {
+		if slices.Equal(e.address, addresses) {
 			return
 		}
-		e.address = a
+		e.formerAddresses, e.address = e.address.replacedBy(addresses, e.formerAddresses), slices.Clone(addresses)
 		for _, entries := range e.names {
 			for _, en := range entries {
 				if en.public {
@@ -101,11 +103,11 @@ func (a Address) resolve(kind claim.TargetKind, suffix netip.Prefix) resolution 
 
 // forBothFamilies withholds the public address from a host whose every write replaces both
 // families and cannot be read first: until each has been looked up once, and one is confirmed.
-func (a Address) forBothFamilies(r resolution) resolution {
+func (u uplinks) forBothFamilies(r resolution) resolution {
 	switch {
 	case len(r.data) == 0:
 		return r
-	case a.pending():
+	case u.pending():
 		r.verdict = claim.Verdict{State: claim.Pending, Reason: claim.ReasonPending, Message: "looking up the public address"}
 	case len(r.unconfirmed) < len(r.data):
 		return r

@@ -50,6 +50,8 @@ type entry struct {
 	results []result
 	// lastKnown is the target's values from before it became unknown.
 	lastKnown []record.Datum
+	// probes has one for each checked target and peer. It is nil for one that is past the namespace's limit.
+	probes map[record.Value]*probe
 	// missing says that the object no longer has this claim, and is incomplete. Its records stay.
 	missing bool
 	public  bool
@@ -75,6 +77,8 @@ type result struct {
 	claim.Verdict
 	judged, wrote bool
 	overwritten   []record.Datum
+	// checked is nil unless the claim's targets are checked.
+	checked *checkedResult
 }
 
 // quota counts a namespace's claims against the limit.

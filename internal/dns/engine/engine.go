@@ -48,6 +48,9 @@ type Config struct {
 	// LoadHoldsLate reads Holds only once a removal needs that, for an install that probably lacks the right.
 	LoadHoldsLate bool
 
+	// Checker is nil if checks are off.
+	Checker Checker
+
 	Log *slog.Logger
 }
 
@@ -64,12 +67,15 @@ type Engine struct {
 	// mu guards the rest. It is taken before the lock of removals and any lock of a writer.
 	mu sync.RWMutex
 	claimTable
+	probeTable
 	outbox
 	providers map[string]*providerState
 	// scopes has the zones by the names at and under which they are used.
 	scopes  map[record.Name][]*providerZone
 	solvers map[string]*solver
-	address Address
+	address uplinks
+	// formerAddresses has what the uplinks' addresses were lately.
+	formerAddresses uplinks
 	// serviceAddresses are those of the Services that are default targets.
 	serviceAddresses map[claim.Ref]claim.Target
 	namespaces       Namespaces
@@ -95,7 +101,8 @@ func New(cfg Config) *Engine {
 		config: cfg, identity: newIdentity(cfg), metrics: newMetrics(), claimTable: newClaimTable(cfg.Namespace),
 		removals: newRemovals(limits), outbox: outbox{wake: newSignal()},
 		providers: map[string]*providerState{}, solvers: map[string]*solver{}, toReplan: map[*zone.Writer][]zone.Changed{},
-		address: Address{V4: Family{Enabled: true}}, serviceAddresses: map[claim.Ref]claim.Target{},
+		probeTable: probeTable{probes: map[claim.Probe]*probe{}, probesInNamespace: map[string]int{}},
+		address:    uplinks{{V4: Family{Enabled: true}}}, serviceAddresses: map[claim.Ref]claim.Target{},
 	}
 }
 
@@ -105,6 +112,9 @@ func (e *Engine) Run(ctx context.Context) {
 		e.process = ctx
 		for _, p := range e.providers {
 			e.startProvider(p)
+		}
+		for _, p := range e.probes {
+			e.startProbe(p)
 		}
 	})
 	e.running.Go(func() { e.decideRemovals(ctx) })
@@ -248,6 +258,7 @@ func (e *Engine) Ready() bool {
 func (e *Engine) update(change func()) {
 	e.mu.Lock()
 	change()
+	e.stopUnusedProbes()
 	for w, names := range e.toReplan {
 		w.Replan(names...)
 	}

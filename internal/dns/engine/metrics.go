@@ -14,8 +14,9 @@ import (
 )
 
 var (
-	namesDesc = prometheus.NewDesc("signpost_names", "Claimed names, by the worst state of their claims: published, pending, waiting or failed. Only the leader has it.", []string{"state"}, nil)
-	upDesc    = prometheus.NewDesc("signpost_provider_up", "1 unless the provider keeps failing to list its zones.", []string{"provider"}, nil)
+	namesDesc  = prometheus.NewDesc("signpost_names", "Claimed names, by the worst state of their claims: published, pending, waiting or failed. Only the leader has it.", []string{"state"}, nil)
+	upDesc     = prometheus.NewDesc("signpost_provider_up", "1 unless the provider keeps failing to list its zones.", []string{"provider"}, nil)
+	probesDesc = prometheus.NewDesc("signpost_checked_targets", "Probes of targets, by health: passing, undecided, failing, held-out, never-passed or unchecked. Absent unless checks are enabled.", []string{"health"}, nil)
 
 	zoneUpDesc   = prometheus.NewDesc("signpost_zone_up", "1 unless reading or writing the zone keeps failing.", []string{"provider", "zone"}, nil)
 	ownedDesc    = prometheus.NewDesc("signpost_zone_owned_names", "Names in the zone that carry this install's mark.", []string{"provider", "zone"}, nil)
@@ -75,7 +76,7 @@ func (m metrics) applied(providerName string, changes []record.Change) {
 
 // Describe implements prometheus.Collector.
 func (e *Engine) Describe(out chan<- *prometheus.Desc) {
-	for _, d := range []*prometheus.Desc{namesDesc, upDesc, zoneUpDesc, ownedDesc, queuedDesc, checkedDesc, heldDesc, disputedDesc} {
+	for _, d := range []*prometheus.Desc{namesDesc, upDesc, probesDesc, zoneUpDesc, ownedDesc, queuedDesc, checkedDesc, heldDesc, disputedDesc} {
 		out <- d
 	}
 	e.metrics.calls.Describe(out)
@@ -90,6 +91,9 @@ func (e *Engine) Collect(out chan<- prometheus.Metric) {
 	}
 	for state, n := range e.countNames() {
 		gauge(namesDesc, int64(n), strings.ToLower(claim.State(state).String()))
+	}
+	for health, n := range e.countProbes() {
+		gauge(probesDesc, n, health)
 	}
 	for _, p := range e.Providers() {
 		gauge(upDesc, oneIfNil(p.Err), p.Name)

@@ -165,6 +165,9 @@ func (e *Engine) claimStatuses(en *entry) (all []ClaimStatus) {
 		target, s := e.resolveTarget(en, r.zone.provider), add(r.zone.provider.Name, r.Verdict)
 		s.PrivateAddress, s.FollowsAddress = privateAddressIn(r.zone, target.data), e.targetAt(en, r.zone.provider).Kind.Public()
 		s.Zone, s.Data, s.Origin, s.Wrote, s.Overwritten = r.zone.info.Name, target.data, target.origin, r.wrote, r.overwritten
+		if r.checked != nil && len(r.checked.published) > 0 && r.State == claim.Published {
+			s.Data = r.checked.published
+		}
 	}
 	for _, name := range en.Providers {
 		if !slices.ContainsFunc(en.results, func(r result) bool { return r.zone.provider.Name == name }) {

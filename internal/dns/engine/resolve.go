@@ -18,6 +18,8 @@ type resolution struct {
 	unknown []record.Type
 	// unconfirmed has the types whose data may be older than the record.
 	unconfirmed []record.Type
+	// isFallback says that the data is the fallback's, because of carrier NAT.
+	isFallback bool
 	// verdict says why there is no data that can be used.
 	verdict claim.Verdict
 }
@@ -43,6 +45,8 @@ func (e *Engine) targetAt(en *entry, p *providerState) claim.Target {
 func (e *Engine) resolveTarget(en *entry, p *providerState) resolution {
 	t := e.targetAt(en, p)
 	switch {
+	case t.Kind.Public() && t.Kind != claim.PublicIPv6 && e.address.behindCarrierNAT():
+		return e.fallbackFromCarrierNAT(en, e.address.resolve(t.Kind, en.Suffix))
 	case t.Kind.Public():
 		return e.address.resolve(t.Kind, en.Suffix)
 	case len(t.Data) == 0:
@@ -80,6 +84,9 @@ func (e *Engine) resolve(en *entry, z *providerZone, name record.Name, evidence 
 		return []plan.Want{blank}, claim.Verdict{}
 	}
 	var wants []plan.Want
+	if len(target.unknown) > 0 && e.targetAt(en, z.provider).Kind.Public() {
+		blank.Former = e.formerAddresses.values(en.Suffix)
+	}
 	if len(target.unknown) > 0 {
 		wants = append(wants, blank)
 		wants[0].Unknown = target.unknown
@@ -96,6 +103,9 @@ func (e *Engine) resolve(en *entry, z *providerZone, name record.Name, evidence 
 	}
 	if len(wants) == 0 {
 		return nil, refusal(claim.ReasonNotAllowed, "%s is not among the record types that are managed", target.data[0].Type)
+	}
+	for i := range wants {
+		e.addChecks(&wants[i], en, z, name, target)
 	}
 	if v := cmp.Or(admission.undecided, e.refuseContent(en, target.data)); v.State == claim.Failed {
 		for i := range wants {

@@ -90,6 +90,7 @@ func (e *Engine) place(en *entry) bool {
 	for _, z := range e.zonesHolding(en.Name) { // not only the routed ones: a shorter zone may still have the name
 		public = public || goesTo(en, z.provider) && e.targetAt(en, z.provider).Kind.Public()
 	}
+	public = public || len(zones) > 0 && en.Failover != nil && en.Failover.Fallback != nil && en.Failover.Fallback.Kind.Public()
 	en.results = results
 	e.setPublic(en, public)
 	return changed
@@ -126,8 +127,14 @@ func (e *Engine) reroute() {
 	}
 }
 
-// replan has an entry's name planned wherever it is, or may have been, published.
+// replan follows a change to an entry, its target or its zones.
 func (e *Engine) replan(en *entry) {
+	e.updateProbes(en)
+	e.queueName(en)
+}
+
+// queueName has an entry's name planned wherever it is, or may have been, published.
+func (e *Engine) queueName(en *entry) {
 	for _, z := range e.zonesHolding(en.Name) {
 		if z.writer != nil {
 			e.toReplan[z.writer] = append(e.toReplan[z.writer], zone.Changed{Name: en.Name, Namespace: en.object.Namespace})

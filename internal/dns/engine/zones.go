@@ -197,6 +197,10 @@ func (c *zoneClaims) answer(parts []asked, a zone.Answer) {
 				verdict = refusal(claim.ReasonZoneInactive, "the records are written, but nothing answers with them in zone %s: %s", c.zone.info.Name, why)
 			}
 			r := part.entry.resultAt(c.zone)
+			if r != nil && r.writer == c.writer && part.entry.Failover != nil && verdict.State == claim.Published {
+				e.noteChecked(part.entry, r, a.Checked)
+				verdict = e.failoverVerdict(part.entry, r)
+			}
 			if r == nil || r.writer != c.writer || r.judged && r.Verdict == verdict && !a.Wrote {
 				continue
 			}

@@ -13,7 +13,7 @@ import (
 var commentMark = regexp.MustCompile(`\[sp(\d+):([^\]\s]*)\]`)
 
 // Comment is our format in each record's own comment, after the user's text.
-// A mark takes at most 52 bytes.
+// A mark takes at most 54 bytes.
 type Comment struct {
 	// Limit is the provider's longest comment in bytes.
 	Limit int
@@ -59,7 +59,7 @@ func (Comment) Read(name record.Name, sets []record.Set) []Mark {
 			if f := strings.Split(r.Comment[at[4]:at[5]], ":"); r.Comment[at[2]:at[3]] == "1" && len(f) >= 5 {
 				if by, ok := parseClaimant(strings.Join(f[2:5], ":")); ok && f[0] != "" {
 					m.Owner, m.Install, m.By, m.Shared = Owner(f[0]), f[1], by, slices.Contains(f[5:], "s")
-					m.More = slices.Contains(f[5:], "m")
+					m.More, m.Checked = slices.Contains(f[5:], "m"), slices.Contains(f[5:], "c")
 				}
 			}
 			marks = append(marks, m)
@@ -78,6 +78,9 @@ func (f Comment) Write(id Identity, h Holding, _ []record.Set) ([]Entry, bool) {
 		}
 		if share.More {
 			text += ":m"
+		}
+		if share.Checked {
+			text += ":c"
 		}
 		for _, v := range share.Values {
 			i, found := slices.BinarySearchFunc(records, v, func(r record.Record, v record.Value) int { return cmp.Compare(r.Value, v) })

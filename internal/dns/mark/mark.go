@@ -26,6 +26,8 @@ type Mark struct {
 	Shared bool
 	// More says that another object besides By asked for some of the values.
 	More bool
+	// Checked lets other owners of a shared set take the values out when those fail their checks.
+	Checked bool
 	// Entry is the TXT value that holds the mark; zero for a comment.
 	Entry Entry
 	// Loose marks are another tool's, and are left alone when their set is missing.
@@ -70,8 +72,8 @@ func OwnedByValue(t record.Type) bool {
 type Share struct {
 	By     Claimant
 	Values []record.Value
-	// More is as in a Mark.
-	More bool
+	// More and Checked are as in a Mark.
+	More, Checked bool
 	// Object is zero when the claimant is known only from an earlier mark.
 	Object claim.Ref
 	Labels map[string]string

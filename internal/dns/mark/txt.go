@@ -135,6 +135,9 @@ func (f TXT) Write(id Identity, h Holding, _ []record.Set) ([]Entry, bool) {
 		if share.More {
 			text += " more=1"
 		}
+		if share.Checked {
+			text += " check=1"
+		}
 		if i == 0 && h.Alone && !h.Shared && (!OwnedByValue(h.Set.Type) || h.KeepWholeMark) {
 			entries = append(entries, Entry{Name: place, Value: record.Value(text)})
 			continue
@@ -190,6 +193,8 @@ func parseTXT(text record.Value) (m txtMark, ok bool) {
 			m.Shared = value == "1"
 		case "more":
 			m.More = value == "1"
+		case "check":
+			m.Checked = value == "1"
 		case "by":
 			m.By, hasClaimant = parseClaimant(value)
 		case "values":

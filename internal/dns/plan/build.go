@@ -118,6 +118,9 @@ func (c *classPlan) holding(s *setPlan) mark.Holding {
 			}
 		}
 		switch {
+		case s.leftOut[v.Value] && (wisher == nil || !v.theirs):
+			continue
+		case s.leftOut[v.Value]: // another owner has the same address, and decides for itself
 		case v.stays() && (wisher == nil || wisher.By != v.by):
 			h.share(&Want{By: v.by}, v.Value)
 		case wisher != nil && (v.ours || v.theirs):
@@ -132,7 +135,7 @@ func (c *classPlan) holding(s *setPlan) mark.Holding {
 		comment = options.Comment.Or(comment)
 	}
 	for _, v := range s.wished {
-		if !s.old.Has(v) {
+		if !s.old.Has(v) && !s.leftOut[v] {
 			set.Records = append(set.Records, record.Record{Value: v, Comment: comment})
 			h.share(firstWisher[v], v)
 		}
@@ -227,7 +230,7 @@ type holdingBuilder struct {
 func (h *holdingBuilder) share(w *Want, v record.Value) {
 	i := h.shareOf[w.By]
 	if len(h.Shares) == 0 || h.Shares[i].By != w.By {
-		i, h.Shares = len(h.Shares), append(h.Shares, mark.Share{By: w.By, Object: w.Object, Labels: w.Labels})
+		i, h.Shares = len(h.Shares), append(h.Shares, mark.Share{By: w.By, Object: w.Object, Labels: w.Labels, Checked: w.Shared && isChecked(w)})
 		if i == 1 {
 			h.shareOf = map[mark.Claimant]int{}
 		}

@@ -33,6 +33,7 @@ func (p *planner) planClass(cl class) {
 	c.sharing.rank(&c)
 	c.refuseBlocked()
 	c.refuseOtherParties()
+	c.useFallbacks()
 	c.adopt()
 	c.keepPossiblyWanted()
 	if refusedAny := c.admit(); refusedAny {
@@ -41,8 +42,10 @@ func (p *planner) planClass(cl class) {
 	c.undoNeedlessAdoption()
 	c.listRemovals()
 	for _, s := range c.sets {
+		c.leaveOutFailing(s)
 		c.build(s)
 	}
+	c.reportChecked()
 	for i := range p.Wants {
 		if w := &p.Wants[i]; len(w.Wishes) > 0 && w.class() == cl {
 			p.result.Verdicts[i] = claim.Verdict{State: claim.Published, Reason: claim.ReasonPublished}

@@ -53,13 +53,19 @@ func (k *keeper) decide(v *value) {
 		case slices.ContainsFunc(k.wantsOf(m.By), func(w *Want) bool { return w.asksFor(k.set.key, v.Value) }):
 			v.kept, v.mark, v.by = k.mayWant(m), m, m.By
 			return
-		case !v.kept && k.mayWant(m):
+		case !v.kept && k.mayWant(m) && !k.isFormer(m.By, v.Value):
 			v.kept, v.mark, v.by = true, m, m.By
 		}
 	}
 	if by, ok := k.lastAskedFor(v.Value); ok && !v.kept {
 		v.kept, v.by = true, by
 	}
+}
+
+// isFormer reports whether a claimant is known to have given v up, whatever else about it is unknown.
+func (k *keeper) isFormer(by mark.Claimant, v record.Value) bool {
+	wants := k.wantsOf(by)
+	return len(wants) > 0 && !slices.ContainsFunc(wants, func(w *Want) bool { return len(w.Wishes) == 0 || !slices.Contains(w.Former, v) })
 }
 
 // lastAskedFor finds a claimant that asked for v before its target became unknown.

@@ -10,11 +10,15 @@ import (
 // refuseBlocked refuses wants that other people's records, or the policy, stand in the way of.
 func (c *classPlan) refuseBlocked() {
 	for _, w := range c.wants {
-		for _, wish := range w.Wishes {
-			if v := c.obstacle(w, wish); v.State == claim.Failed {
-				w.Refuse(v)
-				break
-			}
+		c.refuseIfBlocked(w)
+	}
+}
+
+func (c *classPlan) refuseIfBlocked(w *Want) {
+	for _, wish := range w.Wishes {
+		if v := c.obstacle(w, wish); v.State == claim.Failed {
+			w.Refuse(v)
+			return
 		}
 	}
 }

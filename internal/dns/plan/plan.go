@@ -89,6 +89,8 @@ type Result struct {
 	Removals []Removal
 	// Unknown lists the claimed types that have no value yet.
 	Unknown []record.Type
+	// Checked is nil unless a want has checks.
+	Checked *Checked
 	// Owned says that the name carries our mark afterwards.
 	Owned bool
 	// Undecided says that a value stays though nobody asks for it: someone may still want it, or the settings remove no such record.

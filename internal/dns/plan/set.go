@@ -42,6 +42,8 @@ type setPlan struct {
 	wishers []wisher
 	// wished has the wishers' values, sorted and each once.
 	wished []record.Value
+	// leftOut has the wished values, and those of other owners, that checks keep out of the set.
+	leftOut map[record.Value]bool
 	// frozen sets stay exactly as they are, marks included.
 	frozen bool
 }

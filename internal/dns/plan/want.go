@@ -25,6 +25,10 @@ type Want struct {
 	LastKnown []record.Datum
 	// OnlyLastKnown says that the claim keeps no value but those.
 	OnlyLastKnown bool
+	// Former has values that the claim may have published, and is known not to want unless it wishes for them.
+	Former []record.Value
+	// Checks is nil unless the claim's targets are checked.
+	Checks *Checks
 	// Listed says that a listing found the claim, so it may be much older than this process.
 	Listed bool
 	// MayHaveOthers says that the object may have further claims for these sets that we have never read.

@@ -83,8 +83,8 @@ func (d *duplicateDetector) endDispute(j *job) {
 }
 
 func (d *duplicateDetector) repairedTooOften(j *job, now time.Time) bool {
-	// A record that went missing, or our own write without a reply, is no sign of another install.
-	if now.Before(d.lateWritesUntil) || j.onlyCreates() {
+	// A record that went missing, one that a peer took out, or our own write without a reply, is no sign of another install.
+	if now.Before(d.lateWritesUntil) || j.onlyCreates() || j.mayHavePeers() {
 		return false
 	}
 	r := d.repairs[j.Name]

@@ -33,6 +33,21 @@ func (j *job) onlyCreates() bool {
 	return len(j.Changes) > 0 && !slices.ContainsFunc(j.Changes, func(c record.Change) bool { return c.Old != nil })
 }
 
+// mayHavePeers reports whether other owners may add addresses to the name, and take ours out.
+func (j *job) mayHavePeers() bool {
+	return slices.ContainsFunc(j.Wants, func(w plan.Want) bool { return w.Shared && w.Checks != nil })
+}
+
+// wishLists has each want's wishes and, if it has checks, its fallback.
+func (j *job) wishLists() (lists [][]record.Wish) {
+	for _, want := range j.Wants {
+		if lists = append(lists, want.Wishes); want.Checks != nil {
+			lists = append(lists, want.Checks.Fallback)
+		}
+	}
+	return lists
+}
+
 // newJob fetches what is wanted, less the options that the zone knows nothing of.
 func (w *Writer) newJob(it *item) *job {
 	owns := func(t record.Type) bool {
@@ -40,13 +55,13 @@ func (w *Writer) newJob(it *item) *job {
 	}
 	j := &job{item: it, Demand: w.config.Claims.Demand(it.Name, owns)}
 	_, adjusts := w.config.Zone.(provider.Adjuster)
-	for _, want := range j.Wants {
-		for k := range want.Wishes {
+	for _, wishes := range j.wishLists() {
+		for k := range wishes {
 			if !w.rules.Zone.SetIDs {
-				want.Wishes[k].ID = ""
+				wishes[k].ID = ""
 			}
 			if !adjusts {
-				want.Wishes[k].Extra = nil
+				wishes[k].Extra = nil
 			}
 		}
 	}
@@ -60,9 +75,7 @@ func (w *Writer) prepare(ctx context.Context, items []*item) ([]*job, error) {
 	var wishes []record.Wish
 	for i, it := range items {
 		if jobs[i] = w.newJob(it); adjusts {
-			for _, want := range jobs[i].Wants {
-				wishes = append(wishes, want.Wishes...)
-			}
+			wishes = append(wishes, slices.Concat(jobs[i].wishLists()...)...)
 		}
 	}
 	if len(wishes) == 0 {
@@ -84,6 +97,13 @@ func (w *Writer) prepare(ctx context.Context, items []*item) ([]*job, error) {
 			n := len(j.Wants[i].Wishes)
 			adjust(&j.Wants[i], adjusted[:n])
 			adjusted = adjusted[n:]
+			if checks := j.Wants[i].Checks; checks != nil {
+				n, checks.Fallback = len(checks.Fallback), nil
+				for _, r := range adjusted[:n] { // One that the provider refuses has no wishes.
+					checks.Fallback = append(checks.Fallback, r.Wishes...)
+				}
+				adjusted = adjusted[n:]
+			}
 		}
 	}
 	return jobs, nil
@@ -223,13 +243,14 @@ func (w *Writer) finish(j *job) {
 		server.SetUnknown(j.Name, j.Unknown)
 	}
 	w.names.finished(j, time.Now())
+	w.lookForPeers(j, wrote)
 	w.judgeAnswers(j, wrote)
 	overwritten := j.overwritten()
 	if len(overwritten) > 0 {
 		w.config.Log.Warn("removed values that someone else had added to a record of ours", "name", j.Name, "values", overwritten)
 	}
 	if j.Answer != nil {
-		j.Answer(Answer{Verdicts: j.Verdicts, Wrote: wrote && w.synced, Overwritten: overwritten})
+		j.Answer(Answer{Verdicts: j.Verdicts, Wrote: wrote && w.synced, Overwritten: overwritten, Checked: j.Checked})
 	}
 }
 

@@ -18,6 +18,8 @@ type nameSets struct {
 	lackEvidence nameSet
 	// awaitAddress has those that cannot be decided before the public address has been looked up.
 	awaitAddress nameSet
+	// mayHavePeers has those that are shared and checked.
+	mayHavePeers nameSet
 	// created counts the names that were made lately, the last at lastCreated.
 	created     int
 	lastCreated time.Time
@@ -43,7 +45,7 @@ func (s nameSet) set(name record.Name, member bool) {
 }
 
 func newNameSets() *nameSets {
-	return &nameSets{owned: nameSet{}, lackEvidence: nameSet{}, awaitAddress: nameSet{}, unclaimed: nameSet{}}
+	return &nameSets{owned: nameSet{}, lackEvidence: nameSet{}, awaitAddress: nameSet{}, mayHavePeers: nameSet{}, unclaimed: nameSet{}}
 }
 
 // planned takes in a job whose changes are still to be made.

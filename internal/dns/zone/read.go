@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/dns/provider"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
@@ -33,11 +34,33 @@ func (w *Writer) check(ctx context.Context) {
 		return
 	}
 	c.checkedAt = time.Now()
-	c.nextCheck = c.checkedAt.Add(w.config.Resync)
+	c.nextCheck = c.checkedAt.Add(w.resync())
 	if idleRate := w.rules.Zone.IdleRate; idleRate > 0 && !w.claimed.Load() {
 		c.nextCheck = w.config.RateLimit.idleCheckAt(c.nextCheck, idleRate)
 	}
 	w.sender.readSucceeded()
+}
+
+// resync is the time between two checks of the zone.
+func (w *Writer) resync() time.Duration {
+	// A sidecar can tell of changes too, but only by listing all records.
+	if _, ok := w.config.Zone.(provider.Prober); ok && w.rules.Zone.Conditional && len(w.names.mayHavePeers) > 0 && w.config.PeerResync > 0 {
+		return min(w.config.Resync, w.config.PeerResync)
+	}
+	return w.config.Resync
+}
+
+// lookForPeers has the zone checked sooner for a finished job whose name other owners write too.
+func (w *Writer) lookForPeers(j *job, wrote bool) {
+	if w.names.mayHavePeers.set(j.Name, j.mayHavePeers()); !j.mayHavePeers() {
+		return
+	}
+	due := time.Now()
+	// A write without a condition may have crossed a peer's, and left the name with no address.
+	if !wrote || w.rules.Zone.Conditional {
+		due = due.Add(w.resync())
+	}
+	w.copy.nextCheck = fault.Earliest(w.copy.nextCheck, due)
 }
 
 // read replaces the copy, and queues the names that differ.
@@ -54,7 +77,7 @@ func (w *Writer) read(ctx context.Context) error {
 	}
 	lastCheck, now := w.copy.checkedAt, time.Now()
 	w.queue.pushItems(w.itemsFor(w.copy.replace(sets, number, now), lastCheck), true)
-	w.rules.Marks, w.copy.nextCheck = w.copy.formats, now.Add(w.config.Resync)
+	w.rules.Marks, w.copy.nextCheck = w.copy.formats, now.Add(w.resync())
 	w.duplicates.forgetOldRepairs(now)
 	return nil
 }

@@ -31,6 +31,8 @@ type Settings struct {
 	DryRun       bool
 	// Resync is how often the zone is checked for drift.
 	Resync time.Duration
+	// PeerResync, if set, replaces it while a name is shared and checked, where asking for changes is cheap.
+	PeerResync time.Duration
 }
 
 // Demand is what is wanted at one name.
@@ -53,6 +55,8 @@ type Answer struct {
 	Wrote bool
 	// Overwritten has the values that someone else had put into our sets, and that are gone now.
 	Overwritten []record.Datum
+	// Checked is as in the plan's result.
+	Checked *plan.Checked
 }
 
 // Claims is where a writer learns what is wanted. Whoever changes an answer

@@ -31,6 +31,8 @@ const (
 
 // State is what is known about the address in one family.
 type State struct {
+	// Uplink is empty unless there are several.
+	Uplink string `json:"uplink,omitempty"`
 	Family Family `json:"family"`
 	// Address is the last one that the sources agreed on; it is invalid before the first.
 	Address netip.Addr `json:"address,omitzero"`
@@ -68,6 +70,14 @@ type Change struct {
 	Time time.Time  `json:"time"`
 	From netip.Addr `json:"from,omitzero"`
 	To   netip.Addr `json:"to"`
+}
+
+// Label tells the state from all others: "IPv4", or "IPv4 (fibre)".
+func (s State) Label() string {
+	if s.Uplink == "" {
+		return string(s.Family)
+	}
+	return string(s.Family) + " (" + s.Uplink + ")"
 }
 
 // Healthy reports whether there is nothing for a person to look at.

@@ -16,6 +16,8 @@ import (
 
 // Config says what a Tracker asks, and how often.
 type Config struct {
+	// Uplink is empty unless there are several.
+	Uplink   string
 	Sources  []Source
 	Families []Family
 	Interval time.Duration
@@ -54,13 +56,16 @@ func NewTracker(cfg Config) *Tracker {
 		if !slices.Contains(cfg.Families, name) {
 			continue
 		}
-		f := &family{wake: make(chan struct{}, 1), recheck: make(chan struct{}, 1), state: State{Family: name}}
+		f := &family{wake: make(chan struct{}, 1), recheck: make(chan struct{}, 1), state: State{Uplink: cfg.Uplink, Family: name}}
 		f.state.rest()
 		for _, source := range cfg.Sources {
 			if source.serves(name) {
 				f.sources = append(f.sources, source)
 				f.state.Answers = append(f.state.Answers, Answer{Source: source.Name})
 			}
+		}
+		if cfg.Uplink != "" && len(f.sources) == 0 {
+			continue // Another uplink may have this family.
 		}
 		f.lastAnswered, f.shared = make([]int, len(f.sources)), make([]bool, len(f.sources))
 		t.families = append(t.families, f)
@@ -207,7 +212,7 @@ func (t *Tracker) listen(ctx context.Context, f *family, name string, a announce
 // Probe asks every source once, waits for all of them, and returns what their
 // answers prove by themselves. It leaves the tracker's own states alone.
 func (t *Tracker) Probe(ctx context.Context) []State {
-	t = NewTracker(Config{Sources: t.cfg.Sources, Families: t.cfg.Families, Log: slog.New(slog.DiscardHandler)})
+	t = NewTracker(Config{Uplink: t.cfg.Uplink, Sources: t.cfg.Sources, Families: t.cfg.Families, Log: slog.New(slog.DiscardHandler)})
 	var wg sync.WaitGroup
 	for _, f := range t.families {
 		wg.Go(func() { t.check(ctx, f, &wg) })
@@ -224,7 +229,7 @@ func signal(c chan struct{}) {
 }
 
 func logChange(log *slog.Logger, before, now State) {
-	log = log.With("family", now.Family)
+	log = log.With("family", now.Label())
 	switch {
 	case now.Remembered:
 	case now.Address != before.Address && before.Address.IsValid():

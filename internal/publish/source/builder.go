@@ -152,6 +152,12 @@ func (b *builder) newClaim(target parsed[targetValue], address addressFunc) clai
 	default:
 		c.Target = address()
 	}
+	if b.check.given || b.fallback.given {
+		c.Failover = &claim.Failover{Check: b.check.value}
+	}
+	if b.fallback.given {
+		c.Failover.Fallback = new(b.resolve(b.fallback, address))
+	}
 	if len(b.targetAt) > 0 {
 		c.TargetAt = make(map[string]claim.Target, len(b.targetAt))
 		for provider, at := range b.targetAt {

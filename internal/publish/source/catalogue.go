@@ -38,6 +38,8 @@ var catalogue = []Annotation{
 	{"comment", "cloudflare-record-comment", "", "text", "The record's comment, where the provider keeps one. Empty removes it."},
 	{"ipv6-suffix", "", "", "`::80`, `::1:0:0:0:80/56`", "The host part of a `public-ip` AAAA record. The first 64 bits, or as many as written, come from the detected address."},
 	{"shared", "", "", "`true`, `false`", "Let other clusters keep their addresses in the same record set."},
+	{"check", "", "", "`tcp:PORT`, `http:PORT/PATH`, `https:PORT/PATH`", "Publish only the targets that pass this check. Needs `--enable=checks`."},
+	{"fallback-target", "", "", "as `target`", "What the names point at while no target passes its check, or while `public-ip` is behind carrier NAT."},
 	{"", "controller", "", "`dns-controller`", "Any other value skips the object."},
 	{"", "access", "", "`public`, `private`", "Whether a NodePort Service takes the nodes' external or internal addresses."},
 	{"", "endpoints-type", "", "`NodeExternalIP`, `HostIP`", "Which address of each pod a headless Service takes."},

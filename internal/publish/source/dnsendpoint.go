@@ -111,7 +111,7 @@ func (b *builder) claimEndpoint(e dnsendpoint.Endpoint) error {
 	}
 	c := b.newClaim(b.target, func() claim.Target { return listed })
 	if !b.keepRecords && kind != "" && kind != record.A && kind != record.AAAA && kind != record.CNAME {
-		c.Target, c.TargetAt = listed, nil
+		c.Target, c.TargetAt, c.Failover = listed, nil, nil
 	}
 	c.Target = inFamily(c.Target, kind)
 	for provider, t := range c.TargetAt {

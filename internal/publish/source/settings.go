@@ -22,6 +22,8 @@ type settings struct {
 	hostname, internal, dynamic parsed[[]record.Name]
 	target                      parsed[targetValue]
 	targetAt                    map[string]parsed[targetValue]
+	fallback                    parsed[targetValue]
+	check                       parsed[claim.Check]
 
 	providers      []string
 	options        record.Options
@@ -100,7 +102,7 @@ func (r *Reader) parseSettings(p parser, kind claim.Kind) settings {
 	hasTarget := s.target.given || len(s.targetAt) > 0
 	hasNames := s.hostname.given || s.internal.given || s.dynamic.given
 	s.publishesSpec = s.publishesSpec || publish.value || hasTarget && !hasNames
-	s.keepRecords = s.keepRecords || publish.invalid
+	s.keepRecords = s.keepRecords || publish.invalid || s.check.invalid || s.fallback.invalid
 	return s
 }
 
@@ -134,6 +136,7 @@ func (s *settings) readNames(p parser, ignore bool) {
 
 func (s *settings) readTargets(p parser) {
 	s.target = parseSetting(p, "target", parseTargetValue)
+	s.fallback, s.check = parseSetting(p, "fallback-target", parseTargetValue), parseSetting(p, "check", claim.ParseCheck)
 	if len(s.dynamic.value) > 0 && s.target.given && s.target.from.family == own && s.target.value.word != targetPublicIP {
 		p.warn(ReasonAnnotationConflict, "%s counts, where %s alone would mean the public address; use %shostname", s.target.from.key, s.dynamic.from.key, Prefix)
 	}

@@ -168,6 +168,12 @@ func describe(c claim.Claim) string {
 	add(c.Providers != nil, "providers", c.Providers)
 	add(c.Suffix.IsValid(), "suffix", c.Suffix)
 	add(c.Shared, "shared", true)
+	if f := c.Failover; f != nil {
+		add(f.Check != claim.Check{}, "check", f.Check)
+		if f.Fallback != nil {
+			add(true, "fallback", describeTarget(*f.Fallback))
+		}
+	}
 	add(c.ID != "", "id", c.ID)
 	add(extra.Routing.Policy != "", string(extra.Routing.Policy), extra.Routing.Weight)
 	add(extra.Alias.On.Set, "alias", extra.Alias.On.Value)

@@ -21,7 +21,7 @@ func (in Install) address(ctx context.Context) (checks []view.Check) {
 			checks = append(checks, sources.skip("there is no %s source, and no name needs one", s.Family))
 			continue
 		case s.Reason == publicip.ReasonAddressConfirmed:
-			checks = append(checks, sources.ok("the public %s address is %s", s.Family, s.Address))
+			checks = append(checks, sources.ok("the public %s address is %s", s.Label(), s.Address))
 			checks = append(checks, oddSources(s)...)
 		case !s.CarrierNAT:
 			checks = append(checks, sources.check(bad, "let signpost reach the sources, or name others with --public-ip-source", "%s", s.Message))

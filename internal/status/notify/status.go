@@ -40,12 +40,12 @@ func Notice(n engine.Notice) Message {
 
 // WatchAddress sends a message for each move of the address after since, until ctx ends.
 func WatchAddress(ctx context.Context, since time.Time, states func() []publicip.State, send func(Message)) {
-	told := map[publicip.Family]time.Time{publicip.IPv4: since, publicip.IPv6: since}
+	told := map[string]time.Time{}
 	for wait.Sleep(ctx, 250*time.Millisecond) {
 		for _, s := range states() {
 			for _, c := range slices.Backward(s.Changes) {
-				if c.Time.After(told[s.Family]) && c.From.IsValid() && !publicip.SameNetwork(c.From, c.To) {
-					told[s.Family] = c.Time
+				if c.Time.After(since) && c.Time.After(told[s.Label()]) && c.From.IsValid() && !publicip.SameNetwork(c.From, c.To) {
+					told[s.Label()] = c.Time
 					send(newAddress(c.From, c.To))
 				}
 			}

@@ -25,7 +25,7 @@ func Status(t *Text, s view.Status) {
 		if a.Address.IsValid() {
 			address = a.Address.String()
 		}
-		return []cell{plain(a.Family), plain(address), word(view.AddressState(a)), orDash(view.Relative(a.Since))}
+		return []cell{plain(a.Label()), plain(address), word(view.AddressState(a)), orDash(view.Relative(a.Since))}
 	}))
 	t.table("PROVIDER,STATE,ZONES", view.Each(s.Providers, providerRow))
 	t.table("NAME,STATE,TARGET,PROVIDER,CLAIMED BY", view.Each(s.Names, func(n view.Name) []cell {

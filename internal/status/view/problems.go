@@ -61,7 +61,7 @@ func (s *Status) installProblems() (all []problem.Problem) {
 	}
 	for _, a := range s.Addresses {
 		if !a.Healthy() {
-			all = append(all, problem.New(problem.Address, string(a.Family), a.Reason, a.Message))
+			all = append(all, problem.New(problem.Address, a.Label(), a.Reason, a.Message))
 		}
 	}
 	for _, p := range s.Providers {
