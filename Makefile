@@ -70,7 +70,7 @@ soak: ## Run the simulation for SEEDS seeds, and show that it catches planted fa
 	go test -tags=planted ./test/certsim -count=1 -timeout=0 -seeds=$(CERTIFICATE_SEEDS)
 
 bench: build ## Measure the built binary and its recovery from faults; BENCH holds arguments
-	@tools/setup.sh $(CLUSTER) named pebble ip nft unshare nsenter
+	@tools/setup.sh $(CLUSTER) named knotd dnsperf pebble ip nft unshare nsenter
 	go test -tags=bench -count=1 -timeout=0 -v ./test/bench -args $(BENCH)
 	go test -count=1 -timeout=30m ./test/e2e/faults -timed
 	go test -count=1 -timeout=30m -v ./test/e2e/failover -timed -bench=. -benchtime=4x

@@ -31,7 +31,7 @@ const (
 
 var (
 	subjects = []subject{signpost, floor, fastest, unchecked, byDefault}
-	groups   = []string{"binaries", "certificate", "certificates", "address", "small", "names", "idle", "memory", "large"}
+	groups   = []string{"binaries", "certificate", "certificates", "address", "queries", "small", "names", "idle", "memory", "large"}
 
 	onlyGroups   = choice("rows", "groups of rows to measure", groups)
 	onlySubjects = choice("subjects", "what to measure", subjects)
@@ -49,6 +49,7 @@ var (
 	followers    = flag.Int("followers", 1000, "names that follow the public address")
 	certificates = flag.Int("certificates", 100, "certificates ordered at once")
 	changes      = flag.Int("changes", 200, "new names in each run of signpost and the floor")
+	queryWindow = flag.Duration("queries", 5*time.Second, "length of each dnsperf run")
 	idleWindow   = flag.Duration("idle", time.Minute, "length of the idle measurement")
 
 	externalDNSPath = os.Getenv("PEER_EXTERNAL_DNS")
@@ -94,6 +95,7 @@ func TestBench(t *testing.T) {
 	group("certificate", func(t *testing.T) { r.certificates(t, 1) })
 	group("certificates", func(t *testing.T) { r.certificates(t, *certificates) })
 	group("address", r.address)
+	group("queries", r.queries)
 
 	// The other rows share one cluster, which only grows.
 	f := &fleet{owner: t}

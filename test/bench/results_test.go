@@ -101,7 +101,7 @@ func (r *results) verdict(of row) string {
 		word := "**missed**"
 		if !measured || !compared {
 			word = "not measured"
-		} else if ours <= a.limit*base {
+		} else if a.atLeast && ours >= a.limit*base || !a.atLeast && ours <= a.limit*base {
 			word = "met"
 		}
 		verdicts = append(verdicts, a.text+": "+word)

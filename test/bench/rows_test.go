@@ -19,6 +19,8 @@ type row struct {
 type aim struct {
 	text  string
 	limit float64
+	// atLeast makes it a lower bound.
+	atLeast bool
 	// of and in name that cell; without in, it is in the same row.
 	of subject
 	in string
@@ -27,11 +29,11 @@ type aim struct {
 const mebibyte = 1 << 20
 
 func rows() []row {
-	return []row{
+	return append([]row{
 		latencyRow(*size), tailRow(), latencyRow(*smallSize), latencyRow(*largeSize), changeCPURow(), idleCPURow(), idleTransfersRow(),
 		firstSyncRow(*size), firstSyncRow(*largeSize), restartRow(), addressRow(), cloudflareRow(), cloudflareReadsRow(),
 		certificatesRow(1), certificatesRow(*certificates), orderWritesRow(), memoryRow(*smallSize, 0), memoryRow(*size, *secrets), binariesRow(),
-	}
+	}, allQueryRows()...)
 }
 
 func latencyRow(names int) row {

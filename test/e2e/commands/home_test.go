@@ -20,6 +20,8 @@ func TestTheHomeClusterWalkThrough(t *testing.T) {
 	t.Parallel()
 	c, public, lan := cluster.New(t), cloudflare.Start(t, "example.com"), lab.FreeAddr(t)
 	ca := lab.Pebble(t, public.DNS)
+	c.InstallGatewayCRDs(t)
+	public.Add(t, cloudflare.Record{Name: "blog.example.com", Type: "A", Content: "203.0.113.9", TTL: 60})
 	var objects, values []string
 	for _, fence := range regexp.MustCompile("(?s)```yaml(.*?)\n(.*?)```").FindAllStringSubmatch(lab.ReadFile(t, lab.Path(t, "docs", "home-cluster.md")), -1) {
 		if fence[1] == "" {
@@ -30,7 +32,16 @@ func TestTheHomeClusterWalkThrough(t *testing.T) {
 	}
 	manifests := regexp.MustCompile(`server: https://.*`).ReplaceAllString(strings.Join(objects, "---\n"),
 		"server: "+ca.Directory+"\n    caBundle: "+base64.StdEncoding.EncodeToString([]byte(ca.Bundle)))
-	manifests = strings.Replace(manifests, ":5353", lan, 1) + "status: {loadBalancer: {ingress: [{ip: 192.168.1.240}]}}\n"
+	manifests = strings.NewReplacer(":5353", lan, "1.1.1.1", `"`+public.DNS+`"`, "your-token", public.Token, "proxied: true", "proxied: true\n    url: "+public.URL).Replace(manifests)
+	// A controller would write the status of the routes and of the Gateways that the page assumes.
+	manifests = regexp.MustCompile(`  parentRefs: \[(.*)\]\n.*\n.*\n`).ReplaceAllString(manifests, `${0}status: {parents: [{parentRef: $1, controllerName: example.com/gateway,
+  conditions: [{type: Accepted, status: "True", reason: Accepted, message: "", lastTransitionTime: "2026-01-01T00:00:00Z"}]}]}
+`)
+	c.Kubectl(t, "create", "namespace", "network")
+	for name, address := range map[string]string{"external": "192.168.1.240", "internal": "192.168.1.242"} {
+		c.ApplyIn(t, "network", "{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: "+name+"}, status: {addresses: [{value: "+address+"}]},"+
+			" spec: {gatewayClassName: any, listeners: [{name: http, port: 80, protocol: HTTP, allowedRoutes: {namespaces: {from: All}}}]}}")
+	}
 
 	install := lab.Output(t, lab.SignpostCommand(t, nil, "manifests", "--values", lab.WriteFile(t, t.TempDir(), "values.yaml", values[0])))
 	c.ApplyCRDs(t, install)
@@ -38,17 +49,20 @@ func TestTheHomeClusterWalkThrough(t *testing.T) {
 	c.Apply(t, manifests)
 	args := strings.Fields(c.Kubectl(t, "get", "--namespace=signpost", "deployment/signpost", "-o", "jsonpath={.spec.template.spec.containers[0].args[*]}"))
 	args = slices.DeleteFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--http-address") })
-	o := lab.SignpostEnv(t, public.Env(), append(args, "--kubeconfig="+c.ServiceAccount(t, "signpost", "signpost").Kubeconfig,
+	o := lab.SignpostEnv(t, nil, append(args, "--kubeconfig="+c.ServiceAccount(t, "signpost", "signpost").Kubeconfig,
 		"--public-ip-source="+lab.Echo(t, "203.0.113.7").URL, "--dns01-recursive-nameservers="+public.DNS, "--dns01-recursive-nameservers-only")...)
 
-	const name = "photos.home.example.com"
-	awaitStatus(t, o, `"secret":"photos-tls","ready":true`)
-	awaitStatus(t, o, `"Published":1`)
-	lab.AwaitDNS(t, public.DNS, name, dns.TypeA, "203.0.113.7")
-	lab.AwaitDNS(t, lan, name, dns.TypeA, "192.168.1.240")
+	awaitStatus(t, o, `"secret":"wildcard-tls","ready":true`)
+	awaitStatus(t, o, `"Published":2`)
+	if records := public.At("photos.example.com"); len(records) != 1 || !records[0].Proxied || records[0].Content != "your-tunnel-id.cfargotunnel.com" || len(public.At("grafana.example.com")) > 0 {
+		t.Errorf("Cloudflare has %+v", public.Records("example.com"))
+	}
+	for name, address := range map[string]string{"photos": "192.168.1.240", "grafana": "192.168.1.242", "blog": "203.0.113.9"} {
+		lab.AwaitDNS(t, lan, name+".example.com", dns.TypeA, address)
+	}
 	ask := func(args ...string) lab.Result { return signpost(t, nil, append(args, "--server", o.URL)...) }
-	expect(t, ask("status", "--exit-code"), 0, "default/photos-tls Ready")
-	expect(t, ask("explain", name), 0, "at default State Published Target A 203.0.113.7", "at lan State Published Target A 192.168.1.240",
-		"Certificate default/photos-tls State Ready", "Nothing to do")
-	expect(t, ask("doctor"), 0, "ok RBAC", "home.example.com at lan is private", "0 failures, 0 warnings")
+	expect(t, ask("status", "--exit-code"), 0, "network/wildcard Ready")
+	expect(t, ask("explain", "grafana.example.com"), 0, "at lan State Published Target A 192.168.1.242",
+		"at provider public HTTPRoute default/grafana not selected: select[0] takes the routes of other Gateways", "Certificate network/wildcard State Ready", "Nothing to do")
+	expect(t, ask("doctor"), 0, "ok RBAC", "example.com at lan is private", "0 failures, 0 warnings")
 }
