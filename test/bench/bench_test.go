@@ -49,7 +49,7 @@ var (
 	followers    = flag.Int("followers", 1000, "names that follow the public address")
 	certificates = flag.Int("certificates", 100, "certificates ordered at once")
 	changes      = flag.Int("changes", 200, "new names in each run of signpost and the floor")
-	queryWindow = flag.Duration("queries", 5*time.Second, "length of each dnsperf run")
+	queryWindow  = flag.Duration("queries", 5*time.Second, "length of each dnsperf run")
 	idleWindow   = flag.Duration("idle", time.Minute, "length of the idle measurement")
 
 	externalDNSPath = os.Getenv("PEER_EXTERNAL_DNS")

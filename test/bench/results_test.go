@@ -112,7 +112,7 @@ func (r *results) verdict(of row) string {
 func (r *results) table() string {
 	var b strings.Builder
 	b.WriteString("| Work | signpost | Floor | Peer, fastest | Peer, unchecked | Peer, default | Aim: at most |\n|---|---|---|---|---|---|---|\n")
-	for _, row := range rows() {
+	for _, row := range append(rows(), allQueryRows()...) {
 		b.WriteString("| " + row.title)
 		for _, s := range subjects {
 			b.WriteString(" | " + r.cell(row, s))

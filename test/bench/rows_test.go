@@ -29,11 +29,11 @@ type aim struct {
 const mebibyte = 1 << 20
 
 func rows() []row {
-	return append([]row{
+	return []row{
 		latencyRow(*size), tailRow(), latencyRow(*smallSize), latencyRow(*largeSize), changeCPURow(), idleCPURow(), idleTransfersRow(),
 		firstSyncRow(*size), firstSyncRow(*largeSize), restartRow(), addressRow(), cloudflareRow(), cloudflareReadsRow(),
 		certificatesRow(1), certificatesRow(*certificates), orderWritesRow(), memoryRow(*smallSize, 0), memoryRow(*size, *secrets), binariesRow(),
-	}, allQueryRows()...)
+	}
 }
 
 func latencyRow(names int) row {

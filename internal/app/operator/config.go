@@ -41,6 +41,9 @@ type Config struct {
 	Owner string
 	// AdoptFrom lists owners as people write them, and "unowned".
 	AdoptFrom []string
+	// Siblings are the owners of the other shards, and HandOver is how long a relabelled object's records wait for one of them.
+	Siblings []string
+	HandOver time.Duration
 	// Domains chooses the names that are dealt with.
 	Domains record.Filter
 	Enable  []Part
@@ -86,6 +89,9 @@ func (c *Config) addEngineFlags(fs *pflag.FlagSet) {
 	e.Policy, e.Resync, e.MaxNames = plan.Sync, time.Minute, engine.DefaultMaxNames
 	fs.StringVar(&c.Owner, "owner", "", "this install's name in ownership marks; set it, so that a rebuilt cluster keeps its names (default: derived from the cluster)")
 	fs.Var(flagtype.List(&c.AdoptFrom, flagtype.Text), "adopt-from", "take over the wanted names that this owner holds, or with \"unowned\" those without a mark (repeatable)")
+	fs.Var(flagtype.List(&c.Siblings, flagtype.Text), "sibling", "owner of another shard in this cluster; an object that is relabelled from one to the other keeps its names with no gap (repeatable)")
+	c.HandOver = 5 * time.Minute
+	fs.Var(flagtype.AtLeast(&c.HandOver, time.Second, "duration", time.ParseDuration), "sibling-wait", "how long the records of an object that has left this shard wait for a --sibling, before they are removed")
 	fs.StringVar(&e.ExternalDNS.Prefix, "adopt-txt-prefix", "", "the --txt-prefix of the external-dns whose names are adopted; its AES key, if any, comes from SIGNPOST_ADOPT_TXT_AES_KEY")
 	fs.StringVar(&e.ExternalDNS.Suffix, "adopt-txt-suffix", "", "the --txt-suffix of the external-dns whose names are adopted")
 	fs.StringVar(&e.ExternalDNS.Wildcard, "adopt-txt-wildcard-replacement", "", "the --txt-wildcard-replacement of the external-dns whose names are adopted")
@@ -135,6 +141,9 @@ func (c *Config) complete() error {
 		} else {
 			e.Adopt = append(e.Adopt, mark.OwnerOf(owner))
 		}
+	}
+	for _, owner := range c.Siblings {
+		e.Siblings, c.Sources.Options.HandOver = append(e.Siblings, mark.OwnerOf(owner)), c.HandOver
 	}
 	for _, affix := range []*string{&e.ExternalDNS.Prefix, &e.ExternalDNS.Suffix, &e.ExternalDNS.Wildcard} {
 		*affix = strings.ToLower(*affix)

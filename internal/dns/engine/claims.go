@@ -76,7 +76,10 @@ type result struct {
 	writer *zone.Writer
 	claim.Verdict
 	judged, wrote bool
-	overwritten   []record.Datum
+	// everWritten says that this writer has published the claim by a write after its first sync.
+	// A verdict alone may rest on a copy of the zone from before a sibling took the name.
+	everWritten bool
+	overwritten []record.Datum
 	// checked is nil unless the claim's targets are checked.
 	checked *checkedResult
 }

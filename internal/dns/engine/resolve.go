@@ -78,6 +78,9 @@ func (e *Engine) resolve(en *entry, z *providerZone, name record.Name, evidence 
 		Object: o.Ref, Created: o.Created, By: o.by, Labels: en.Labels, Shared: en.Shared,
 		Unconfirmed: target.unconfirmed, Verdict: target.verdict, LastKnown: en.lastKnown, Listed: en.listed, MayHaveOthers: en.listed && o.neverComplete,
 	}
+	if r := en.resultAt(z); r != nil {
+		blank.New = !r.everWritten
+	}
 	if en.missing {
 		blank.Unknown, blank.OnlyLastKnown = plan.TypesInClass(en.class()), len(target.unknown) == 0
 		blank.LastKnown, blank.Verdict = slices.Concat(en.lastKnown, target.data), waitingFor("the problem of "+o.String()+" to be mended, since it may still ask for this name")

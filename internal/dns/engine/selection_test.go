@@ -7,6 +7,7 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/engine"
+	"github.com/signpost-dev/signpost/internal/dns/mark"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 	"github.com/signpost-dev/signpost/test/standin/memory"
 )
@@ -97,5 +98,27 @@ func TestAServiceAsDefaultTargetIsFollowedAndKeepsNamesWhileItIsMissing(t *testi
 		r.expect("app", claim.ReasonWaitingForTarget, "the proxy")
 		expectValues(t, z, "app.example.com", record.A, "192.0.2.8")
 		expectValues(t, z, "fixed.example.com", record.A, "192.0.2.1")
+	})
+}
+
+func TestSiblingsThatBothMatchAnObjectDoNotTakeTurns(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		z, app := bind(), service("a/app", "app.example.com", "192.0.2.1")
+		shard := func(own, cluster string, sibling mark.Owner) *harness {
+			cfg := config(own, cluster)
+			cfg.Siblings = []mark.Owner{sibling}
+			return start(t, cfg, z, app)
+		}
+		first, second := shard("a", "one", "b"), shard("b", "one", "a")
+		sleep(time.Hour)
+		if first.count("write") == 0 || second.count("write") == 0 {
+			t.Error("the name was not handed over")
+		}
+		inOtherClusters := []*harness{shard("c", "two", "a"), shard("d", "two", "b")}
+		sleep(time.Hour)
+		for _, r := range append(inOtherClusters, first, second) {
+			expectEqual(t, "later writes", r.count("write"), 0)
+		}
+		expectValues(t, z, "app.example.com", record.A, "192.0.2.1")
 	})
 }

@@ -207,6 +207,7 @@ func (c *zoneClaims) answer(parts []asked, a zone.Answer) {
 			published := verdict.State == claim.Published
 			// What was there at start belongs to the first sync, even if it had to wait for the address.
 			r.wrote = a.Wrote && published && (r.judged || !part.entry.atStart)
+			r.everWritten = r.everWritten || published && a.Wrote
 			r.Verdict, r.judged = verdict, verdict.Reason != claim.ReasonPending
 			for _, d := range a.Overwritten {
 				if published && plan.SameClass(d.Type, part.entry.class()) {

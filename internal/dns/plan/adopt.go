@@ -11,7 +11,14 @@ func (c *classPlan) adoptable(m *foundMark) bool {
 	if m.Inherited && len(c.wantsOf(m.By)) > 0 {
 		return true
 	}
-	return slices.Contains(c.Adopt, m.Owner) || m.Inherited && c.AdoptUnowned
+	return slices.Contains(c.Adopt, m.Owner) || m.Inherited && c.AdoptUnowned || c.handedOver(m)
+}
+
+// handedOver reports whether a sibling's mark is for one object alone, which has now come to us.
+// A claim that has been written takes nothing back, so two shards that both match an object soon stop taking turns.
+func (c *classPlan) handedOver(m *foundMark) bool {
+	return slices.Contains(c.Siblings, m.Owner) && m.Install == c.Install && m.By.Object != "" && !m.More && !m.Shared &&
+		slices.ContainsFunc(c.wantsOf(m.By), func(w *Want) bool { return w.New })
 }
 
 // adopt takes what we may take of the sets that we wish for, or that are in their way.

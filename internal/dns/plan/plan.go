@@ -42,7 +42,9 @@ type Settings struct {
 	// Adopt lists the owners whose names we take when we want them.
 	Adopt        []mark.Owner
 	AdoptUnowned bool
-	Policy       Policy
+	// Siblings are owners in our cluster whose names we take when the object that has them comes to us.
+	Siblings []mark.Owner
+	Policy   Policy
 	// Types, if not nil, are the only types that are touched.
 	Types []record.Type
 	// BySource has objects share names as they do under external-dns.

@@ -31,6 +31,8 @@ type Want struct {
 	Checks *Checks
 	// Listed says that a listing found the claim, so it may be much older than this process.
 	Listed bool
+	// New says that this install has not yet written the claim, other than at its start.
+	New bool
 	// MayHaveOthers says that the object may have further claims for these sets that we have never read.
 	MayHaveOthers bool
 	// Verdict is the answer for a want that has no wishes.

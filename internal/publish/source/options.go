@@ -33,6 +33,8 @@ type Options struct {
 
 	// LabelFilter and AnnotationFilter must match an object; nil matches all.
 	LabelFilter, AnnotationFilter labels.Selector
+	// HandOver, in a cluster, is how long an object that stops matching them keeps its records.
+	HandOver time.Duration
 	// IngressClasses and ServiceTypes admit only those; empty admits all.
 	IngressClasses, ServiceTypes []string
 	// GatewayName, GatewayNamespace and GatewayLabelFilter limit the Gateways whose routes count.

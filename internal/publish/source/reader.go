@@ -71,7 +71,7 @@ func RefTo(kind claim.Kind, o metav1.Object) claim.Ref {
 // part comes with that error, and keeps what it has published.
 func (r *Reader) Read(kind claim.Kind, o metav1.Object, decodeErr error) *Request {
 	var annotations []annotation
-	wanted := matches(r.LabelFilter, o.GetLabels()) && matches(r.AnnotationFilter, o.GetAnnotations())
+	wanted := r.PassesFilters(o)
 	if wanted {
 		annotations = r.filterAnnotations(r.readAnnotations(o.GetAnnotations()), kind, false)
 		wanted = r.mayAsk(o, annotations)
@@ -96,6 +96,14 @@ func (r *Reader) Read(kind claim.Kind, o metav1.Object, decodeErr error) *Reques
 	q.templated = r.runTemplates(kind, o)
 	return q
 }
+
+// PassesFilters reports whether an object matches the filters of labels and annotations.
+func (r *Reader) PassesFilters(o metav1.Object) bool {
+	return matches(r.LabelFilter, o.GetLabels()) && matches(r.AnnotationFilter, o.GetAnnotations())
+}
+
+// Undecided is a request that claims nothing, and keeps what its object has published.
+func Undecided(ref claim.Ref) *Request { return &Request{Ref: ref, spec: undecodable{quiet: true}} }
 
 func (r *Reader) filterAnnotations(annotations []annotation, kind claim.Kind, inherited bool) []annotation {
 	if r.KeepAnnotation == nil {

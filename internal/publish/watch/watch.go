@@ -60,6 +60,8 @@ type watcher struct {
 	// related and hosts have what claims depend on now.
 	related map[claim.Kind]*informerState
 	hosts   map[record.Name]*informerState
+	// leaving has the objects whose records are kept for a sibling.
+	leaving map[indexedRef]*time.Timer
 	began   time.Time
 	synced  bool
 }
@@ -78,7 +80,7 @@ func Add(env *kube.Env, reader *source.Reader, engine Engine) (unread func() []e
 	w := &watcher{
 		env: env, log: env.Log, client: client, reader: reader, engine: engine,
 		informers: [2]map[claim.Kind]*informerState{{}, {}}, inBothGroups: map[claim.Ref][2]*claim.Object{},
-		related: map[claim.Kind]*informerState{}, hosts: map[record.Name]*informerState{},
+		related: map[claim.Kind]*informerState{}, leaving: map[indexedRef]*time.Timer{}, hosts: map[record.Name]*informerState{},
 		reporter: newReporter(env.Events), status: newStatusWriter(client, env.Log),
 		readable: prometheus.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "signpost_source_readable",
@@ -170,7 +172,8 @@ func (w *watcher) sourceInformer(ctx context.Context, kind claim.Kind, g group, 
 	if kind == claim.GlooProxy && len(w.reader.GlooNamespaces) > 0 {
 		in.Namespace, in.Fallback = "", w.env.Namespace
 	}
-	if w.reader.LabelFilter != nil {
+	// With a filter in the API server, an object that is relabelled looks deleted.
+	if w.reader.LabelFilter != nil && w.reader.HandOver == 0 {
 		in.Labels = w.reader.LabelFilter.String()
 	}
 	in.Begin = func(gv schema.GroupVersion) {
@@ -187,10 +190,17 @@ func (w *watcher) sourceInformer(ctx context.Context, kind claim.Kind, g group, 
 		if e, ok := o.(*dnsendpoint.DNSEndpoint); ok && q != nil {
 			w.status.observe(e)
 		}
-		w.locked(ctx, func() { index.Set(source.RefTo(kind, o), q) })
+		w.locked(ctx, func() {
+			if ref := source.RefTo(kind, o); !w.keepForSibling(ctx, indexedRef{index, ref}, o) {
+				index.Set(ref, q)
+			}
+		})
 	}
 	in.Delete = func(o metav1.Object) {
-		w.locked(ctx, func() { index.Set(source.RefTo(kind, o), nil) })
+		w.locked(ctx, func() {
+			w.endHandOver(indexedRef{index, source.RefTo(kind, o)})
+			index.Set(source.RefTo(kind, o), nil)
+		})
 		w.status.forget(source.RefTo(kind, o))
 	}
 	onResult := func(err error) {

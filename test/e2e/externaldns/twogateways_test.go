@@ -66,7 +66,7 @@ func (h home) records(marks bool) (lines []string) {
 // printed is the DNSProvider of --print-config, under another name and with further fields.
 func (h home) printed(name string, flags []string, fields string) string {
 	manifest := lab.Output(h.t, lab.SignpostCommand(h.t, h.outside.Env(), append(slices.Clone(flags), "--print-config")...))
-	return "---\n" + strings.NewReplacer("  name: default\n", "  name: "+name+"\n", "\nspec:\n", "\nspec:\n"+fields).Replace(manifest)
+	return "---\n" + strings.Replace(manifest, "  name: default\nspec:\n", "  name: "+name+"\nspec:\n"+fields, 1)
 }
 
 func TestTwoDeploymentsForTwoGatewaysBecomeOneInstall(t *testing.T) {
