@@ -8,6 +8,18 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "No signpost replica leads, so DNS records are not kept current."
+      - alert: SignpostProblems
+        expr: max by (reason) (signpost_problems{severity="error"}) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} problems have the reason {{ $labels.reason }}. signpost status has their causes and remedies."
+      - alert: SignpostWarnings
+        expr: max by (reason) (signpost_problems{severity="warning"}) > 0
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $value }} warnings have the reason {{ $labels.reason }}. All works, though perhaps not as it was meant to."
       - alert: SignpostDeletionsHeld
         expr: max by (provider, zone) (signpost_held_deletions) > 0
         labels: {severity: warning}

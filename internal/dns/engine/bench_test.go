@@ -3,7 +3,9 @@ package engine_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/engine"
@@ -34,4 +36,29 @@ func firstSync(b *testing.B, objects []*claim.Object) {
 		}
 		stop()
 	}
+}
+
+// BenchmarkPutDuringSearches is how long a change waits for the engine while 100,000 names are searched without a pause.
+func BenchmarkPutDuringSearches(b *testing.B) {
+	e, objects := engine.New(home), services("a", 100_000, "192.0.2.1")
+	for _, o := range objects {
+		e.Put(o, true)
+	}
+	ctx, stop := context.WithCancel(b.Context())
+	defer stop()
+	go func() {
+		for ctx.Err() == nil {
+			e.Search([]string{"a99"}, func(engine.NameState) bool { return true })
+		}
+	}()
+	var waits []time.Duration
+	for b.Loop() {
+		time.Sleep(time.Millisecond)
+		began := time.Now()
+		e.Put(objects[0], true)
+		waits = append(waits, time.Since(began))
+	}
+	slices.Sort(waits)
+	b.ReportMetric(waits[len(waits)/2].Seconds()*1000, "median-ms")
+	b.ReportMetric(waits[len(waits)*99/100].Seconds()*1000, "p99-ms")
 }

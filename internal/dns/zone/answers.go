@@ -66,7 +66,7 @@ func (w *Writer) judgeAnswers(j *job, wrote bool) {
 			}
 		}
 	}
-	if !wrote && !j.drifted && found == known {
+	if !wrote && !j.changedByOthers && found == known {
 		return
 	}
 	w.obstacles.mayHaveEnded = true

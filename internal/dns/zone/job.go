@@ -27,6 +27,8 @@ type job struct {
 	withheld bool
 	// restoring says that the changes only put back a lost record, so the name must be planned again afterwards.
 	restoring bool
+	// changedByOthers is what the item's drifted was before the plan.
+	changedByOthers bool
 }
 
 func (j *job) onlyCreates() bool {
@@ -53,7 +55,7 @@ func (w *Writer) newJob(it *item) *job {
 	owns := func(t record.Type) bool {
 		return slices.ContainsFunc(w.copy.ourMarks(it.Name), func(m mark.Mark) bool { return plan.SameClass(m.Type, t) })
 	}
-	j := &job{item: it, Demand: w.config.Claims.Demand(it.Name, owns)}
+	j := &job{item: it, changedByOthers: it.drifted, Demand: w.config.Claims.Demand(it.Name, owns)}
 	_, adjusts := w.config.Zone.(provider.Adjuster)
 	for _, wishes := range j.wishLists() {
 		for k := range wishes {
