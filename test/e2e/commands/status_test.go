@@ -8,10 +8,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/miekg/dns"
 	corev1 "k8s.io/api/core/v1"
@@ -153,36 +151,4 @@ status: {addresses: [{type: InternalIP, address: 127.0.0.1}], daemonEndpoints: {
 	c.ApplyIn(t, ns, pod("other", "two", standby))
 	expect(t, signpost(t, env, "status"), 1, "several installs", "app.kubernetes.io/instance=two")
 	expect(t, signpost(t, env, "status", "-l", "app.kubernetes.io/instance=two"), 0, "stands by")
-}
-
-// BenchmarkStatusPage asks the running binary, with 100,000 names from as many objects.
-func BenchmarkStatusPage(b *testing.B) {
-	dir := b.TempDir()
-	for file := range 100 {
-		var manifests strings.Builder
-		for i := range 1000 {
-			manifests.WriteString(service(fmt.Sprint("app-", file*1000+i), "192.0.2.1"))
-		}
-		lab.WriteFile(b, dir, fmt.Sprint(file, ".yaml"), manifests.String())
-	}
-	o := lab.Signpost(b, "run", "-f", dir, "--owner=home", "--log-level=error", "--provider=builtin", "--zone=example.com", "--builtin-address="+lab.FreeAddr(b)).AwaitReady(b)
-	if page := o.Get(b, "/"); !strings.Contains(page, "100000 Published") {
-		b.Fatalf("%.3000s", page)
-	}
-	for _, view := range [][2]string{
-		{"overview", "/"}, {"search", "/?search=app-9999"}, {"search-all", "/?search=service+192.0.2"}, {"last-page", "/?page=1000"},
-		{"explain", "/?name=app-7.example.com"}, {"json-search", "/api/v1/status?search=app-9999"},
-	} {
-		b.Run(view[0], func(b *testing.B) {
-			var took []time.Duration
-			for b.Loop() {
-				began := time.Now()
-				o.Get(b, view[1])
-				took = append(took, time.Since(began))
-			}
-			slices.Sort(took)
-			b.ReportMetric(took[len(took)/2].Seconds()*1000, "median-ms")
-			b.ReportMetric(took[0].Seconds()*1000, "least-ms")
-		})
-	}
 }
