@@ -1,6 +1,9 @@
 package engine_test
 
 import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -73,6 +76,29 @@ func TestSearchLooksAtEveryPartOfAClaim(t *testing.T) {
 			found := r.Search([]string{"service", word}, func(engine.NameState) bool { return true })
 			if len(found.Matches) != 1 || found.Matches[0].Name != want || !slices.Equal(found.States[:], []int{2, 0, 0, 1}) {
 				t.Errorf("%q found %+v", word, found)
+			}
+		}
+	})
+}
+
+func TestSearchFollowsClaimsAsTheyComeAndGo(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		r, random, nameOf := start(t, home, bind()), rand.New(rand.NewPCG(1, 2)), map[string]record.Name{}
+		for range 300 {
+			id := fmt.Sprint("a/o", random.IntN(8))
+			o := service(id, record.Name(fmt.Sprintf("n%d.example.com", random.IntN(5))), "192.0.2.1")
+			if nameOf[id] = o.Claims[0].Name; random.IntN(3) == 0 {
+				delete(nameOf, id)
+				r.remove(o)
+			} else {
+				r.put(o)
+			}
+			all := func(engine.NameState) bool { return true }
+			expectEqual(t, "names", len(r.Search(nil, all).Matches), len(slices.Compact(slices.Sorted(maps.Values(nameOf)))))
+			for id, name := range nameOf {
+				if found := r.Search([]string{id}, all).Matches; len(found) != 1 || found[0].Name != name {
+					t.Fatalf("%s claims %s, and the search finds %v", id, name, found)
+				}
 			}
 		}
 	})

@@ -16,6 +16,8 @@ import (
 // claimTable is who wants what.
 type claimTable struct {
 	objects map[claim.Ref]*object
+	// firstEntries has the first entry of each name, mostly oldest first. That is their order in memory, which makes a search several times as fast as over names.
+	firstEntries []*entry
 	// flawed has the objects that have a problem or are incomplete.
 	flawed map[claim.Ref]*object
 	names  map[record.Name][]*entry
@@ -59,6 +61,9 @@ type entry struct {
 	overQuota bool
 	// atStart says that the claim was there before planning began, and listed that a listing found it.
 	atStart, listed bool
+	// slot is the place in firstEntries of the first entry for a name, and hasPeers says that the name has more.
+	slot     int32
+	hasPeers bool
 }
 
 // class is the first type in the class of types that the entry asks for.
@@ -240,6 +245,7 @@ func (e *Engine) add(en *entry) {
 		q.admitted++
 	}
 	e.names[en.Name] = append(e.names[en.Name], en)
+	e.noteEntryAdded(en)
 	e.place(en)
 	e.replan(en)
 }
@@ -250,6 +256,7 @@ func (e *Engine) remove(en *entry) {
 	} else {
 		q.admitted--
 	}
+	e.noteEntryLeaving(en)
 	if e.names[en.Name] = slices.DeleteFunc(e.names[en.Name], func(o *entry) bool { return o == en }); len(e.names[en.Name]) == 0 {
 		delete(e.names, en.Name)
 	}

@@ -62,23 +62,51 @@ func (e *Engine) Search(words []string, keep func(NameState) bool) Search {
 	}
 	e.mu.RLock()
 	defer e.mu.RUnlock()
+	if keep(NameState{}) && len(words) == 0 {
+		s.Matches = slices.Grow(s.Matches, len(e.firstEntries))
+	}
 	pause := e.newPauser()
 	var single [1]ClaimStatus
-	for name, entries := range e.names {
-		if e.plainStatus(entries, &single[0]) {
-			s.add(name, single[:])
+	// A removal during a pause moves the last entry forward. Going backwards may meet that one twice, but misses none.
+	for i := len(e.firstEntries) - 1; i >= 0; i = min(i, len(e.firstEntries)) - 1 {
+		if en := e.firstEntries[i]; e.plainStatus(en, &single[0]) {
+			s.add(en.Name, single[:])
 		} else {
-			s.add(name, e.nameStatus(name).Claims)
+			s.add(en.Name, e.nameStatus(en.Name).Claims)
 		}
 		pause()
 	}
 	return s.Search
 }
 
+// noteEntryAdded keeps firstEntries current for an entry that has just been put into names.
+func (e *Engine) noteEntryAdded(en *entry) {
+	if first := e.names[en.Name][0]; first != en {
+		first.hasPeers = true
+		return
+	}
+	en.slot, en.hasPeers, e.firstEntries = int32(len(e.firstEntries)), false, append(e.firstEntries, en)
+}
+
+// noteEntryLeaving does so for one that is about to be taken out.
+func (e *Engine) noteEntryLeaving(en *entry) {
+	entries, last := e.names[en.Name], len(e.firstEntries)-1
+	switch {
+	case entries[0] != en:
+		entries[0].hasPeers = len(entries) > 2
+	case len(entries) > 1:
+		next := entries[1]
+		e.firstEntries[en.slot], next.slot, next.hasPeers = next, en.slot, len(entries) > 2
+	default:
+		moved := e.firstEntries[last]
+		e.firstEntries[en.slot], moved.slot = moved, en.slot
+		e.firstEntries = slices.Delete(e.firstEntries, last, last+1)
+	}
+}
+
 // plainStatus fills in what a search needs for the usual name, with one claim that one zone has judged. It allocates nothing for a fixed target.
-func (e *Engine) plainStatus(entries []*entry, s *ClaimStatus) bool {
-	en := entries[0]
-	if len(entries) > 1 || len(en.results) != 1 || !en.results[0].judged || len(en.Providers)+len(en.TargetAt) > 0 {
+func (e *Engine) plainStatus(en *entry, s *ClaimStatus) bool {
+	if en.hasPeers || len(en.results) != 1 || !en.results[0].judged || len(en.Providers)+len(en.TargetAt) > 0 {
 		return false
 	}
 	r := &en.results[0]

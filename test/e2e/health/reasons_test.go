@@ -91,6 +91,7 @@ func raised(w *world) []row {
 		on("no-address", "WaitingForTarget", ingress("no-address", `signpost.dev/publish: "true"`)),
 		on("loser", "Conflict", service("holder", "192.0.2.1"), service("loser", "a.example.net", "hostname=holder.example.com")),
 		on("loop", "CNAMELoop", service("loop", site.Host("loop-2")), service("loop-2", site.Host("loop"))),
+		on("unchecked", "NotChecked", service("unchecked", "192.0.2.1", "check=tcp:443")),
 		on("lan", "PrivateAddress", service("lan", "192.168.1.2")),
 		on("inactive", "ZoneInactive", service("inactive", "192.0.2.1", "hostname=a.example.net")),
 		on("below", "Shadowed", service("below", "192.0.2.1", "hostname=app.team.example.com")).after(w.add("team", "NS", "ns.example.org")),
@@ -159,6 +160,8 @@ var raisedElsewhere = map[string]string{
 		NameLeftOut NoSolver OldKeyKept RateLimited UnusedSolverSetting`,
 	"test/e2e/install":          "CopyLeft DeniedReference",
 	"test/e2e/sources":          "RouteNotAttached SourceUnreadable",
+	"test/e2e/failover":         "CheckFailed FallbackInUse",
+	"internal/dns/engine":       "CheckNeverPassed FallbackUnusable NoHealthyTarget",
 	"test/e2e/faults":           "DuplicateOwner",
 	"test/e2e/ddns":             "RecordRefused",
 	"test/e2e/workloads":        "PodsKeepFinishing WriteRefused",
@@ -166,7 +169,7 @@ var raisedElsewhere = map[string]string{
 }
 
 // notRaised are reasons that no test is known to raise by name.
-var notRaised = strings.Fields("CannotRequest IngressNotFound InvalidCertificate NoGateway NoOwner NoSolverAddress NotApproved RolloutStalled ServiceUnavailable WriteFailed")
+var notRaised = strings.Fields("CannotRequest ChecksSuspended IngressNotFound InvalidCertificate NoGateway NoOwner NoSolverAddress NotApproved RolloutStalled ServiceUnavailable WriteFailed")
 
 func TestEveryReasonInTheReferenceHasARowAndARemedy(t *testing.T) {
 	t.Parallel()
