@@ -70,9 +70,14 @@ func TestARuleThatNamesANamespaceOverridesThePool(t *testing.T) {
 				r := withRules(t, bind(), rules, service("red/red", shop, "192.0.2.1"))
 				r.put(service("blue/blue", c.name, c.target))
 				r.put(service("red/red", shop, "192.0.2.2"), service("red/text", shop, "TXT red"))
-				for _, object := range []string{"blue", "red", "text"} {
-					r.expect(object, claim.ReasonPublished)
+				// Below a delegation, red's records are written, and the zone does not answer with them.
+				forRed := claim.ReasonPublished
+				if strings.HasPrefix(c.target, "NS ") && record.Name(shop).In(c.name) {
+					forRed = claim.ReasonShadowed
 				}
+				r.expect("blue", claim.ReasonPublished)
+				r.expect("red", forRed)
+				r.expect("text", forRed)
 			})
 		})
 	}

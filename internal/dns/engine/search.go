@@ -62,7 +62,7 @@ func (e *Engine) Search(words []string, keep func(NameState) bool) Search {
 	}
 	e.mu.RLock()
 	defer e.mu.RUnlock()
-	if keep(NameState{}) && len(words) == 0 {
+	if keepsPublished := keep(NameState{State: claim.Published}); keepsPublished && len(words) == 0 {
 		s.Matches = slices.Grow(s.Matches, len(e.firstEntries))
 	}
 	pause := e.newPauser()

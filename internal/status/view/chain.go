@@ -58,7 +58,9 @@ func (e Explanation) firstError(kind problem.Kind, passes func(claim.Reason) boo
 
 func anyReason(claim.Reason) bool { return true }
 
-func aboutTarget(r claim.Reason) bool { return r == claim.ReasonWaitingForTarget }
+func aboutTarget(r claim.Reason) bool {
+	return r == claim.ReasonWaitingForTarget || r == claim.ReasonNoHealthyTarget || r == claim.ReasonChecksSuspended
+}
 
 // aboutAnswer reports whether a reason means that the zone has the record, and does not answer with it.
 func aboutAnswer(r claim.Reason) bool {
@@ -93,8 +95,8 @@ func (e Explanation) targetLink() Link {
 	if p, ok := e.firstError(problem.Address, anyReason); ok {
 		return Link{"Target", Broken, strings.TrimPrefix(text+", but ", ", but ") + "the public address is not confirmed: " + p.Reason}
 	}
-	if _, waits := e.firstError(problem.Name, aboutTarget); waits && e.objectLink().State != Broken {
-		return Link{"Target", Broken, "not known"}
+	if p, waits := e.firstError(problem.Name, aboutTarget); waits && e.objectLink().State != Broken {
+		return Link{"Target", Broken, cmp.Or(text, "not known") + ": " + p.Reason}
 	} else if waits || text == "" {
 		return Link{"Target", Unchecked, cmp.Or(text, "none")}
 	}
