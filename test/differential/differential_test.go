@@ -94,7 +94,7 @@ func (s side) run(t lab.T, command lab.Command) pass {
 }
 
 func (s side) signpost(t lab.T) pass {
-	return s.run(t, lab.SignpostCommand(t, nil, append([]string{"--approve-deletions"}, s.flags...)...))
+	return s.run(t, lab.SignpostCommand(t, nil, append([]string{"--approve-deletions", "--log-level=debug"}, s.flags...)...))
 }
 
 func (s side) externalDNS(t lab.T) pass {
@@ -199,8 +199,8 @@ func compare(t *testing.T, theirs, ours side, earlier string) string {
 	}
 	// external-dns adds before it deletes, so a change to or from a CNAME takes it two passes.
 	theirs.externalDNS(t)
-	d := documented(earlier+first.log, ours.flags)
 	all := theirs.Records(t, zone)
+	d := documented(earlier+first.log, ours.flags, all)
 	want := d.strip(all)
 	t.Logf("compared %d of %d records; %d names have rivals", len(want), len(all), len(d.rivalled))
 	report(t, "external-dns", want, "signpost", d.strip(ours.Records(t, zone)))

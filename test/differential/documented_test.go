@@ -16,6 +16,7 @@ var (
 	// unnamedPattern matches the marks in which external-dns names no object, and signpost does.
 	unnamedPattern  = regexp.MustCompile(`,external-dns/resource=proxy/[^"]*`)
 	anyResource     = regexp.MustCompile(`,external-dns/resource=[^"]*`)
+	waitingPattern  = regexp.MustCompile(`name=(\S+) .*reason=WaitingForTarget`)
 	blockedPattern  = regexp.MustCompile(`name=(\S+) .*deletes nothing`)
 	resourcePattern = regexp.MustCompile(`"heritage=.*`)
 )
@@ -24,6 +25,8 @@ var (
 type differences struct {
 	// rivalled has the shared names that are wanted by objects which do not merge.
 	rivalled map[string]bool
+	// waiting has the shared names that only objects without an address want. signpost keeps what an earlier object published there.
+	waiting map[string]bool
 	// blocked has the names, and those of their marks, where the policy forbids a change to or from a CNAME. external-dns keeps trying.
 	blocked map[string]bool
 	// emptyMarks says that external-dns keeps writing a mark for each DNSEndpoint entry without targets.
@@ -32,13 +35,17 @@ type differences struct {
 	templateTargets bool
 }
 
-func documented(signpostLog string, flags []string) differences {
+func documented(signpostLog string, flags, theirZone []string) differences {
 	has := func(flag string) bool { return strings.Contains(strings.Join(flags, " "), flag) }
-	d := differences{rivalled: map[string]bool{}, blocked: map[string]bool{}, emptyMarks: !has("--default-targets"), templateTargets: has("target-template")}
+	d := differences{rivalled: map[string]bool{}, waiting: map[string]bool{}, blocked: map[string]bool{}, emptyMarks: !has("--default-targets"), templateTargets: has("target-template")}
 	for _, match := range conflictPattern.FindAllStringSubmatch(signpostLog, -1) {
 		if name := sharedName(match[1]); name != "" {
 			d.rivalled[name] = true
 		}
+	}
+	for _, match := range waitingPattern.FindAllStringSubmatch(signpostLog, -1) {
+		name := sharedName(match[1])
+		d.waiting[name] = name != "" && !slices.ContainsFunc(theirZone, func(line string) bool { return sharedName(strings.Fields(line)[0]) == name })
 	}
 	for _, match := range blockedPattern.FindAllStringSubmatch(signpostLog, -1) {
 		for _, word := range []string{"", "a-", "aaaa-", "cname-"} {
@@ -59,7 +66,7 @@ func sharedName(name string) string {
 
 // covers reports whether the programs may differ at a name, or at the name of its mark.
 func (d differences) covers(name string) bool {
-	return d.rivalled[sharedName(name)] || d.blocked[strings.TrimSuffix(name, ".")] || d.emptyMarks && strings.Contains(name, "empty.")
+	return d.rivalled[sharedName(name)] || d.waiting[sharedName(name)] || d.blocked[strings.TrimSuffix(name, ".")] || d.emptyMarks && strings.Contains(name, "empty.")
 }
 
 // strip leaves the records that must be equal. Which of several merging objects a mark names is chance in external-dns.

@@ -68,7 +68,7 @@ func TestExternalDNSsWebhookServerIsOurProvider(t *testing.T) {
 	})
 	through := func() {
 		t.Helper()
-		lab.Output(t, lab.SignpostCommand(t, nil, "external-dns", "--source=ingress", "--provider=webhook", "--txt-owner-id=lab", "--once",
+		lab.Output(t, lab.SignpostCommand(t, nil, "external-dns", "--source=ingress", "--provider=webhook", "--txt-owner-id=lab", "--once", "--approve-deletions",
 			"--namespace="+namespace, "--kubeconfig="+c.Kubeconfig, "--metrics-address="+lab.FreeAddr(t)))
 	}
 	for _, target := range []string{"192.0.2.1,2001:db8::1", "192.0.2.2", "lb.example.net.", "192.0.2.3"} {

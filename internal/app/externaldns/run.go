@@ -1,6 +1,7 @@
 package externaldns
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,7 +53,7 @@ func unfinished(o *operator.Operator) error {
 	}
 	for _, hold := range o.Engine.Holds() {
 		errs = append(errs, fmt.Errorf("the removal of %d names in zone %s is held, the first being %s; if that is meant, run again with --approve-deletions",
-			len(hold.Names), hold.Zone, hold.Names[0]))
+			len(hold.Names), cmp.Or(hold.Zone, "."), hold.Names[0]))
 	}
 	return errors.Join(errs...)
 }
