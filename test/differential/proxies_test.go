@@ -18,7 +18,11 @@ func (s *scene) openShift() {
 			"conditions": []dict{{"type": "Admitted", "status": one(s, "True", "True", "True", "False")}},
 		}
 	}
-	s.add("route.openshift.io/v1", "Route", s.name, s.notes(20, 20), dict{"spec": dict{"host": host}, "status": dict{"ingress": some(s, 0, 2, router)}})
+	notes, routers := s.notes(20, 20), some(s, 0, 2, router)
+	if len(routers) == 0 {
+		delete(notes, prefix+"target") // until a router answers, signpost removes none of a Route's records
+	}
+	s.add("route.openshift.io/v1", "Route", s.name, notes, dict{"spec": dict{"host": host}, "status": dict{"ingress": routers}})
 }
 
 func (s *scene) contour() {

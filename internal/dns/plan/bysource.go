@@ -25,7 +25,13 @@ func (bySource) rank(c *classPlan) {
 	})
 }
 
-func (bySource) party(by mark.Claimant) string { return string(by.Kind) }
+// Traefik's three kinds are one source, whose targets external-dns merges.
+func (bySource) party(by mark.Claimant) string {
+	if by.Kind == claim.IngressRouteTCP || by.Kind == claim.IngressRouteUDP {
+		return string(claim.IngressRoute)
+	}
+	return string(by.Kind)
+}
 
 // Routing policies are how different sources share a name.
 func (bySource) holderScope(setID string) string { return setID }
@@ -87,7 +93,7 @@ func (c *classPlan) heldByRival(w *Want, wish record.Wish) bool {
 		if i < 0 {
 			continue
 		}
-		if o.By.Kind == w.By.Kind && (w.By.Kind == claim.Service || o.Wishes[i].TTL == wish.TTL) {
+		if c.sharing.party(o.By) == c.sharing.party(w.By) && (w.By.Kind == claim.Service || o.Wishes[i].TTL == wish.TTL) {
 			return false
 		}
 		rival = true

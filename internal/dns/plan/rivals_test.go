@@ -81,3 +81,14 @@ func TestUnderExternalDNSATTLThatNobodyNamesLastsUntilTheValuesChange(t *testing
 		}
 	}
 }
+
+func TestUnderExternalDNSTraefiksKindsShareAName(t *testing.T) {
+	rules := rulesFor("home", memory.LikeSidecar())
+	rules.BySource, rules.Marks = true, mark.NewRegistry(rules.Zone, mark.ExternalDNSRegistry, mark.ExternalDNS{})
+	sets, _ := settle(t, rules, nil,
+		from(claim.IngressRoute, "shop", want("a", record.A, "192.0.2.1", record.Options{})),
+		from(claim.IngressRouteUDP, "shop", want("b", record.A, "192.0.2.2", record.Options{})))
+	if got := record.Lookup(sets, app, record.Key{Type: record.A}).Values(); len(got) != 2 {
+		t.Errorf("the name has %v", got)
+	}
+}
