@@ -29,8 +29,8 @@ type flagGroup struct {
 func flagGroups() []flagGroup {
 	groups := []flagGroup{
 		{"This command", "once exit-code output timeout", "server operator-namespace selector"},
-		{"What to publish", "hostname filename namespace publish", "sources *-filter exclude-domain ingress-class fqdn-template combine-fqdn-annotation max-names-per-namespace"},
-		{"Where to publish it", "provider zone default-target", "allow private resync-interval"},
+		{"What to publish", "hostname filename namespace publish", "sources *-filter exclude-domain ingress-class fqdn-template combine-fqdn-annotation max-names-per-namespace openshift-*"},
+		{"Where to publish it", "provider zone default-target", "select allow private resync-interval"},
 		{"Ownership and removal", "owner adopt-from dry-run", "policy adopt-* approve-deletions hold-deletions-over"},
 		{"Public address", "public-ip-source public-ip-family", "public-ip-*"},
 		{"Certificates and other parts", "enable", "dns dns01-* http01-* default-issuer-* ca-* certificate-* challenge-* cluster-resource-namespace enable-* approve-requests copy-from check-*"},
