@@ -172,3 +172,15 @@ func TestARepeatedQuerySeesEveryChange(t *testing.T) {
 		}
 	}
 }
+
+// A client takes a reply only from the address that it asked.
+func TestAServerOnAllAddressesRepliesFromTheOneThatWasAsked(t *testing.T) {
+	port := fmt.Sprint(lab.FreePort(t))
+	_, z := serve(t, ":"+port, "192.0.2.1")
+	z.Filled()
+	for _, host := range []string{"127.0.0.1", "127.0.0.2", "127.0.0.1"} {
+		if reply, err := lab.Query(net.JoinHostPort(host, port), string(apex), dns.TypeSOA); err != nil || len(reply.Answer) != 1 {
+			t.Errorf("%s: got %v, %v", host, reply, err)
+		}
+	}
+}

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"net"
-	"net/netip"
+	"runtime"
 	"sync/atomic"
 
 	"github.com/miekg/dns"
@@ -18,6 +18,8 @@ const (
 	maxWaiting = 512
 	// maxPackedBytes bounds the cache of packed replies.
 	maxPackedBytes = 4 << 20
+	// batchSize is how many datagrams one system call may read or write.
+	batchSize = 32
 )
 
 // version counts the changes to all that is served. A packed reply is good while it stays the same.
@@ -52,13 +54,16 @@ type udpServer struct {
 	zones   *atomic.Pointer[[]*zone]
 	cache   packedReplies
 	waiting atomic.Int64
+	// replies has the next batch to send, in its first queued elements.
+	replies []ipv4.Message
+	queued  int
 	// lastDestination is the control message of the last query, and lastSource that for its reply.
 	lastDestination, lastSource []byte
 }
 
 // client is where a reply goes, and the control message that makes it come from the address that was asked.
 type client struct {
-	address netip.AddrPort
+	address *net.UDPAddr
 	source  []byte
 }
 
@@ -68,67 +73,93 @@ func newUDPServer(conn *net.UDPConn, zones *atomic.Pointer[[]*zone]) *udpServer 
 		_ = ipv6.NewPacketConn(conn).SetControlMessage(ipv6.FlagDst, true)
 		_ = ipv4.NewPacketConn(conn).SetControlMessage(ipv4.FlagDst, true)
 	}
-	return &udpServer{conn: conn, zones: zones}
+	return &udpServer{conn: conn, zones: zones, replies: newBatch(0)}
+}
+
+func newBatch(controlSize int) []ipv4.Message {
+	batch := make([]ipv4.Message, batchSize)
+	for i := range batch {
+		batch[i] = ipv4.Message{Buffers: [][]byte{make([]byte, maxUDPSize)}, OOB: make([]byte, controlSize)}
+	}
+	return batch
 }
 
 // serve returns when the connection is closed.
 func (s *udpServer) serve() {
-	buffer := make([]byte, maxUDPSize)
-	control := append(ipv4.NewControlMessage(ipv4.FlagDst), ipv6.NewControlMessage(ipv6.FlagDst)...)
+	conn := ipv4.NewPacketConn(s.conn) // Its batches work on a socket of either family.
+	queries := newBatch(len(ipv4.NewControlMessage(ipv4.FlagDst)) + len(ipv6.NewControlMessage(ipv6.FlagDst)))
 	for {
-		n, controlSize, _, from, err := s.conn.ReadMsgUDPAddrPort(buffer, control)
+		n, err := conn.ReadBatch(queries, 0)
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
-		// To answer a reply would let two servers keep each other busy.
-		const replyBit = 0x80
-		if err == nil && n >= headerSize && buffer[idSize]&replyBit == 0 {
-			s.answer(buffer[:n], client{from, s.sourceFor(control[:controlSize])})
+		for _, m := range queries[:max(n, 0)] {
+			// To answer a reply would let two servers keep each other busy.
+			const replyBit = 0x80
+			if from, ok := m.Addr.(*net.UDPAddr); ok && m.N >= headerSize && m.Buffers[0][idSize]&replyBit == 0 {
+				s.answer(m.Buffers[0][:m.N], client{from, s.sourceFor(m.OOB[:m.NN])})
+			}
 		}
+		// A reply that cannot be sent is passed over; its client asks again.
+		for rest := s.replies[:s.queued]; len(rest) > 0; {
+			sent, _ := conn.WriteBatch(rest, 0)
+			rest = rest[max(sent, 1):]
+		}
+		s.queued = 0
 	}
 }
 
 func (s *udpServer) answer(packet []byte, to client) {
 	if reply := s.cache.get(packet); reply != nil {
 		copy(reply, packet[:idSize])
-		s.send(reply, to)
+		s.queue(reply, to)
 		return
 	}
 	query := new(dns.Msg)
 	if err := query.Unpack(packet); err != nil {
-		s.pack(new(dns.Msg).SetRcodeFormatError(query), to)
+		s.queue(pack(new(dns.Msg).SetRcodeFormatError(query)), to)
 		return
 	}
 	zones := *s.zones.Load()
 	reply, needsFallback := respondWithoutFallback(zones, query)
-	switch {
-	case !needsFallback:
-		if packed := s.pack(reply, to); packed != nil {
-			s.cache.put(packet, packed)
-		}
-	case s.waiting.Load() >= maxWaiting:
-		s.pack(reply, to)
-	default:
+	if needsFallback && s.waiting.Load() < maxWaiting {
 		s.waiting.Add(1)
 		go func() {
 			defer s.waiting.Add(-1)
-			s.pack(respond(zones, query, false), to)
+			s.send(pack(respond(zones, query, false)), to)
 		}()
+		return
+	}
+	packed := pack(reply)
+	if s.queue(packed, to); packed != nil && !needsFallback {
+		s.cache.put(packet, packed)
 	}
 }
 
-// pack sends a reply, and returns it as it was sent.
-func (s *udpServer) pack(reply *dns.Msg, to client) []byte {
+// pack returns nil for a reply that cannot be sent.
+func pack(reply *dns.Msg) []byte {
 	packed, err := reply.Pack()
 	if err != nil {
 		return nil
 	}
-	s.send(packed, to)
 	return packed
 }
 
+// queue adds a copy of a reply to the next batch. Only Linux sends batches.
+func (s *udpServer) queue(reply []byte, to client) {
+	if runtime.GOOS != "linux" || reply == nil {
+		s.send(reply, to)
+		return
+	}
+	m := &s.replies[s.queued]
+	m.Buffers[0], m.OOB, m.Addr = append(m.Buffers[0][:0], reply...), to.source, to.address
+	s.queued++
+}
+
 func (s *udpServer) send(reply []byte, to client) {
-	_, _, _ = s.conn.WriteMsgUDPAddrPort(reply, to.source, to.address) // The client asks again.
+	if reply != nil {
+		_, _, _ = s.conn.WriteMsgUDP(reply, to.source, to.address) // The client asks again.
+	}
 }
 
 // sourceFor turns the control message of a query into that for its reply.
