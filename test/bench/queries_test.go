@@ -121,9 +121,9 @@ func (r *results) queries(t *testing.T) {
 			t.Run(string(s), func(t *testing.T) {
 				address, process := startServer(t, s)
 				for _, work := range []struct{ file, rcode string }{{published, "NOERROR"}, {missing, "NXDOMAIN"}} {
-					before := cpuTime(t, process)
+					before := process.CPUTime(t)
 					answered, perSecond := dnsperf(t, address, work.file, work.rcode)
-					used := cpuTime(t, process) - before
+					used := process.CPUTime(t) - before
 					for _, peer := range []server{bind, knot} {
 						if cpu, rate := queryRows(peer, work.file == published); s == builtIn || s == peer {
 							r.add(t, cpu, s.subject(), 1000*used.Seconds()/answered)
