@@ -40,7 +40,7 @@ func TestAMistakeInTheFlagsStopsTheStart(t *testing.T) {
 	for flag, want := range map[string]string{
 		"--allow=Team_A=a.example.com": "Team_A",
 		"--allow=a=a*.example.com":     "asterisk",
-		"--default-target=pods":        "neither object nor public-ip",
+		"--default-target=pods":        "is not object, public-ip",
 	} {
 		result := lab.Exec(t, lab.SignpostCommand(t, nil, "run", "-f", f.dir, "--owner=test", "--http-address=",
 			"--provider=builtin", "--builtin-address="+lab.FreeAddr(t), "--zone=example.com", flag))
