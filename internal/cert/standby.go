@@ -74,7 +74,7 @@ func (m *challengeAnswerer) show(ctx context.Context, wanted, shown []engine.Cha
 		}
 	}
 	for _, challenge := range shown {
-		if slices.Contains(wanted, challenge) {
+		if slices.Contains(wanted, challenge) || m.isShownForAnother(challenge) {
 			continue
 		}
 		if failure := m.engine.CleanUp(ctx, challenge); failure != nil {
@@ -82,6 +82,16 @@ func (m *challengeAnswerer) show(ctx context.Context, wanted, shown []engine.Cha
 		}
 	}
 	return wanted, err
+}
+
+// isShownForAnother reports whether another order's Secret lists the same record, as one that a tenant has copied does.
+func (m *challengeAnswerer) isShownForAnother(c engine.Challenge) (found bool) {
+	m.shown.Range(func(_, shown any) bool {
+		challenges, _ := shown.([]engine.Challenge)
+		found = slices.ContainsFunc(challenges, func(o engine.Challenge) bool { return o.Name == c.Name && o.Value == c.Value })
+		return !found
+	})
+	return found
 }
 
 // verifiedChallenge returns a challenge only if the leader would have written the same

@@ -125,7 +125,7 @@ func (e *Env) connect(o Options) (err error) {
 	e.WhileLeading(e.Events.run)
 	if o.LeaderElect {
 		name := cmp.Or(o.Lease, o.DefaultLease, "signpost")
-		if e.elector, err = newElector(leases.Leases(e.OwnNamespace), e.OwnNamespace, name, e.Log); err != nil {
+		if e.elector, err = newElector(leases.Leases(e.OwnNamespace), e.OwnNamespace, name, o.LeaseDuration, e.Log); err != nil {
 			return err
 		}
 		e.AddReadyCheck("lease", e.elector.check)

@@ -22,13 +22,9 @@ import (
 	"github.com/signpost-dev/signpost/internal/base/wait"
 )
 
-// No two terms overlap, whatever the replicas' clocks say: a leader stops
-// renewDeadline after it began its last good renewal, and a standby takes over
-// only after it has itself seen the Lease unchanged for leaseDuration.
 const (
+	// leaseDuration is the default, and the least.
 	leaseDuration = 10 * time.Second
-	renewDeadline = 7 * time.Second
-	renewInterval = 2 * time.Second
 	// campaignInterval bounds the hand-over after a clean stop.
 	campaignInterval = time.Second
 	leaseCallTimeout = 3 * time.Second
@@ -36,7 +32,7 @@ const (
 
 var (
 	errLeaseTaken = errors.New("another replica holds the Lease")
-	errNotRenewed = fmt.Errorf("the Lease could not be renewed for %s", renewDeadline)
+	errNotRenewed = errors.New("the Lease could not be renewed in time")
 )
 
 // LeaseName is base, followed by a digest of the settings that set a process
@@ -57,10 +53,15 @@ type leaseClient interface {
 
 // elector campaigns for a Lease. Unlike client-go's, it ends a term as soon as
 // it sees another holder, and releases only when the term's work has stopped.
+//
+// No two terms overlap, whatever the replicas' clocks say: a leader stops
+// renewDeadline after it began its last good renewal, and a standby takes over
+// only after it has itself seen the Lease unchanged for its whole duration.
 type elector struct {
 	leases          leaseClient
 	namespace, name string
 	identity        string
+	duration        time.Duration
 	log             *slog.Logger
 
 	seen    *coordinationv1.Lease // the latest version, or nil
@@ -68,17 +69,20 @@ type elector struct {
 	refusal atomic.Pointer[error] // why the Lease cannot be had until a person acts
 }
 
-func newElector(leases leaseClient, namespace, name string, log *slog.Logger) (*elector, error) {
+func newElector(leases leaseClient, namespace, name string, duration time.Duration, log *slog.Logger) (*elector, error) {
 	if problems := validation.IsDNS1123Subdomain(name); len(problems) > 0 {
 		return nil, fmt.Errorf("--leader-elect-lease %q: %s", name, problems[0])
 	}
 	host, _ := os.Hostname() // only for people to read; the random part makes it unique
 	return &elector{
-		leases: leases, namespace: namespace, name: name,
+		leases: leases, namespace: namespace, name: name, duration: max(duration.Truncate(time.Second), leaseDuration),
 		identity: host + "_" + strings.ToLower(rand.Text()[:10]),
 		log:      log.With("lease", namespace+"/"+name),
 	}, nil
 }
+
+func (el *elector) renewDeadline() time.Duration { return el.duration * 7 / 10 }
+func (el *elector) renewInterval() time.Duration { return el.duration / 5 }
 
 func (el *elector) check() error { return ptr.Deref(el.refusal.Load(), nil) }
 
@@ -137,7 +141,7 @@ func (el *elector) hold(ctx context.Context, since time.Time, lead func(context.
 	term, end := context.WithCancel(held)
 	defer end()
 	defer context.AfterFunc(ctx, end)()
-	expiry := time.AfterFunc(time.Until(since.Add(renewDeadline)), func() { lose(errNotRenewed) })
+	expiry := time.AfterFunc(time.Until(since.Add(el.renewDeadline())), func() { lose(errNotRenewed) })
 	defer expiry.Stop()
 
 	done := inBackground(func() { lead(term) })
@@ -148,10 +152,10 @@ func (el *elector) hold(ctx context.Context, since time.Time, lead func(context.
 				return nil
 			}
 		case <-held.Done():
-		case <-time.After(renewInterval):
+		case <-time.After(el.renewInterval()):
 			began := time.Now()
 			if err := el.renew(held); err == nil {
-				expiry.Reset(time.Until(began.Add(renewDeadline)))
+				expiry.Reset(time.Until(began.Add(el.renewDeadline())))
 			} else if errors.Is(err, errLeaseTaken) {
 				lose(err)
 			} else {
@@ -252,7 +256,7 @@ func (el *elector) write(ctx context.Context, holder string) (err error) {
 		lease.Spec.LeaseTransitions = new(ptr.Deref(lease.Spec.LeaseTransitions, -1) + 1)
 	}
 	lease.Spec.HolderIdentity, lease.Spec.RenewTime = &holder, &now
-	lease.Spec.LeaseDurationSeconds = new(int32(leaseDuration / time.Second))
+	lease.Spec.LeaseDurationSeconds = new(int32(el.duration / time.Second))
 	if el.seen == nil {
 		lease, err = el.leases.Create(ctx, lease, metav1.CreateOptions{})
 	} else {

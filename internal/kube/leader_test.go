@@ -30,8 +30,9 @@ var (
 
 // election is one Lease, and the replicas that compete for it on a fake clock.
 type election struct {
-	t       *testing.T
-	leaders atomic.Int32
+	t        *testing.T
+	leaders  atomic.Int32
+	duration time.Duration
 
 	mu      sync.Mutex
 	lease   *coordinationv1.Lease
@@ -51,7 +52,7 @@ type replica struct {
 // join starts a replica whose work needs windDown to end. It fails the test whenever two terms overlap.
 func (e *election) join(windDown time.Duration) *replica {
 	r := &replica{election: e}
-	r.elector, _ = newElector(r, "ns", "signpost", slog.New(slog.DiscardHandler))
+	r.elector, _ = newElector(r, "ns", "signpost", e.duration, slog.New(slog.DiscardHandler))
 	ctx, stop := context.WithCancel(e.t.Context())
 	r.stop = stop
 	done := inBackground(func() {
@@ -167,12 +168,29 @@ func TestCleanStopHandsOverWithinASecondOfTheWorkEnding(t *testing.T) {
 	}
 }
 
+func TestALongerLeaseOutlastsALongerOutage(t *testing.T) {
+	inElection(t, func(e *election) {
+		e.duration = time.Minute
+		leader := e.join(0)
+		e.duration = leaseDuration // A standby goes by the duration in the Lease, not by its own.
+		standby := e.join(0)
+		leader.suffer(errDown)
+		pass(40 * time.Second)
+		leader.expect("within its deadline", true)
+		pass(15 * time.Second)
+		leader.expect("after its deadline", false)
+		standby.expect("before the Lease expires", false)
+		pass(10 * time.Second)
+		standby.expect("after that", true)
+	})
+}
+
 func TestLeaderThatIsCutOffStopsBeforeTheStandbyStartsAndCanLeadAgain(t *testing.T) {
 	for _, fault := range []error{errDown, errHang, errLostReply} {
 		inElection(t, func(e *election) {
 			leader, standby := e.join(0), e.join(0)
 			leader.suffer(fault)
-			pass(renewDeadline)
+			pass(leaseDuration * 7 / 10)
 			leader.expect("at the deadline", false)
 			standby.expect("at the deadline", false)
 			pass(leaseDuration)
@@ -212,7 +230,7 @@ func TestLeaderStopsAtItsNextRenewalWhenTheLeaseIsTaken(t *testing.T) {
 			e.lease.Spec.HolderIdentity = new("someone")
 			e.store(e.lease)
 		})
-		pass(renewInterval)
+		pass(leaseDuration / 5)
 		leader.expect("after one renewal", false)
 	})
 }

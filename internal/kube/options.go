@@ -9,11 +9,14 @@ import (
 	"io"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // for kubeconfigs with "auth-provider: oidc"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/signpost-dev/signpost/internal/base/flagtype"
 )
 
 const serviceAccountNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
@@ -28,6 +31,8 @@ type Options struct {
 	LeaderElect bool
 	// Lease names the Lease; when empty, DefaultLease does, else "signpost".
 	Lease string
+	// LeaseDuration is how long a standby waits for a silent leader.
+	LeaseDuration time.Duration
 	// HTTPAddress is where to listen; empty means nowhere.
 	HTTPAddress string
 	LogLevel    string
@@ -67,10 +72,13 @@ func (o *Options) AddNamespaceFlag(fs *pflag.FlagSet) {
 	fs.StringVar(&o.Namespace, "namespace", o.Namespace, "watch only this namespace (default: all)")
 }
 
-// AddLeaderFlags adds --leader-elect and --leader-elect-lease.
+// AddLeaderFlags adds --leader-elect and the flags of its Lease.
 func (o *Options) AddLeaderFlags(fs *pflag.FlagSet) {
 	fs.BoolVar(&o.LeaderElect, "leader-elect", o.LeaderElect, "act only while holding a Lease, so that several replicas can run")
 	fs.StringVar(&o.Lease, "leader-elect-lease", o.Lease, "name of that Lease, in signpost's own namespace (default: one for each command, owner and watched namespace)")
+	o.LeaseDuration = leaseDuration
+	fs.Var(flagtype.AtLeast(&o.LeaseDuration, leaseDuration, "duration", time.ParseDuration), "leader-elect-lease-duration",
+		"how long a standby waits for a silent leader; the leader stops after 70% of that without the API server")
 }
 
 // AddHTTPFlag adds --http-address. Its default is the field's value, else ":8080".

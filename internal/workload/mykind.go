@@ -58,7 +58,8 @@ func (r *myKinds) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 				return err
 			}
 			inUse = d
-			if status.DeploymentName != d.Name || len(owned.Items) > 1 {
+			// A spec that was never edited has had no other Deployment, so there is no need to list them.
+			if status.DeploymentName != d.Name && owner.Generation > 1 || len(owned.Items) > 1 {
 				if err := r.deleteOthers(ctx, owner); err != nil {
 					return err
 				}

@@ -156,7 +156,7 @@ func shellOperatorVariable(flag string) string {
 		return "SHELL_OPERATOR_" + name
 	case "debug-http-addr":
 		return "DEBUG_HTTP_SERVER_ADDR"
-	case "help", "hook-timeout", "leader-elect", "leader-elect-lease":
+	case "help", "hook-timeout", "leader-elect", "leader-elect-lease", "leader-elect-lease-duration":
 		return ""
 	}
 	return name

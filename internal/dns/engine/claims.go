@@ -81,6 +81,8 @@ type result struct {
 	writer *zone.Writer
 	claim.Verdict
 	judged, wrote bool
+	// behindCarrierNAT says that the fallback was last published for that reason, and so need not wait for a check to pass.
+	behindCarrierNAT bool
 	// everWritten says that this writer has published the claim by a write after its first sync.
 	// A verdict alone may rest on a copy of the zone from before a sibling took the name.
 	everWritten bool
@@ -148,11 +150,19 @@ func (e *Engine) replace(o *object, next *claim.Object, seen bool) {
 	if len(left) > 0 {
 		addedAt = entriesByName(added)
 	}
+	var checkedResults map[record.Name][]result
 	for name, entries := range left {
+		if i := slices.IndexFunc(entries, (*entry).hasCheck); i >= 0 {
+			if checkedResults == nil {
+				checkedResults = map[record.Name][]result{}
+			}
+			checkedResults[name] = entries[i].results
+		}
 		e.dropEntries(o, entries, addedAt[name], seen)
 	}
 	for _, en := range added {
 		e.add(en)
+		e.inheritPeers(en, checkedResults[en.Name])
 	}
 	if before.Traits != next.Traits && len(added) < len(o.entries) {
 		e.reselect(o, seen)

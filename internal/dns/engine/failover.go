@@ -18,6 +18,8 @@ type checkedResult struct {
 	// peers has other owners' addresses, and says of each whether it has passed since it appeared.
 	// One that its owner has put back is not taken out again before that, so the two cannot fight.
 	peers map[record.Value]bool
+	// hasOtherTypes is as in plan.Checked.
+	hasOtherTypes bool
 }
 
 func (c *checkedResult) notePeer(p *probe) {
@@ -44,17 +46,32 @@ func (e *Engine) fallbackData(en *entry) []record.Datum {
 }
 
 // fallbackFromCarrierNAT is the resolution of a public target that connections from the internet do not reach.
-func (e *Engine) fallbackFromCarrierNAT(en *entry, public resolution) resolution {
-	fallback := e.fallbackData(en)
-	if len(fallback) == 0 || en.Failover.Fallback.Kind.Public() || en.Shared && fallback[0].Type == record.CNAME {
+func (e *Engine) fallbackFromCarrierNAT(en *entry, p *providerState, public resolution) resolution {
+	// A family that only the fallback has would be a removal when carrier NAT ends.
+	hasIPv6 := slices.Contains(public.unknown, record.AAAA) && e.address.hasIPv6() || len(public.data) > 0
+	fallback := slices.DeleteFunc(slices.Clone(e.fallbackData(en)), func(d record.Datum) bool { return d.Type == record.AAAA && !hasIPv6 })
+	unusable := func(r result) bool {
+		return r.zone.provider == p && e.whyUnusable(en, r.zone, []record.Datum{{Type: record.A}}, fallback) != ""
+	}
+	if len(fallback) == 0 || en.Failover.Fallback.Kind.Public() || slices.ContainsFunc(en.results, unusable) {
 		return public
 	}
-	r := resolution{data: slices.Clone(fallback), origin: "the fallback target", isFallback: true}
+	r := resolution{data: fallback, origin: "the fallback target", isFallback: true}
 	if !slices.ContainsFunc(fallback, func(d record.Datum) bool { return d.Type != record.A }) { // IPv6 goes on as before
 		r.data, r.unconfirmed = append(r.data, public.data...), public.unconfirmed
-		r.unknown = slices.DeleteFunc(public.unknown, func(t record.Type) bool { return t != record.AAAA })
+		r.unknown = slices.DeleteFunc(public.unknown, func(t record.Type) bool { return t != record.AAAA || !hasIPv6 })
 	}
 	return r
+}
+
+// inheritPeers lets an entry that replaces others go on with what they knew of other owners' addresses.
+func (e *Engine) inheritPeers(en *entry, replaced []result) {
+	for _, old := range replaced {
+		if r := en.resultAt(old.zone); r != nil && old.checked != nil && en.hasCheck() {
+			r.checked = &checkedResult{peers: maps.Clone(old.checked.peers)}
+			e.updateProbes(en)
+		}
+	}
 }
 
 // addChecks tells a want for addresses what its probes say.
@@ -79,8 +96,8 @@ func (e *Engine) addChecks(w *plan.Want, en *entry, z *providerZone, name record
 	for _, d := range fallback {
 		w.Former = append(slices.Clip(w.Former), d.Value)
 	}
-	if e.whyUnusable(en, z, target.data, fallback) == "" {
-		w.Checks.Fallback = wishes(name, en.Claim, fallback)
+	if r := en.resultAt(z); e.whyUnusable(en, z, target.data, fallback) == "" && (r == nil || !r.behindCarrierNAT) {
+		w.Checks.Fallback, w.Checks.FallbackUnknown = wishes(name, en.Claim, fallback), en.Failover.Fallback != nil && len(fallback) == 0
 	}
 }
 
@@ -96,6 +113,8 @@ func (e *Engine) whyUnusable(en *entry, z *providerZone, targets, fallback []rec
 		return "no allow rule lets the namespace have such records here"
 	case isHost && en.Shared:
 		return "a host name cannot stand beside other clusters' addresses"
+	case isHost != hasType(targets, record.CNAME) && !e.config.Policy.Deletes():
+		return fmt.Sprintf("--policy=%s cannot replace addresses with a CNAME, or a CNAME with addresses", e.config.Policy)
 	case isHost && en.Name == z.info.Name && !z.info.ApexCNAME:
 		return "the apex of a zone cannot be a CNAME"
 	case isHost, hasType(targets, record.CNAME):
@@ -107,11 +126,12 @@ func (e *Engine) whyUnusable(en *entry, z *providerZone, targets, fallback []rec
 
 // noteChecked keeps what a plan found at the name of an entry, and has the peers probed.
 func (e *Engine) noteChecked(en *entry, r *result, found *plan.Checked) {
-	before := r.checked
+	before, target := r.checked, e.resolveTarget(en, r.zone.provider)
+	r.behindCarrierNAT = target.isFallback
 	if r.checked = nil; found != nil && en.hasCheck() && e.config.Checker != nil {
-		own := slices.Concat(e.resolveTarget(en, r.zone.provider).data, e.fallbackData(en))
-		r.checked = &checkedResult{peers: map[record.Value]bool{}}
-		r.checked.published = slices.DeleteFunc(own, func(d record.Datum) bool { return !slices.Contains(found.Published, d) })
+		own := slices.Concat(target.data, e.fallbackData(en))
+		r.checked = &checkedResult{peers: map[record.Value]bool{}, hasOtherTypes: found.HasOtherTypes}
+		r.checked.published = slices.DeleteFunc(own, func(d record.Datum) bool { return !slices.Contains(found.Published, d.Value) })
 		for _, v := range found.Peers {
 			r.checked.peers[v] = before != nil && before.peers[v]
 		}
@@ -145,7 +165,11 @@ func (e *Engine) failoverVerdict(en *entry, r *result) claim.Verdict {
 		causes := slices.Concat(findings[claim.ReasonNoHealthyTarget], findings[claim.ReasonCheckFailed], findings[claim.ReasonCheckNeverPassed])
 		return verdict(claim.ReasonFallbackInUse, someOf(slices.Insert(causes, 0, "the name points at "+string(fallback[0].Value)+" until a target passes")))
 	}
-	if why := e.whyUnusable(en, r.zone, target.data, fallback); why != "" {
+	why := e.whyUnusable(en, r.zone, target.data, fallback)
+	if r.checked != nil && r.checked.hasOtherTypes && len(fallback) > 0 && fallback[0].Type == record.CNAME && en.Name != r.zone.info.Name {
+		why = "a CNAME cannot stand beside the name's other records"
+	}
+	if why != "" {
 		findings[claim.ReasonFallbackUnusable] = []string{"signpost.dev/fallback-target cannot take over: " + why}
 	}
 	for _, reason := range []claim.Reason{

@@ -46,7 +46,7 @@ func (e *Engine) resolveTarget(en *entry, p *providerState) resolution {
 	t := e.targetAt(en, p)
 	switch {
 	case t.Kind.Public() && t.Kind != claim.PublicIPv6 && e.address.behindCarrierNAT():
-		return e.fallbackFromCarrierNAT(en, e.address.resolve(t.Kind, en.Suffix))
+		return e.fallbackFromCarrierNAT(en, p, e.address.resolve(t.Kind, en.Suffix))
 	case t.Kind.Public():
 		return e.address.resolve(t.Kind, en.Suffix)
 	case len(t.Data) == 0:

@@ -16,6 +16,10 @@ type uplinks []Address
 
 func (u uplinks) pending() bool { return slices.ContainsFunc(u, Address.pending) }
 
+func (u uplinks) hasIPv6() bool {
+	return slices.ContainsFunc(u, func(a Address) bool { return a.V6.Enabled })
+}
+
 // behindCarrierNAT reports whether that is so for every uplink that has IPv4.
 func (u uplinks) behindCarrierNAT() bool {
 	return slices.ContainsFunc(u, func(a Address) bool { return a.V4.CarrierNAT }) &&

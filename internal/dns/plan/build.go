@@ -118,9 +118,9 @@ func (c *classPlan) holding(s *setPlan) mark.Holding {
 			}
 		}
 		switch {
-		case s.leftOut[v.Value] && (wisher == nil || !v.theirs):
+		case s.leftOut[v.Value] && (v.ours && !v.theirs || v.theirs && wisher == nil):
 			continue
-		case s.leftOut[v.Value]: // another owner has the same address, and decides for itself
+		case s.leftOut[v.Value]: // someone else has the same address, and decides for themselves
 		case v.stays() && (wisher == nil || wisher.By != v.by):
 			h.share(&Want{By: v.by}, v.Value)
 		case wisher != nil && (v.ours || v.theirs):
@@ -230,7 +230,7 @@ type holdingBuilder struct {
 func (h *holdingBuilder) share(w *Want, v record.Value) {
 	i := h.shareOf[w.By]
 	if len(h.Shares) == 0 || h.Shares[i].By != w.By {
-		i, h.Shares = len(h.Shares), append(h.Shares, mark.Share{By: w.By, Object: w.Object, Labels: w.Labels, Checked: w.Shared && isChecked(w)})
+		i, h.Shares = len(h.Shares), append(h.Shares, mark.Share{By: w.By, Object: w.Object, Labels: w.Labels, Checked: w.Shared && isChecked(w) && !w.usesFallback})
 		if i == 1 {
 			h.shareOf = map[mark.Claimant]int{}
 		}

@@ -16,6 +16,8 @@ type Checks struct {
 	Health map[record.Value]claim.Health
 	// Fallback has the sets that take over while no target passes.
 	Fallback []record.Wish
+	// FallbackUnknown says that there is a fallback, and that its values are not known now.
+	FallbackUnknown bool
 	// PublicAddress says that the targets are our own public addresses, which a probe from inside may be unable to reach.
 	PublicAddress bool
 }
@@ -23,9 +25,11 @@ type Checks struct {
 // Checked is how a name with checks stands after a plan.
 type Checked struct {
 	// Published has the name's addresses or CNAME, whoever owns them.
-	Published []record.Datum
+	Published []record.Value
 	// Peers has those addresses that other owners have agreed to have checked.
 	Peers []record.Value
+	// HasOtherTypes says that the name has records beside which a CNAME cannot stand.
+	HasOtherTypes bool
 }
 
 func isChecked(w *Want) bool { return w.Checks != nil }
@@ -37,21 +41,46 @@ func (c *classPlan) useFallbacks() {
 	}
 	asking := slices.DeleteFunc(slices.Clone(c.wants), func(w *Want) bool { return len(w.Wishes) == 0 })
 	health := healthOf(asking)
-	var answers, undecided, failed bool
-	for _, h := range health {
-		answers, undecided, failed = answers || h <= claim.Passing, undecided || h == claim.Undecided, failed || h >= claim.HeldOut
-	}
-	if answers {
+	if anyOf(health, func(_ record.Value, h claim.Health) bool { return h <= claim.Passing }) {
 		return
 	}
-	allFail := failed && !undecided && !c.peerRemains(asking)
+	undecided := anyOf(health, func(_ record.Value, h claim.Health) bool { return h == claim.Undecided })
+	peer := c.bestPeer(asking)
+	allFail := !undecided && peer >= claim.HeldOut && c.oneTypeFailsWhole(asking, health)
+	// What we publish is then a fallback or an earlier target, and a restart forgets which.
+	publishesOthers := slices.ContainsFunc(c.sets, func(s *setPlan) bool { return s.owned }) && peer >= claim.HeldOut &&
+		!slices.ContainsFunc(asking, func(w *Want) bool { return c.isPublished(w.Wishes) })
 	mayBeCNAME := c.cnameMayReplaceAll(asking, health)
-	for _, w := range asking { // Each has checks, or its targets would count as answering.
-		fallback := w.Checks.Fallback
-		if len(fallback) > 0 && (allFail || c.isPublished(fallback)) && (mayBeCNAME || fallback[0].Type != record.CNAME) {
+	for _, w := range asking { // Each has checks, or its targets would count as passing.
+		switch fallback := w.Checks.Fallback; {
+		case publishesOthers && w.Checks.FallbackUnknown:
+			w.Refuse(waitingForCheck)
+		case len(fallback) == 0, fallback[0].Type == record.CNAME && !mayBeCNAME:
+		case allFail, c.isPublished(fallback) && peer != claim.Passing:
+			c.useFallback(w)
+		case !publishesOthers || w.Checks.PublicAddress:
+		case undecided:
+			w.Refuse(waitingForCheck)
+		default:
 			c.useFallback(w)
 		}
 	}
+}
+
+var waitingForCheck = claim.Verdict{State: claim.Waiting, Reason: claim.ReasonWaitingForTarget, Message: "waiting for a target to pass its check; what is published stays"}
+
+// oneTypeFailsWhole reports whether the targets of some type have failed, with none published that has only never passed.
+func (c *classPlan) oneTypeFailsWhole(wants []*Want, health map[record.Value]claim.Health) bool {
+	failed, remains := map[record.Key]bool{}, map[record.Key]bool{}
+	for _, w := range wants {
+		for _, wish := range w.Wishes {
+			for _, v := range wish.Values {
+				failed[wish.Key] = failed[wish.Key] || health[v] >= claim.HeldOut
+				remains[wish.Key] = remains[wish.Key] || health[v] == claim.NeverPassed && c.set(wish.Key).old.Has(v)
+			}
+		}
+	}
+	return slices.ContainsFunc(c.sets, func(s *setPlan) bool { return failed[s.key] && !remains[s.key] })
 }
 
 // healthOf has the health of each wished value. Where wants disagree, the best counts.
@@ -83,14 +112,21 @@ func (c *classPlan) isPublished(wishes []record.Wish) bool {
 	})
 }
 
-// peerRemains reports whether another owner has an address here that is not known to fail.
-func (c *classPlan) peerRemains(wants []*Want) bool {
+// bestPeer is the health of the best address that another owner has here. One that passes comes before one that is unchecked.
+func (c *classPlan) bestPeer(wants []*Want) claim.Health {
+	best := claim.StillFailing
 	for _, s := range c.sets {
-		if slices.ContainsFunc(s.values, func(v value) bool { return v.theirs && !v.ours && s.healthOfPeer(v.Value, wants) < claim.HeldOut }) {
-			return true
+		for _, v := range s.values {
+			if !v.theirs || v.ours {
+				continue
+			}
+			h := s.healthOfPeer(v.Value, wants)
+			if best = min(best, h); h == claim.Passing {
+				return h
+			}
 		}
 	}
-	return false
+	return best
 }
 
 // cnameMayReplaceAll reports whether every want falls back to a CNAME, and whether that would displace only checked addresses.
@@ -121,7 +157,7 @@ func (c *classPlan) useFallback(w *Want) {
 		}
 		w.Former = slices.Concat(w.Former, wish.Values)
 	}
-	w.Wishes = wishes
+	w.Wishes, w.usesFallback = wishes, true
 	c.refuseUnsupported(w)
 	c.refuseIfBlocked(w)
 }
@@ -175,7 +211,7 @@ func (c *classPlan) leaveOutFailing(s *setPlan) {
 	remains := func(v record.Value, h claim.Health) bool {
 		return h <= claim.Passing || h == claim.NeverPassed && s.old.Has(v)
 	}
-	ownRemains, anyRemains, checkWorks := anyOf(a.own, remains), a.any(remains), a.checkIsKnownToWork()
+	ownRemains, anyRemains, needsNoUnproven := anyOf(a.own, remains), a.any(remains), a.needsNoUnprovenAddress()
 	// Where two owners' writes can cross, each might rely on the address that the other takes out. So one of them waits.
 	leaves := func(h claim.Health, mayCross bool) bool {
 		return anyRemains && h >= claim.HeldOut && (h != claim.Failing || !mayCross || c.writesFirst(s))
@@ -185,7 +221,7 @@ func (c *classPlan) leaveOutFailing(s *setPlan) {
 		if s.old.Has(v) {
 			s.leftOut[v] = leaves(h, !ownRemains)
 		} else {
-			s.leftOut[v] = h > claim.Passing && (h != claim.NeverPassed || checkWorks)
+			s.leftOut[v] = h > claim.Passing && (h != claim.NeverPassed || needsNoUnproven)
 		}
 	}
 	for v, h := range a.peers {
@@ -230,12 +266,13 @@ func anyOf(health map[record.Value]claim.Health, test func(record.Value, claim.H
 	return false
 }
 
-// checkIsKnownToWork reports whether some address may have passed, so that one which never has is probably down.
-// That another cluster's address passes says nothing about whether we can reach our own public one.
-func (a addressChoice) checkIsKnownToWork() bool {
-	mayHavePassed := func(_ record.Value, h claim.Health) bool { return h != claim.Unchecked && h != claim.NeverPassed }
+// needsNoUnprovenAddress reports whether an address that has never passed is probably down, since the check works for another.
+// For our own public address, which may lack hairpin NAT, only another of ours that may be well shows that.
+func (a addressChoice) needsNoUnprovenAddress() bool {
+	mayBeWell := func(_ record.Value, h claim.Health) bool { return h == claim.Passing || h == claim.Undecided }
+	hasFailed := func(_ record.Value, h claim.Health) bool { return h >= claim.HeldOut }
 	public := slices.ContainsFunc(a.wishers, func(o wisher) bool { return isChecked(o.want) && o.want.Checks.PublicAddress })
-	return anyOf(a.own, mayHavePassed) || !public && anyOf(a.peers, mayHavePassed)
+	return anyOf(a.own, mayBeWell) || !public && (anyOf(a.own, hasFailed) || anyOf(a.peers, mayBeWell))
 }
 
 // writesFirst reports whether we need not wait for another owner of the set to act on a failure.
@@ -248,10 +285,10 @@ func (c *classPlan) reportChecked() {
 	if !slices.ContainsFunc(c.wants, isChecked) {
 		return
 	}
-	c.result.Checked = &Checked{}
+	c.result.Checked = &Checked{HasOtherTypes: slices.ContainsFunc(c.Sets, func(s record.Set) bool { return s.Name == c.name && classOf(s.Type) != c.class })}
 	for _, s := range c.sets {
 		for _, v := range record.Lookup(c.after, c.name, s.key).Values() {
-			c.result.Checked.Published = append(c.result.Checked.Published, record.Datum{Type: s.key.Type, Value: v})
+			c.result.Checked.Published = append(c.result.Checked.Published, v)
 			if len(s.wishers) > 0 && !s.isWished(v) && s.agreesToChecks(v) {
 				c.result.Checked.Peers = append(c.result.Checked.Peers, v)
 			}

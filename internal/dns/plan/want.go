@@ -42,6 +42,8 @@ type Want struct {
 	refusedTypes []record.Type
 	// yielded says that the want lost to another and gives up its values too.
 	yielded bool
+	// usesFallback says that the wishes are those of the fallback.
+	usesFallback bool
 }
 
 // Refuse turns the want into one that asks for nothing and keeps what it has.

@@ -36,7 +36,7 @@ func TestHealthAfterASeriesOfAttempts(t *testing.T) {
 			if attempt == '+' {
 				h.passed()
 			} else {
-				h.failed(func() bool { return false })
+				h.failed(false)
 			}
 		}
 		if got := h.health(); got != want {
@@ -94,6 +94,7 @@ func TestProbesCarryTheNameFollowNoRedirectAndQuoteNothing(t *testing.T) {
 			_, _ = io.WriteString(conn, "SSH-2.0-private\r\n\r\n")
 			_ = conn.Close()
 		default:
+			w.WriteHeader(http.StatusEarlyHints)
 			http.Error(w, "private", http.StatusServiceUnavailable)
 		}
 	})

@@ -42,9 +42,8 @@ type Checker struct {
 	mu        sync.Mutex
 	targets   map[*target]bool
 	newProbes map[string]*rate.Limiter
-	// suspected is the last answer of ownNetworkIsSuspected, from suspectedAt.
-	suspected   bool
-	suspectedAt time.Time
+	// countedAt is when the failing targets were last counted, and suspectedUntil when the last suspicion of our own network ends.
+	countedAt, suspectedUntil time.Time
 }
 
 type target struct {
@@ -119,16 +118,27 @@ func (c *Checker) note(t *target, err error) claim.ProbeResult {
 		t.passed()
 		return claim.ProbeResult{Health: t.health()}
 	}
-	t.failed(c.ownNetworkIsSuspected)
+	t.failed(c.ownNetworkIsSuspected())
 	return claim.ProbeResult{Health: t.health(), Cause: err.Error(), Suspended: t.suspended}
 }
 
-// ownNetworkIsSuspected reports whether nearly all targets that were in have failed their last attempt.
-// Each namespace has the same weight, so that one tenant cannot stop the others' failover.
+// ownNetworkIsSuspected stays true for a while after the failures end, since attempts that are under way then still fail.
 func (c *Checker) ownNetworkIsSuspected() bool {
-	if time.Since(c.suspectedAt) < c.interval/10 {
-		return c.suspected
+	now := time.Now()
+	if now.Sub(c.countedAt) >= c.interval/10 {
+		if c.countedAt = now; c.nearlyAllFail() {
+			if now.After(c.suspectedUntil) {
+				c.log.Warn("nearly all checks fail at once, so the fault is probably in our own network; no address is taken out")
+			}
+			c.suspectedUntil = now.Add(2 * c.interval)
+		}
 	}
+	return now.Before(c.suspectedUntil)
+}
+
+// nearlyAllFail reports whether nearly all targets that were in have failed their last attempt.
+// Each namespace has the same weight, so that one tenant cannot stop the others' failover.
+func (c *Checker) nearlyAllFail() bool {
 	in, failing, failingValues := map[string]float64{}, map[string]float64{}, map[record.Value]bool{}
 	for t := range c.targets {
 		if !t.everPassed || t.out {
@@ -143,10 +153,5 @@ func (c *Checker) ownNetworkIsSuspected() bool {
 	for namespace, n := range in {
 		share += failing[namespace] / n / float64(len(in))
 	}
-	suspected := len(failingValues) >= fewTargets && share >= nearlyAll
-	if suspected && !c.suspected {
-		c.log.Warn("nearly all checks fail at once, so the fault is probably in our own network; no address is taken out", "targets", len(failingValues))
-	}
-	c.suspected, c.suspectedAt = suspected, time.Now()
-	return suspected
+	return len(failingValues) >= fewTargets && share >= nearlyAll
 }

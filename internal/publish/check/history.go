@@ -35,13 +35,12 @@ func (h *history) passed() {
 	}
 }
 
-func (h *history) failed(ownNetworkIsSuspected func() bool) {
+func (h *history) failed(ownNetworkIsSuspected bool) {
 	h.successes, h.failures = 0, h.failures+1
 	if !h.everPassed || h.out || h.failures < failuresToLeave {
 		return
 	}
-	// The count begins again, so that an attempt which is under way when our network returns takes nothing out.
-	if h.suspended = ownNetworkIsSuspected(); h.suspended {
+	if h.suspended = ownNetworkIsSuspected; h.suspended {
 		h.failures = 1
 		return
 	}

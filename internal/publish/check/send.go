@@ -88,14 +88,16 @@ func get(conn net.Conn, probe claim.Probe) error {
 		return describe(err, "the connection was closed")
 	}
 	// Closing the connection ends the body, which is never read.
-	reply, err := http.ReadResponse(bufio.NewReaderSize(io.LimitReader(conn, maxReplyHeader), 512), request)
-	switch {
-	case err != nil:
-		return describe(err, "no HTTP reply")
-	case reply.StatusCode >= http.StatusBadRequest:
-		return fmt.Errorf("status %d", reply.StatusCode)
+	for replies := bufio.NewReaderSize(io.LimitReader(conn, maxReplyHeader), 512); ; {
+		switch reply, err := http.ReadResponse(replies, request); { //nolint:bodyclose // see above
+		case err != nil:
+			return describe(err, "no HTTP reply")
+		case reply.StatusCode >= http.StatusBadRequest:
+			return fmt.Errorf("status %d", reply.StatusCode)
+		case reply.StatusCode >= http.StatusOK: // Lower ones are followed by the real reply.
+			return nil
+		}
 	}
-	return nil
 }
 
 func describe(err error, otherwise string) error {

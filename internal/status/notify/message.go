@@ -80,7 +80,7 @@ func about(event Event, problems []Problem) Message {
 	}
 	m.Title = string(event) + ": " + subject
 	for i, p := range problems {
-		line := fmt.Sprintf("%s: %.400s (%s)\n", p.subject(), p.Message, p.Reason)
+		line := fmt.Sprintf("%s: %.1500s (%s)\n", p.subject(), p.Message, p.Reason)
 		if event == Recovered {
 			line = p.subject() + " no longer fails.\n"
 		}

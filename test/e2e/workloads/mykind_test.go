@@ -2,12 +2,15 @@ package workloads_test
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/signpost-dev/signpost/internal/api/mykind"
+	"github.com/signpost-dev/signpost/test/lab/cluster"
 )
 
 const deploymentLabel = "example-controller.jetstack.io/deployment-name"
@@ -87,8 +90,24 @@ func TestMyKindRefusesAStrangersDeploymentAndKeepsItsOwn(t *testing.T) {
 	equal(t, "generation of the stranger's", r.awaitDeployment("theirs", "theirs", 0).Generation, 1)
 }
 
+func TestNewMyKindsCostNoListOfDeployments(t *testing.T) {
+	r := newRig(t)
+	operator := r.start("operator")
+	const count = 10
+	for i := range count {
+		name := fmt.Sprint("new", i)
+		r.apply(myKind(name, "replicas: 0, deploymentName: "+name))
+		await(r, name, func(m *mykind.MyKind) bool { return m.Status.DeploymentName == name })
+	}
+	lists := slices.DeleteFunc(r.Requests(t, operator.user), func(q cluster.Request) bool {
+		return q.Verb != "list" || q.Resource != "deployments" || strings.Contains(q.URI, "labelSelector")
+	})
+	equal(t, "lists of all Deployments", len(lists), 0)
+}
+
 func TestMyKindTakesOverAndRemovesWhatTheOriginalControllerMade(t *testing.T) {
 	r := newRig(t)
+	r.apply(myKind("mine", "deploymentName: earlier, replicas: 2"))
 	r.apply(myKind("mine", "deploymentName: current, replicas: 2"))
 	owner := await(r, "mine", func(*mykind.MyKind) bool { return true })
 	for _, name := range []string{"current", "earlier"} {
