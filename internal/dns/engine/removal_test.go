@@ -285,7 +285,7 @@ func TestUnseenRemovalsAreCountedOverAllZones(t *testing.T) {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			onFakeClock(t, func(t *testing.T) {
 				caps := memory.LikeBIND()
-				caps.Rate, caps.Burst = 0.8, 1 // so that the zones are read one after another
+				caps.Rate, caps.Burst = 1.5, 1 // so that the zones are read one after another, within the longest burst
 				var zones []*memory.Zone
 				var all, rest []*claim.Object
 				for i := range 30 {

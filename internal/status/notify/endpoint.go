@@ -90,14 +90,14 @@ func asNtfy(m Message) ([]byte, http.Header) {
 		header.Set("Priority", "high")
 		header.Set("Tags", "warning")
 	}
-	return []byte(shorten(m.Text)), header
+	return []byte(shorten(m.Text, maxText)), header
 }
 
 // Messages quote what tenants wrote, which must not become a link or page a channel.
 var chatText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@\u200b", "](", "]\u200b(")
 
 func asSlack(m Message) ([]byte, http.Header) {
-	return jsonBody(map[string]any{"text": shorten(chatText.Replace(heading(m) + "\n" + m.Text)), "mrkdwn": false})
+	return jsonBody(map[string]any{"text": shorten(chatText.Replace(heading(m)+"\n"+m.Text), maxText), "mrkdwn": false})
 }
 
 // Discord reads Markdown, and shows HTML entities as they are.
@@ -107,7 +107,7 @@ var discordText = strings.NewReplacer(`\`, `\\`, "*", `\*`, "_", `\_`, "~", `\~`
 func asDiscord(m Message) ([]byte, http.Header) {
 	const suppressEmbeds = 4
 	return jsonBody(map[string]any{
-		"content": shorten(discordText.Replace(heading(m) + "\n" + m.Text)), "flags": suppressEmbeds,
+		"content": shorten(discordText.Replace(heading(m)+"\n"+m.Text), maxText), "flags": suppressEmbeds,
 		"allowed_mentions": map[string]any{"parse": []string{}},
 	})
 }

@@ -28,6 +28,8 @@ func (e Event) needsPerson() bool { return e != AddressChanged && e != Recovered
 const (
 	// maxText fits the strictest chat service.
 	maxText = 1800
+	// maxCause has room for a link that a CA sends, such as the one that ends a pause.
+	maxCause = 1300
 	// maxProblems is how many problems one message lists.
 	maxProblems = 100
 )
@@ -80,7 +82,7 @@ func about(event Event, problems []Problem) Message {
 	}
 	m.Title = string(event) + ": " + subject
 	for i, p := range problems {
-		line := fmt.Sprintf("%s: %.1500s (%s)\n", p.subject(), p.Message, p.Reason)
+		line := fmt.Sprintf("%s: %s (%s)\n", p.subject(), shorten(p.Message, maxCause), p.Reason)
 		if event == Recovered {
 			line = p.subject() + " no longer fails.\n"
 		}
@@ -94,9 +96,9 @@ func about(event Event, problems []Problem) Message {
 	return m
 }
 
-func shorten(text string) string {
-	if len(text) <= maxText {
+func shorten(text string, limit int) string {
+	if len(text) <= limit {
 		return text
 	}
-	return strings.ToValidUTF8(text[:maxText], "") + "…"
+	return strings.ToValidUTF8(text[:limit], "") + "…"
 }
