@@ -155,7 +155,7 @@ type evidence struct {
 	// refused has the claimants that an allow rule refuses here.
 	refused map[mark.Claimant]bool
 	causes  map[mark.Claimant]plan.Cause
-	unread  map[string]plan.Unread
+	unread  map[string]bool
 }
 
 func (v *evidence) refuse(by mark.Claimant) {
@@ -186,7 +186,7 @@ func (v *evidence) About(by mark.Claimant) plan.Cause {
 	return cause
 }
 
-func (v *evidence) Unread(namespace string) plan.Unread {
+func (v *evidence) MayHaveUnread(namespace string) bool {
 	if unread, ok := v.unread[namespace]; ok {
 		return unread
 	}
@@ -194,8 +194,8 @@ func (v *evidence) Unread(namespace string) plan.Unread {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	if v.unread == nil {
-		v.unread = map[string]plan.Unread{}
+		v.unread = map[string]bool{}
 	}
-	v.unread[namespace] = plan.Unread{Objects: e.known.neverComplete[namespace] > 0, Kinds: e.known.anyKindUnread(false)}
+	v.unread[namespace] = e.known.neverComplete[namespace] > 0 || e.known.anyKindUnread(false)
 	return v.unread[namespace]
 }

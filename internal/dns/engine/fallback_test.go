@@ -95,6 +95,7 @@ func TestNothingIsTakenOutWhenOurOwnNetworkFailsOrReturns(t *testing.T) {
 				n.setDown(all...)
 				sleep(time.Duration(60+i) * time.Second)
 				expectEqual(t, "writes during", r.count("write"), 0)
+				r.expect("n0", claim.ReasonChecksSuspended)
 				n.setDown()
 				sleep(5 * time.Second)
 				expectNames(t, z, 20)
@@ -254,4 +255,3 @@ func (aliasingZone) Adjust(_ context.Context, wishes []record.Wish) (all []provi
 	}
 	return all, nil
 }
-

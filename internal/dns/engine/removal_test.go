@@ -558,3 +558,19 @@ func TestALeaderThatIsCutOffOnlyMovesAddressesUntilSomeoneElseWrites(t *testing.
 		})
 	}
 }
+
+func TestASharedValueOutlivesASeenDeletionWhileAnotherKindCannotBeRead(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		z, first, second := bind(), service("a/first", "www.example.com", "192.0.2.1"), service("a/second", "www.example.com", "192.0.2.1")
+		second.Kind = claim.Ingress
+		start(t, home, z, first, second).stop()
+		r := start(t, home, z, first)
+		r.SetReadable(claim.Ingress, false)
+		r.remove(first)
+		sleep(time.Hour)
+		expectNames(t, z, 1)
+		r.SetReadable(claim.Ingress, true)
+		sleep(time.Minute)
+		expectNames(t, z, 0)
+	})
+}

@@ -32,11 +32,11 @@ func address(value record.Value) Want { return want("web", record.A, value, reco
 // known is the same evidence about every claimant.
 type known struct {
 	cause  Cause
-	unread Unread
+	unread bool
 }
 
 func (k known) About(mark.Claimant) Cause { return k.cause }
-func (k known) Unread(string) Unread      { return k.unread }
+func (k known) MayHaveUnread(string) bool { return k.unread }
 
 // settle applies a plan with all its removals, and fails unless a second one is empty.
 func settle(t *testing.T, rules *Rules, sets []record.Set, wants ...Want) ([]record.Set, Result) {

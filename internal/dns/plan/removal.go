@@ -50,17 +50,9 @@ func (c *Cause) UnmarshalText(text []byte) error {
 type Evidence interface {
 	// About says why a claimant does not ask for records that its mark covers.
 	About(by mark.Claimant) Cause
-	// Unread says which claims may exist in a namespace, given as its hash, that
-	// were never read. The empty namespace stands for all.
-	Unread(namespace string) Unread
-}
-
-// Unread says why there may be claims that were never read.
-type Unread struct {
-	// Objects says that an object has been incomplete ever since it was found.
-	Objects bool
-	// Kinds says that a kind cannot be read.
-	Kinds bool
+	// MayHaveUnread reports whether a namespace, given as its hash, may have claims
+	// that were never read. The empty namespace stands for all.
+	MayHaveUnread(namespace string) bool
 }
 
 // Removal is the end of one claimant's values in one set.
@@ -194,9 +186,7 @@ func (c *classPlan) otherClaimantMayRemain(by mark.Claimant, cause Cause) bool {
 	if c.class == textClass {
 		namespace = ""
 	}
-	// An install may lack the right to a kind for good, and deletions must still work there.
-	unread := c.Evidence.Unread(namespace)
-	may := cause != Temporary && unread.Objects || cause >= Unseen && unread.Kinds
+	may := cause != Temporary && c.Evidence.MayHaveUnread(namespace)
 	c.result.LacksEvidence = c.result.LacksEvidence || may
 	return may
 }

@@ -71,9 +71,9 @@ func TestWhatIsAChangeWhatIsARemovalAndWhatIsKept(t *testing.T) {
 
 		"no evidence at all":                     {[]Want{asks("a", one)}, nil, nil, "10.0.0.1", ""},
 		"an incomplete object loses no type":     {[]Want{asks("a", one, six)}, []Want{asks("a", two)}, known{}, "10.0.0.2 fd00::1", ""},
-		"an unread object may share a value":     {[]Want{asks("a", one), asks("b", one)}, nil, known{Deleted, Unread{Objects: true}}, "10.0.0.1", ""},
-		"so may one of an unread kind":           {[]Want{asks("a", one), asks("b", one)}, nil, known{Unseen, Unread{Kinds: true}}, "10.0.0.1", ""},
-		"but not a value that one object wanted": {[]Want{asks("a", one)}, nil, known{Unseen, Unread{true, true}}, "10.0.0.1", "A Unseen"},
+		"an unread object may share a value":     {[]Want{asks("a", one), asks("b", one)}, nil, known{Deleted, true}, "10.0.0.1", ""},
+		"also after an unseen deletion":          {[]Want{asks("a", one), asks("b", one)}, nil, known{Unseen, true}, "10.0.0.1", ""},
+		"but not a value that one object wanted": {[]Want{asks("a", one)}, nil, known{Unseen, true}, "10.0.0.1", "A Unseen"},
 		"so may one without a target":            {[]Want{asks("a", one), asks("b", one), asks("c", two)}, []Want{asks("b"), asks("c", two)}, unseen, "10.0.0.1 10.0.0.2", ""},
 		"or one that asked for it before": {
 			[]Want{asks("a", one), asks("b", one)},

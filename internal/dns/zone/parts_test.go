@@ -118,7 +118,7 @@ func TestARefusedBatchIsSplitByNamespaceFirstAndNamespacesTakeTurns(t *testing.T
 			r.split(group)
 		}
 	}
-	expectEqual(t, "requests", strings.Join(sent, ", "), "q, n1 n2 n3 n4, n1 n2, n1, n2, n3 n4, n3, n4")
+	expectEqual(t, "requests", strings.Join(sent, ", "), "q, n1 n2 n3 n4, n1 n2, n3 n4, n1, n2, n3, n4")
 }
 
 func jobFor(values ...record.Value) *job {

@@ -97,6 +97,12 @@ func (r *refusals) split(items []*item) {
 	if len(boundaries) > 0 {
 		half = boundaries[len(boundaries)/2]
 	}
+	if len(boundaries) == 0 {
+		// The other half of the last split goes before these, so that failures in a row do not look like an outage.
+		r.suspectLast(items[:half:half])
+		r.suspectLast(items[half:])
+		return
+	}
 	r.suspectFirst(items[half:])
 	r.suspectFirst(items[:half:half])
 }

@@ -161,7 +161,7 @@ var raisedElsewhere = map[string]string{
 	"test/e2e/install":          "CopyLeft DeniedReference",
 	"test/e2e/sources":          "RouteNotAttached SourceUnreadable",
 	"test/e2e/failover":         "CheckFailed FallbackInUse",
-	"internal/dns/engine":       "CheckNeverPassed FallbackUnusable NoHealthyTarget",
+	"internal/dns/engine":       "CheckNeverPassed ChecksSuspended FallbackUnusable NoHealthyTarget",
 	"test/e2e/faults":           "DuplicateOwner",
 	"test/e2e/ddns":             "RecordRefused",
 	"test/e2e/workloads":        "PodsKeepFinishing WriteRefused",
@@ -169,7 +169,7 @@ var raisedElsewhere = map[string]string{
 }
 
 // notRaised are reasons that no test is known to raise by name.
-var notRaised = strings.Fields("CannotRequest ChecksSuspended IngressNotFound InvalidCertificate NoGateway NoOwner NoSolverAddress NotApproved RolloutStalled ServiceUnavailable WriteFailed")
+var notRaised = strings.Fields("CannotRequest IngressNotFound InvalidCertificate NoGateway NoOwner NoSolverAddress NotApproved RolloutStalled ServiceUnavailable WriteFailed")
 
 func TestEveryReasonInTheReferenceHasARowAndARemedy(t *testing.T) {
 	t.Parallel()
