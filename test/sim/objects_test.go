@@ -113,10 +113,6 @@ func (o *object) with(edit func(*object)) *object {
 	return &next
 }
 
-func (o *object) hasTypo() bool {
-	return o.nonsense > 0 || slices.ContainsFunc(o.entries, func(e entry) bool { return e.typo != noTypo })
-}
-
 // means reports whether the author wants d at name. An entry that waits for its address wants what it had.
 func (o *object) means(name record.Name, d record.Datum) bool {
 	_, from, _ := author(d.Value)

@@ -117,8 +117,8 @@ func (b Budget) next(id string, reserve int) time.Time {
 	return b.wholeAt(id).Add(-time.Duration(allowance-1-reserve) * refillOf(id))
 }
 
-func (b Budget) spend(id string, n time.Duration) {
-	at := b.wholeAt(id).Add(n * refillOf(id)).UTC()
+func (b Budget) spend(id string, n int) {
+	at := b.wholeAt(id).Add(time.Duration(n) * refillOf(id)).UTC()
 	b.Limits.set(limitKey{"", id}, at)
 	b.Limits.set(limitKey{b.Namespace, id}, at)
 	// A single certificate is not worth an order Secret: the stamp tells of it.

@@ -50,7 +50,7 @@ func (c *Cluster) inform(ctx context.Context, in listwatch.Informer, current fun
 		current()
 	}
 	c.Env.ListWatch.Inform(ctx, in)
-	c.unread.set(name, nil)
+	_ = c.unread.set(name, nil)
 }
 
 // unreadKinds has the present failure of each watch that fails.
@@ -75,7 +75,7 @@ func (u *unreadKinds) set(resource string, err error) (previous error) {
 // ReportRead records that a resource cannot be read or, with nil, that it can. A kind that is not installed is no failure.
 func (c *Cluster) ReportRead(resource string, err error) {
 	if errors.Is(err, listwatch.ErrNotServed) {
-		c.unread.set(resource, nil)
+		_ = c.unread.set(resource, nil)
 		return
 	}
 	switch previous := c.unread.set(resource, err); {

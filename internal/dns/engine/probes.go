@@ -119,9 +119,9 @@ func (e *Engine) stopUnusedProbes() {
 func (e *Engine) noteProbeResult(p *probe, r claim.ProbeResult) {
 	switch wasOut := p.Health >= claim.HeldOut; {
 	case !wasOut && r.Health >= claim.HeldOut:
-		e.config.Log.Warn("a target fails its check", "target", p.Target, "check", p.Check.String(), "host", p.Host, "cause", r.Cause)
+		e.config.Log.Warn("a target fails its check", "target", p.Target, "check", p.String(), "host", p.Host, "cause", r.Cause)
 	case wasOut && r.Health == claim.Passing:
-		e.config.Log.Info("a target passes its check again", "target", p.Target, "check", p.Check.String(), "host", p.Host)
+		e.config.Log.Info("a target passes its check again", "target", p.Target, "check", p.String(), "host", p.Host)
 	}
 	p.ProbeResult = r
 	for en := range p.users {

@@ -49,7 +49,7 @@ func (s *Selector) mismatch(en *entry) string {
 		return "takes other ingress classes"
 	case s.asksForGateway() && !slices.ContainsFunc(en.Gateways, s.takesGateway):
 		return "takes the routes of other Gateways"
-	case !s.Labels.takes(o.Traits.Labels):
+	case !s.Labels.takes(o.Labels):
 		return "asks for other labels"
 	case !s.Annotations.takes(o.Annotations):
 		return "asks for other annotations"

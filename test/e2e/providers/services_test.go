@@ -187,7 +187,7 @@ func TestAChallengeAtRoute53WaitsForItsFarServers(t *testing.T) {
 	s.start(aws.Env(), "--provider=route53", "--allow="+s.ns+"=*", "--enable=certificates", "--cluster-resource-namespace="+s.ns,
 		"--http01-address=127.0.0.1:0", "--dns01-recursive-nameservers="+aws.DNSAddr, "--dns01-recursive-nameservers-only")
 	s.certify(ca, "{}")
-	if said := s.Kubectl(t, "get", "events", "-n", s.ns, "--field-selector=type=Warning", "-o", "name"); said != "" || len(aws.Calls("GetChange")) == 0 {
+	if said := s.Kubectl(t, "get", "events", "-n", s.ns, "--field-selector=type=Warning,reportingComponent!=ipallocator-repair-controller", "-o", "name"); said != "" || len(aws.Calls("GetChange")) == 0 {
 		t.Errorf("%d calls of GetChange, and the warnings %s", len(aws.Calls("GetChange")), said)
 	}
 }

@@ -192,5 +192,6 @@ func (c *Cluster) Events(t lab.T, namespace, name string) []corev1.Event {
 	t.Helper()
 	list, err := c.Clientset.CoreV1().Events(namespace).List(context.Background(), metav1.ListOptions{FieldSelector: "involvedObject.name=" + name})
 	lab.Must(t, err)
-	return list.Items
+	// The API server warns of a Service that is created just as it checks its cluster IPs.
+	return slices.DeleteFunc(list.Items, func(e corev1.Event) bool { return e.ReportingController == "ipallocator-repair-controller" })
 }

@@ -26,10 +26,11 @@ import (
 
 var seeds = flag.Int("seeds", 40, "how many seeds to run")
 
+const apex record.Name = "example.com"
+
 const (
-	apex      record.Name = "example.com"
-	challenge             = "_acme-challenge"
-	turns                 = 40
+	challenge = "_acme-challenge"
+	turns     = 40
 )
 
 var (
