@@ -261,7 +261,10 @@ func TestEventsHeldForASlowSynchronizationAreLimitedToo(t *testing.T) {
 		b.behave(0, time.Second)
 		b.begin()
 		b.putMegabytes(b.monitor(), 100)
-		equal(t, "held", len(b.monitor().held), 0)
+		m := b.monitor()
+		m.mu.Lock()
+		equal(t, "held", len(m.held), 0)
+		m.mu.Unlock()
 		b.after(time.Minute, "0s a: w Synchronization []", "1s a: w Synchronization [100]")
 	})
 }
