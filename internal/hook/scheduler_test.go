@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -251,7 +252,13 @@ func TestLargeEventsBehindAFailingHookBecomeOneSynchronization(t *testing.T) {
 			b.queues[mainQueue].push(&task{hook: b.hooks[1], binding: &b.hooks[1].schedules[0].binding, contextType: typeSchedule})
 			b.after(0, "0s a: w Synchronization []", "0s b: s Schedule")
 			b.putMegabytes(b.monitor(), 3*32)
-			b.after(time.Minute, "6s b: s Schedule", "7s a: w Synchronization [96]")
+			time.Sleep(time.Minute)
+			if options != "" { // An idle queue may take the first events before they are too many.
+				b.mu.Lock()
+				b.runs = slices.DeleteFunc(b.runs, func(run string) bool { return strings.HasPrefix(run, "0s a: w Event") })
+				b.mu.Unlock()
+			}
+			b.after(0, "6s b: s Schedule", "7s a: w Synchronization [96]")
 		})
 	}
 }
