@@ -260,3 +260,23 @@ func TestWhatChangesDuringARequestIsNotSentAsItWas(t *testing.T) {
 		})
 	})
 }
+
+func TestANameThatChangesWhileAFirstSyncIsSlowGetsOnlyItsNewTarget(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		caps := memory.LikeBIND()
+		caps.BatchLimit = 20
+		z, r := memory.NewZone("example.com", caps), start(t, home, nil, services("a", 100, "192.0.2.1")...)
+		r.setFault(func(memory.Call) error {
+			time.Sleep(time.Second)
+			return nil
+		})
+		r.use(engine.ProviderSpec{Name: "default"}, z)
+		sleep(4500 * time.Millisecond) // Some names are written, and the next are planned already.
+		r.put(services("a", 100, "192.0.2.2")...)
+		sleep(time.Minute)
+		expectNames(t, z, 100)
+		for _, o := range services("a", 100, "") {
+			expectValues(t, z, o.Claims[0].Name, record.A, "192.0.2.2")
+		}
+	})
+}

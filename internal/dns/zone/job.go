@@ -76,6 +76,9 @@ func (w *Writer) prepare(ctx context.Context, items []*item) ([]*job, error) {
 	jobs := make([]*job, len(items))
 	var wishes []record.Wish
 	for i, it := range items {
+		if jobs[i] = w.takeEarlyPlan(it); jobs[i] != nil {
+			continue
+		}
 		if jobs[i] = w.newJob(it); adjusts {
 			wishes = append(wishes, slices.Concat(jobs[i].wishLists()...)...)
 		}
@@ -132,9 +135,11 @@ func (w *Writer) plan(j *job) bool {
 	if j.Ignore {
 		return false
 	}
-	j.places = w.rules.Marks.Places(j.Name)
-	w.refusals.withhold(j)
-	j.Result = w.planWith(j, nil)
+	if plannedEarly := j.places != nil; !plannedEarly {
+		j.places = w.rules.Marks.Places(j.Name)
+		w.refusals.withhold(j)
+		j.Result = w.planWith(j, nil)
+	}
 	if j.onTrial != nil {
 		// A trial removes no marks, which a restoration may need. The name's own job follows and does that.
 		j.Stages = j.Stages[:max(len(j.Stages)-1, 0)]

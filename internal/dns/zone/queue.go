@@ -35,10 +35,15 @@ type item struct {
 	secondPlan bool
 	// onTrial, if set, has the only wants to send, to learn whether the refused one is among them.
 	onTrial []plan.Want
+	// merges counts how often the name was queued again while it waited.
+	merges uint32
+	// early belongs to the writer, even while the item is queued.
+	early *earlyPlan
 }
 
 // merge takes in what another item of the same name knows.
 func (it *item) merge(o *item) {
+	it.merges++
 	it.readsBefore, it.failures, it.toldOf = min(it.readsBefore, o.readsBefore), max(it.failures, o.failures), ""
 	it.drifted, it.markedByOther = it.drifted || o.drifted, it.markedByOther || o.markedByOther
 	it.addedByOthers = append(it.addedByOthers, o.addedByOthers...)
@@ -131,6 +136,19 @@ func (q *queue) take(n int) (items []*item) {
 		q.items, q.front = map[record.Name]*item{}, nil // a map never shrinks
 	}
 	return items
+}
+
+// peek lists up to about n of the items that are taken next, with their counts of merges.
+func (q *queue) peek(n int) (items []*item, merges []uint32) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, namespace := range q.turns[:min(n, len(q.turns))] {
+		waiting := q.byNamespace[namespace]
+		for _, it := range waiting[:min(n/len(q.turns)+1, len(waiting))] {
+			items, merges = append(items, it), append(merges, it.merges)
+		}
+	}
+	return items, merges
 }
 
 func (q *queue) next() (it *item) {

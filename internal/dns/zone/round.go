@@ -188,7 +188,10 @@ func (w *Writer) apply(ctx context.Context, changes []record.Change) error {
 	if len(changes) == 0 {
 		return nil
 	}
-	if err := w.sender.call(ctx, "write", callTimeout, func(ctx context.Context) error { return w.config.Zone.Apply(ctx, changes) }); err != nil {
+	write := func(ctx context.Context) error {
+		return w.planAheadDuring(len(changes), func() error { return w.config.Zone.Apply(ctx, changes) })
+	}
+	if err := w.sender.call(ctx, "write", callTimeout, write); err != nil {
 		return err
 	}
 	w.copy.apply(changes)
