@@ -97,7 +97,7 @@ func tell[T any](subscribers []func(T), news T) {
 func (e *Engine) takeReports() (reports []claim.Report) {
 	n := min(len(e.reports), reportsPerTurn)
 	for _, o := range e.reports[:n] {
-		if o.queued = false; e.objects[o.Ref] != o || e.term == nil {
+		if o.queued = false; e.objects[o.Ref] != o || e.term == nil || o.onlyAwaitsPlans() {
 			continue
 		}
 		r, judged := claim.Report{Object: o.Object}, true
@@ -127,6 +127,13 @@ func (e *Engine) takeReports() (reports []claim.Report) {
 		e.reports = nil
 	}
 	return reports
+}
+
+// onlyAwaitsPlans reports, cheaply, that there is nothing to say of an object yet. That is so for most objects at a start.
+func (o *object) onlyAwaitsPlans() bool {
+	return len(o.Problems) == 0 && len(o.entries) > 0 && !slices.ContainsFunc(o.entries, func(en *entry) bool {
+		return en.missing || len(en.results) != 1 || en.results[0].Reason != "" || en.results[0].zone.client == nil || len(en.Providers)+len(en.TargetAt) > 0
+	})
 }
 
 // logFailures logs what is wrong with single names. Writers log what is wrong with providers.

@@ -21,6 +21,9 @@ import (
 
 const maxReplyHeader = 64 << 10
 
+// cheapCurves leaves out the post-quantum exchange, which is costly and protects nothing here.
+var cheapCurves = []tls.CurveID{tls.X25519, tls.CurveP256, tls.CurveP384, tls.CurveP521}
+
 // Networks are where probes may go. None means anywhere but loopback.
 // Link-local, multicast and cloud metadata addresses are always refused.
 type Networks []netip.Prefix
@@ -69,7 +72,7 @@ func (n Networks) Send(ctx context.Context, probe claim.Probe) error {
 		return get(conn, probe)
 	}
 	// The certificate is not judged: it may be one that only a proxy trusts, or wait for this very name to resolve.
-	secure := tls.Client(conn, &tls.Config{ServerName: string(probe.Host), InsecureSkipVerify: true})
+	secure := tls.Client(conn, &tls.Config{ServerName: string(probe.Host), InsecureSkipVerify: true, CurvePreferences: cheapCurves})
 	if err := secure.HandshakeContext(ctx); err != nil {
 		return describe(err, "the TLS handshake failed")
 	}
