@@ -89,6 +89,7 @@ func (g *Guard) Request(at Place, removals []plan.Removal, approved bool, now ti
 		return r.state == granted
 	}
 	g.version++
+	hasNewCause := cause > max(r.cause, plan.Unseen)
 	switch {
 	case r.hold == "" && r.state == waiting:
 		r.cause, r.arrived = max(r.cause, cause), now
@@ -97,7 +98,7 @@ func (g *Guard) Request(at Place, removals []plan.Removal, approved bool, now ti
 	case cause > plan.Unseen:
 		r.cause = max(r.cause, cause)
 	}
-	if r.approved = approved; r.hold != "" && r.state == suspended && !hasNewType && !approved {
+	if r.approved = approved; r.hold != "" && r.state == suspended && !hasNewType && !hasNewCause && !approved {
 		r.state = held // it is the removal that was held
 		return false
 	}

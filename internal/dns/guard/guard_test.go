@@ -228,3 +228,18 @@ func TestAHoldOutlivesWritersRestartsAndTheProvidersName(t *testing.T) {
 		})
 	}
 }
+
+func TestAnApprovalDoesNotCoverWhatARuleRefusesLater(t *testing.T) {
+	in := newInstall(Limits{})
+	in.states[zone(0)] = ZoneState{Owned: 3}
+	in.ask(zone(0), 0, 3, plan.Unseen)
+	in.wait(BurstGap)
+	shown := ids(in.Holds())
+	in.SuspendZone(zone(0))
+	in.ask(zone(0), 0, 2, plan.Unseen)
+	in.ask(zone(0), 2, 3, plan.NotAllowed)
+	in.wait(BurstGap)
+	in.Approve(shown, in.now)
+	in.wait(time.Second)
+	in.expect(t, 2, 1)
+}

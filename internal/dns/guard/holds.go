@@ -150,9 +150,10 @@ func (g *Guard) joinWholeZoneHold(at Place, r *request) {
 	}
 }
 
-// covers reports whether a hold has all the record types that a request would remove.
+// covers reports whether a hold has all the record types that a request would remove, and a cause that calls for as much caution.
 func covers(h Hold, r *request) bool {
-	return !slices.ContainsFunc(r.removals, func(removal plan.Removal) bool { return removal.Type != "" && !slices.Contains(h.Types, removal.Type) })
+	return r.cause <= max(h.Cause, plan.Unseen) &&
+		!slices.ContainsFunc(r.removals, func(removal plan.Removal) bool { return removal.Type != "" && !slices.Contains(h.Types, removal.Type) })
 }
 
 // isHeldElsewhere reports whether a hold at another provider of the same zone has the name.

@@ -158,11 +158,18 @@ func (c *classPlan) mayBeAskedFor(s *setPlan) bool {
 	})
 }
 
+// refusedWantAsksFor reports whether another object of v's party asks for v, and is refused over something else.
+func (c *classPlan) refusedWantAsksFor(s *setPlan, v *value) bool {
+	return slices.ContainsFunc(c.wants, func(w *Want) bool {
+		return !w.yielded && hasValue(w.refusedWishes, s.key, v.Value) && c.sharing.party(w.By) == c.sharing.party(v.by)
+	})
+}
+
 // remove lists the removal of v, unless it is granted or v must stay.
 // granted remembers the answer for each claimant in the set.
 func (c *classPlan) remove(s *setPlan, v *value, mayBeAskedFor bool, granted map[mark.Claimant]bool) {
 	r := Removal{Key: s.key, By: v.by, Cause: c.causeFor(v.mark)}
-	if r.Cause == Unknown || v.mark.More && (mayBeAskedFor || c.otherClaimantMayRemain(v.by, r.Cause)) {
+	if r.Cause == Unknown || v.mark.More && (mayBeAskedFor || c.refusedWantAsksFor(s, v) || c.otherClaimantMayRemain(v.by, r.Cause)) {
 		v.kept, s.kept, c.result.Undecided = true, append(s.kept, v), true
 		return
 	}

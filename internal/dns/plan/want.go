@@ -40,6 +40,8 @@ type Want struct {
 
 	// refusedTypes has the types that a refused want asked for.
 	refusedTypes []record.Type
+	// refusedWishes are the wishes that it had.
+	refusedWishes []record.Wish
 	// yielded says that the want lost to another and gives up its values too.
 	yielded bool
 	// usesFallback says that the wishes are those of the fallback.
@@ -49,7 +51,7 @@ type Want struct {
 // Refuse turns the want into one that asks for nothing and keeps what it has.
 func (w *Want) Refuse(v claim.Verdict) {
 	if len(w.Wishes) > 0 {
-		w.refusedTypes = slices.Clone(w.Unknown)
+		w.refusedTypes, w.refusedWishes = slices.Clone(w.Unknown), w.Wishes
 	}
 	for _, wish := range w.Wishes {
 		w.refusedTypes = append(w.refusedTypes, wish.Type)
@@ -83,7 +85,11 @@ func (w *Want) class() class { return classOf(w.Type()) }
 
 // asksFor reports whether the want has a wish for v in the set with that key.
 func (w *Want) asksFor(key record.Key, v record.Value) bool {
-	return slices.ContainsFunc(w.Wishes, func(wish record.Wish) bool {
+	return hasValue(w.Wishes, key, v)
+}
+
+func hasValue(wishes []record.Wish, key record.Key, v record.Value) bool {
+	return slices.ContainsFunc(wishes, func(wish record.Wish) bool {
 		_, found := slices.BinarySearch(wish.Values, v)
 		return found && wish.Key == key
 	})
