@@ -90,6 +90,9 @@ func (g *Guard) Request(at Place, removals []plan.Removal, approved bool, now ti
 	}
 	g.version++
 	hasNewCause := cause > max(r.cause, plan.Unseen)
+	if hasNewCause && r.hold != "" {
+		r.hold += "-" + cause.String() // at once, since the hold is stored with its new cause before the burst is judged
+	}
 	switch {
 	case r.hold == "" && r.state == waiting:
 		r.cause, r.arrived = max(r.cause, cause), now
