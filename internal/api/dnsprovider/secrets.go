@@ -71,6 +71,13 @@ func (s *Spec) Types() []string { return slices.Sorted(maps.Keys(s.backends())) 
 // ReplaceSecretRefs puts what replace returns in the place of each reference.
 func (s *Spec) ReplaceSecretRefs(replace func(SecretRef) SecretRef) {
 	for _, b := range s.backends() {
+		// A map's values cannot be changed through pointers.
+		if l, ok := b.(*LibDNS); ok {
+			for name, ref := range l.SecretRefs {
+				l.SecretRefs[name] = replace(ref)
+			}
+			continue
+		}
 		for _, ref := range b.secretRefs() {
 			if ref != nil {
 				*ref = replace(*ref)
