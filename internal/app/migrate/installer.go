@@ -138,12 +138,16 @@ func decodeRelease(namespace string, data []byte) (*storedRelease, error) {
 var disposableKinds = strings.Fields(`Deployment Service ServiceAccount ConfigMap Role RoleBinding ClusterRole ClusterRoleBinding PodDisruptionBudget
 	NetworkPolicy ServiceMonitor PodMonitor ValidatingWebhookConfiguration MutatingWebhookConfiguration`)
 
-// deletedByUninstall lists the objects that `helm uninstall` would delete, and that should stay.
-func (s *storedRelease) deletedByUninstall() (precious []string) {
-	for _, o := range s.objects {
-		if !slices.Contains(disposableKinds, o.Kind) && o.Annotations["helm.sh/resource-policy"] != "keep" {
-			precious = append(precious, o.Kind+" "+o.Name)
+// deletedByUninstall lists the objects that `helm uninstall` would delete: those that only run the tool, and those that must stay.
+func (r *Result) deletedByUninstall(i installer) (disposable, needed []objectRef) {
+	for _, o := range i.stored.objects {
+		switch ref := (objectRef{o.Kind, cmp.Or(o.Namespace, i.release.Namespace), o.Name}); {
+		case o.Annotations["helm.sh/resource-policy"] == "keep":
+		case slices.Contains(disposableKinds, o.Kind) && !slices.Contains(r.inUse, ref):
+			disposable = append(disposable, ref)
+		default:
+			needed = append(needed, ref)
 		}
 	}
-	return precious
+	return disposable, needed
 }

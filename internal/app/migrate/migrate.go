@@ -50,14 +50,17 @@ type Result struct {
 	names, certificates []string
 	notes, blockers     []string
 
-	// crds are other tools' CRDs that hold users' objects, and secrets the Secrets that signpost will read.
-	crds    []string
-	secrets []client.ObjectKey
+	// crds are other tools' CRDs that hold users' objects.
+	crds []string
+	// inUse are the Secrets and ConfigMaps that signpost's pods will read, so no step may delete them.
+	inUse []objectRef
 	// credentials are taken out of all that is printed.
 	credentials []secret.Text
 
 	cluster client.Client
 }
+
+type objectRef struct{ kind, namespace, name string }
 
 // Blocked reports whether something has to be settled before the move.
 func (r *Result) Blocked() bool { return len(r.blockers) > 0 }

@@ -12,7 +12,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/signpost-dev/signpost/internal/api/descriptor"
 	"github.com/signpost-dev/signpost/internal/api/dnsprovider"
@@ -98,7 +97,7 @@ func (r *Result) addProvider(p *provider) {
 		r.credentials = append(r.credentials, value)
 		ref, inSecret := t.fromSecrets[value.Reveal()]
 		if inSecret {
-			r.secrets = appendNew(r.secrets, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name})
+			r.inUse = appendNew(r.inUse, objectRef{"Secret", ref.Namespace, ref.Name})
 		} else {
 			ref = dnsprovider.SecretRef{Namespace: r.Namespace, Name: p.Name, Key: key}
 			r.block("%s has its %s in no Secret, or only as a part of a file. Put it under the key %s of the Secret %s/%s, to which the values refer.", t, key, key, ref.Namespace, ref.Name)
@@ -134,22 +133,44 @@ func (r *Result) carrySidecars(t *tool) {
 // carryEnv copies the variables that refer to their value. Any value that is written out may be a credential, so it stays behind.
 func (r *Result) carryEnv(t *tool, c *corev1.Container, valuesKey string) (env []corev1.EnvVar) {
 	var written []string
-	refers := len(c.EnvFrom) > 0
 	for _, v := range c.Env {
 		if v.ValueFrom == nil {
 			written = append(written, v.Name)
 			continue
 		}
-		refers = refers || v.ValueFrom.SecretKeyRef != nil || v.ValueFrom.ConfigMapKeyRef != nil
 		env = append(env, v)
 	}
 	if len(written) > 0 {
 		r.block("The container %s of %s sets %s. These may be credentials, so they are not printed: copy them into %s.", c.Name, t, strings.Join(written, ", "), valuesKey)
 	}
-	if namespace := t.deployment.Namespace; refers && namespace != r.Namespace {
+	namespace := t.deployment.Namespace
+	if sources := variableSources(namespace, c); namespace == r.Namespace {
+		r.inUse = appendNew(r.inUse, sources...)
+	} else if len(sources) > 0 {
 		r.block("The container %s of %s takes variables from Secrets or ConfigMaps of its namespace. Copy those to %s, or run again with --namespace %s.", c.Name, t, r.Namespace, namespace)
 	}
 	return env
+}
+
+// variableSources lists the Secrets and ConfigMaps from which a container takes variables.
+func variableSources(namespace string, c *corev1.Container) (sources []objectRef) {
+	for _, from := range c.EnvFrom {
+		if from.SecretRef != nil {
+			sources = append(sources, objectRef{"Secret", namespace, from.SecretRef.Name})
+		} else if from.ConfigMapRef != nil {
+			sources = append(sources, objectRef{"ConfigMap", namespace, from.ConfigMapRef.Name})
+		}
+	}
+	for _, v := range c.Env {
+		switch from := v.ValueFrom; {
+		case from == nil:
+		case from.SecretKeyRef != nil:
+			sources = append(sources, objectRef{"Secret", namespace, from.SecretKeyRef.Name})
+		case from.ConfigMapKeyRef != nil:
+			sources = append(sources, objectRef{"ConfigMap", namespace, from.ConfigMapKeyRef.Name})
+		}
+	}
+	return sources
 }
 
 // identityAnnotations tie a ServiceAccount to an identity at a cloud.

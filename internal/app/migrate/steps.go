@@ -1,7 +1,6 @@
 package migrate
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -136,7 +135,7 @@ func (r *Result) backSteps() []step {
 	)
 }
 
-// removalSteps get rid of the old tools without deleting a CRD, and with it every Certificate, or a Secret that signpost reads.
+// removalSteps get rid of the old tools without deleting a CRD, and with it every Certificate, or an object that signpost reads.
 func (r *Result) removalSteps() []step {
 	// Flux keeps what this field manager sets.
 	const keep = "annotate --overwrite --field-manager=flux-client-side-apply %s helm.sh/resource-policy=keep " +
@@ -151,8 +150,8 @@ func (r *Result) removalSteps() []step {
 			r.helmInstall() + " --set-json 'crds.skip=[]'",
 		}
 	}
-	for _, s := range r.secrets {
-		protect = append(protect, command("kubectl -n %s "+keep, s.Namespace, "secret/"+s.Name))
+	for _, o := range r.inUse {
+		protect = append(protect, command("kubectl -n %s "+keep, o.namespace, o.forKubectl()))
 	}
 	var namespaces []string
 	for _, t := range r.replaced() {
@@ -203,29 +202,32 @@ func (r *Result) removal(i installer) step {
 			return step{fmt.Sprintf("The release %s also runs %s. Turn the old tools off in its values, and make sure that its CRDs stay.", i.release, o.Name), nil}
 		}
 	}
-	precious := i.stored.deletedByUninstall()
-	if len(precious) == 0 {
+	disposable, needed := r.deletedByUninstall(i)
+	if len(needed) == 0 {
 		return step{first + fmt.Sprintf("Uninstall the release %s, which holds nothing that you need.", i.release), []string{command("helm uninstall %s -n %s", i.release.Name, i.stored.namespace)}}
 	}
+	var names []string
+	for _, o := range needed {
+		names = append(names, o.kind+" "+o.name)
+	}
 	return step{
-		first + fmt.Sprintf("Do not uninstall the release %s: that would delete %s, whatever their annotations say now. Delete its other objects, and make Helm forget it.", i.release, view.Some(precious)),
-		append(i.deleteDisposable(), command("kubectl -n %s delete secret -l %s", i.stored.namespace, "owner=helm,name="+i.release.Name)),
+		first + fmt.Sprintf("Do not uninstall the release %s: that would delete %s, whatever their annotations say now. Delete its other objects, and make Helm forget it.", i.release, view.Some(names)),
+		append(deleteCommands(disposable), command("kubectl -n %s delete secret -l %s", i.stored.namespace, "owner=helm,name="+i.release.Name)),
 	}
 }
 
-// deleteDisposable is a command for each namespace in which the release has objects.
-func (i installer) deleteDisposable() (commands []string) {
+// deleteCommands has one command for each namespace of the objects.
+func deleteCommands(objects []objectRef) (commands []string) {
 	var namespaces []string
-	objects := map[string]string{}
-	for _, o := range i.stored.objects {
-		if slices.Contains(disposableKinds, o.Kind) {
-			namespace := cmp.Or(o.Namespace, i.release.Namespace)
-			namespaces = appendNew(namespaces, namespace)
-			objects[namespace] += command(" %s", strings.ToLower(o.Kind)+"/"+o.Name)
-		}
+	arguments := map[string]string{}
+	for _, o := range objects {
+		namespaces = appendNew(namespaces, o.namespace)
+		arguments[o.namespace] += command(" %s", o.forKubectl())
 	}
 	for _, namespace := range namespaces {
-		commands = append(commands, command("kubectl -n %s delete --ignore-not-found", namespace)+objects[namespace])
+		commands = append(commands, command("kubectl -n %s delete --ignore-not-found", namespace)+arguments[namespace])
 	}
 	return commands
 }
+
+func (o objectRef) forKubectl() string { return strings.ToLower(o.kind) + "/" + o.name }
