@@ -1,11 +1,18 @@
 package hook
 
 import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
+
+	"golang.org/x/time/rate"
 )
 
 // discover returns the hooks under root as sorted relative paths. It follows
@@ -51,4 +58,46 @@ func walk(root, dir string, ancestors []os.FileInfo, log *slog.Logger) (names []
 		}
 	}
 	return names, nil
+}
+
+// load asks each hook for its config, and reports all broken ones at once.
+func load(ctx context.Context, dir string, environ []string, timeout time.Duration, log *slog.Logger) ([]*hook, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, fmt.Errorf("--hooks-dir: %w", err)
+	}
+	names, err := discover(dir, log)
+	if err != nil {
+		return nil, fmt.Errorf("--hooks-dir: %w", err)
+	}
+	if len(names) == 0 {
+		log.Warn("found no hooks; a hook is an executable file below --hooks-dir", "dir", dir)
+	}
+	var hooks []*hook
+	var problems []error
+	for _, name := range names {
+		h := &hook{name: name, path: filepath.Join(dir, name), log: log.With("hook", name)}
+		if err := h.configure(ctx, environ, timeout); err != nil {
+			problems = append(problems, fmt.Errorf("hook %s: %w", name, err))
+			continue
+		}
+		h.log.Info("loaded hook", "onStartup", h.startupOrder != nil, "schedule", len(h.schedules), "kubernetes", len(h.watches))
+		hooks = append(hooks, h)
+	}
+	return hooks, errors.Join(problems...)
+}
+
+func (h *hook) configure(ctx context.Context, environ []string, timeout time.Duration) error {
+	var output cappedBuffer
+	err := process{path: h.path, args: []string{"--config"}, env: environ, timeout: timeout, log: h.log, stdout: &output}.run(ctx)
+	if output.over {
+		return fmt.Errorf("--config printed more than %d bytes", maxOutputBytes)
+	} else if err != nil {
+		return fmt.Errorf("--config: %w", err)
+	}
+	if h.config, err = parseConfig(output.data); err != nil {
+		return fmt.Errorf("invalid config: %w", err)
+	}
+	h.limiter = rate.NewLimiter(h.rate, h.burst)
+	return nil
 }

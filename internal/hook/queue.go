@@ -11,7 +11,7 @@ const (
 	maxBindingEvents = 10_000
 	maxBindingBytes  = 32 << 20
 	// While a queue holds more than maxQueueBytes, each of its bindings is limited to
-	// maxBindingBytesInFullQueue. A quiet binding so loses no events because others are busy.
+	// maxBindingBytesInFullQueue. That way a quiet binding loses no events to busy ones.
 	maxQueueBytes              = 64 << 20
 	maxBindingBytesInFullQueue = 1 << 20
 	// maxSnapshotContexts bounds a run in which each context repeats whole snapshots.

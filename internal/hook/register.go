@@ -59,7 +59,7 @@ type registration struct {
 	// cleanUpOnly says that no hook needs the object, and edit only removes what earlier hooks left in it.
 	cleanUpOnly bool
 
-	// problem is why the object was never brought up to date with the current CA, or holds nil.
+	// problem says why the object does not have the current CA. It is unset before the first attempt, and points to nil after a success.
 	problem atomic.Pointer[error]
 }
 
@@ -184,7 +184,7 @@ func (r *registration) keepCurrent(ctx context.Context) {
 		if apierrors.IsForbidden(err) {
 			err = fmt.Errorf("allow the hooks' ServiceAccount to list and update it, and to create a webhook configuration: %w", err)
 		}
-		// An outage of the API server must not take a pod that is registered and answers out of its Service.
+		// Once the CA is registered, a failure does not make the pod unready: it can still answer the API server.
 		if registeredCA == nil || !bytes.Equal(caBundle, registeredCA) {
 			r.problem.Store(&err)
 		}
@@ -209,7 +209,8 @@ func (r *registration) waitForNextCheck(ctx context.Context, caBundle []byte) {
 	}
 }
 
-// cleanUp does nothing in an install that has no certificate, or no rights on the object, since that cannot have registered webhooks.
+// cleanUp removes the webhooks of earlier hooks. An install without a certificate, or without
+// rights on the object, cannot have registered any.
 func (r *registration) cleanUp(ctx context.Context) {
 	if _, err := readCAFile(r.caFile); err != nil {
 		return

@@ -232,7 +232,7 @@ func (w *sharedWatch) listAndWatch(ctx context.Context, r resource, labels strin
 	}
 }
 
-// poll gives in a new list at intervals until ctx ends.
+// poll lists a kind that cannot be watched at intervals, and passes each list to the informer, until ctx ends.
 func (c *cluster) poll(ctx context.Context, r resource, in listwatch.Informer) {
 	const interval, timeout = 8 * time.Second, 2 * time.Minute
 	for more := true; more; more = wait.Sleep(ctx, interval) {

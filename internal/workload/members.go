@@ -19,8 +19,8 @@ type members struct {
 	active []*corev1.Pod
 	// dead pods have finished or were lost with their node, and are to be deleted.
 	dead []*corev1.Pod
-	// leaving pods are being deleted. On a lost node that never ends, so they do not count.
-	leaving []*corev1.Pod
+	// terminating pods are being deleted. On a lost node that never ends, so they do not count.
+	terminating []*corev1.Pod
 }
 
 func membersOf(owner metav1.Object, pods []corev1.Pod) members {
@@ -29,7 +29,7 @@ func membersOf(owner metav1.Object, pods []corev1.Pod) members {
 		switch pod := &pods[i]; {
 		case !metav1.IsControlledBy(pod, owner) || pod.Labels[podset.Label] != owner.GetName():
 		case pod.DeletionTimestamp != nil:
-			m.leaving = append(m.leaving, pod)
+			m.terminating = append(m.terminating, pod)
 		case isDead(pod):
 			m.dead = append(m.dead, pod)
 		default:
@@ -70,8 +70,8 @@ func readySince(pod *corev1.Pod) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-// worth is how much a pod would be missed, with the most important field first.
-type worth struct {
+// podRank decides which pods a scale-down deletes first. Its fields are in the order of their importance.
+type podRank struct {
 	pod *corev1.Pod
 	// progress counts the steps from unscheduled to ready.
 	progress int
@@ -82,50 +82,50 @@ type worth struct {
 	readySince time.Time
 }
 
-func worthOf(pod *corev1.Pod) worth {
-	w := worth{pod: pod}
+func rankOf(pod *corev1.Pod) podRank {
+	r := podRank{pod: pod}
 	var ready bool
-	switch w.readySince, ready = readySince(pod); {
+	switch r.readySince, ready = readySince(pod); {
 	case ready:
-		w.progress = 3
+		r.progress = 3
 	case pod.Status.Phase == corev1.PodRunning:
-		w.progress = 2
+		r.progress = 2
 	case pod.Spec.NodeName != "":
-		w.progress = 1
+		r.progress = 1
 	}
-	w.cost, _ = strconv.Atoi(pod.Annotations[corev1.PodDeletionCost]) // the API server has checked it
+	r.cost, _ = strconv.Atoi(pod.Annotations[corev1.PodDeletionCost]) // the API server has checked it
 	for _, c := range pod.Status.ContainerStatuses {
-		w.restarts += c.RestartCount
+		r.restarts += c.RestartCount
 	}
-	return w
+	return r
 }
 
-func (w worth) compare(o worth) int {
+func (r podRank) compare(o podRank) int {
 	return cmp.Or(
-		cmp.Compare(w.progress, o.progress),
-		cmp.Compare(w.cost, o.cost),
-		cmp.Compare(o.crowding, w.crowding),
-		cmp.Compare(o.restarts, w.restarts),
-		o.readySince.Compare(w.readySince),
-		o.pod.CreationTimestamp.Compare(w.pod.CreationTimestamp.Time),
-		cmp.Compare(w.pod.Name, o.pod.Name),
+		cmp.Compare(r.progress, o.progress),
+		cmp.Compare(r.cost, o.cost),
+		cmp.Compare(o.crowding, r.crowding),
+		cmp.Compare(o.restarts, r.restarts),
+		o.readySince.Compare(r.readySince),
+		o.pod.CreationTimestamp.Compare(r.pod.CreationTimestamp.Time),
+		cmp.Compare(r.pod.Name, o.pod.Name),
 	)
 }
 
-// leastUseful picks the n pods that will be missed least, and keeps the rest spread over nodes.
+// leastUseful picks the n pods of the lowest rank, and keeps the rest spread over nodes.
 func leastUseful(pods []*corev1.Pod, n int) []*corev1.Pod {
-	ranked := make([]worth, len(pods))
+	ranked := make([]podRank, len(pods))
 	for i, pod := range pods {
-		ranked[i] = worthOf(pod)
+		ranked[i] = rankOf(pod)
 	}
-	slices.SortFunc(ranked, worth.compare)
+	slices.SortFunc(ranked, podRank.compare)
 	onNode := map[string]int{}
 	for i := range slices.Backward(ranked) {
 		node := ranked[i].pod.Spec.NodeName
 		ranked[i].crowding = onNode[node]
 		onNode[node]++
 	}
-	slices.SortFunc(ranked, worth.compare)
+	slices.SortFunc(ranked, podRank.compare)
 	picked := make([]*corev1.Pod, min(n, len(pods))) // a PodSet stored under the original CRD may ask for fewer than none
 	for i := range picked {
 		picked[i] = ranked[i].pod
@@ -133,7 +133,7 @@ func leastUseful(pods []*corev1.Pod, n int) []*corev1.Pod {
 	return picked
 }
 
-// trimPod keeps what membersOf reads; pods are ranked only as read from the API server.
+// trimPod keeps only what membersOf reads. Ranking needs more, and uses pods that come from the API server.
 func trimPod(o client.Object) {
 	pod, _ := o.(*corev1.Pod)
 	trimmed := &corev1.Pod{

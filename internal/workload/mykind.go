@@ -23,7 +23,7 @@ const restartedAt = "kubectl.kubernetes.io/restartedAt"
 // myKinds is the MyKind controller.
 type myKinds struct {
 	cluster
-	refusals retries
+	writeRetries retries
 }
 
 func newMyKinds(c cluster) reconcile.Reconciler { return &myKinds{cluster: c} }
@@ -32,7 +32,7 @@ func (r *myKinds) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 	owner := &mykind.MyKind{}
 	if err := r.cached.Get(ctx, req.NamespacedName, owner); err != nil || owner.DeletionTimestamp != nil {
 		r.forget(mykind.GVK, req.NamespacedName)
-		r.refusals.clear(req.NamespacedName)
+		r.writeRetries.clear(req.NamespacedName)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	var owned appsv1.DeploymentList
@@ -49,9 +49,9 @@ func (r *myKinds) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 			inUse = &owned.Items[i]
 		}
 	}
-	var b retryState
-	if len(owned.Items) != 1 || !inStep(owner, inUse) {
-		b = r.refusals.attempt(owner, func() error {
+	var retry retryState
+	if len(owned.Items) != 1 || !isInSync(owner, inUse) {
+		retry = r.writeRetries.attempt(owner, func() error {
 			status.DeploymentGeneration = 0
 			d, err := r.apply(ctx, owner)
 			if err != nil {
@@ -67,12 +67,12 @@ func (r *myKinds) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 			status.DeploymentName, status.DeploymentGeneration = d.Name, d.Generation
 			return nil
 		})
-		if b.stale() {
-			return b.result(), nil
+		if retry.stale() {
+			return retry.result(), nil
 		}
 	}
 
-	problem := b.err
+	problem := retry.err
 	if problem == nil {
 		problem = rolloutProblem(inUse)
 	}
@@ -92,12 +92,12 @@ func (r *myKinds) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 			return reconcile.Result{}, err
 		}
 	}
-	return b.result(), nil
+	return retry.result(), nil
 }
 
-// inStep says that neither side has changed since they last matched. Templates
+// isInSync says that neither side has changed since they last matched. Templates
 // cannot be compared instead: the API server and webhooks fill in defaults.
-func inStep(owner *mykind.MyKind, d *appsv1.Deployment) bool {
+func isInSync(owner *mykind.MyKind, d *appsv1.Deployment) bool {
 	return owner.Status.ObservedGeneration == owner.Generation &&
 		d.Name == owner.Spec.DeploymentName && d.Name == owner.Status.DeploymentName &&
 		d.Generation == owner.Status.DeploymentGeneration
@@ -126,8 +126,8 @@ func (r *myKinds) apply(ctx context.Context, owner *mykind.MyKind) (*appsv1.Depl
 	if err != nil {
 		return nil, err
 	}
-	if current, err := r.stillCurrent(ctx, owner, &mykind.MyKind{}); err != nil {
-		return nil, refusal("read the MyKind", err)
+	if current, err := r.isCurrent(ctx, owner, &mykind.MyKind{}); err != nil {
+		return nil, classify("read the MyKind", err)
 	} else if !current {
 		return nil, errStale
 	}
@@ -135,12 +135,12 @@ func (r *myKinds) apply(ctx context.Context, owner *mykind.MyKind) (*appsv1.Depl
 	switch err := r.live.Get(ctx, client.ObjectKeyFromObject(want), have); {
 	case apierrors.IsNotFound(err):
 		if err := r.live.Create(ctx, want); err != nil {
-			return nil, refusal("create the Deployment", err)
+			return nil, classify("create the Deployment", err)
 		}
 		r.announce(mykind.GVK, owner, ReasonCreated, fmt.Sprintf("Created deployment %q", want.Name))
 		return want, nil
 	case err != nil:
-		return nil, refusal("read the Deployment", err)
+		return nil, classify("read the Deployment", err)
 	case !metav1.IsControlledBy(have, owner):
 		return nil, fault.NeedsPerson(ReasonDeploymentNotOwned,
 			"Deployment %q exists and is not controlled by this MyKind, so it is left alone; choose another deploymentName, or delete it", want.Name)
@@ -155,7 +155,7 @@ func (r *myKinds) apply(ctx context.Context, owner *mykind.MyKind) (*appsv1.Depl
 		metav1.SetMetaDataAnnotation(&next.Spec.Template.ObjectMeta, restartedAt, at)
 	}
 	if err := r.live.Update(ctx, next); err != nil {
-		return nil, refusal("update the Deployment", err)
+		return nil, classify("update the Deployment", err)
 	}
 	if !ptr.Equal(have.Spec.Replicas, next.Spec.Replicas) {
 		r.announce(mykind.GVK, owner, ReasonScaled, fmt.Sprintf("Scaled deployment %q to %d replicas", next.Name, *next.Spec.Replicas))
@@ -172,7 +172,7 @@ func (r *myKinds) deleteOthers(ctx context.Context, owner *mykind.MyKind) error 
 	var all metav1.PartialObjectMetadataList
 	all.SetGroupVersionKind(appsv1.SchemeGroupVersion.WithKind("DeploymentList"))
 	if err := r.live.List(ctx, &all, client.InNamespace(owner.Namespace)); err != nil {
-		return refusal("list Deployments", err)
+		return classify("list Deployments", err)
 	}
 	for _, d := range all.Items {
 		if d.Name == owner.Spec.DeploymentName || d.DeletionTimestamp != nil || !metav1.IsControlledBy(&d, owner) {
@@ -181,7 +181,7 @@ func (r *myKinds) deleteOthers(ctx context.Context, owner *mykind.MyKind) error 
 		if err := r.deleteExactly(ctx, &appsv1.Deployment{ObjectMeta: d.ObjectMeta}); err == nil {
 			r.announce(mykind.GVK, owner, ReasonDeleted, fmt.Sprintf("Deleted deployment %q", d.Name))
 		} else if !apierrors.IsNotFound(err) {
-			return refusal("delete Deployment "+d.Name, err)
+			return classify("delete Deployment "+d.Name, err)
 		}
 	}
 	return nil

@@ -38,8 +38,8 @@ func (r *podSets) createPods(ctx context.Context, set *podset.PodSet, template c
 	}
 	return r.writePods(ctx, set, pods, ReasonCreated, func(ctx context.Context, pod *corev1.Pod) error {
 		if err := r.live.Create(ctx, pod); err != nil {
-			// Without the random name the message is the same at each attempt, and so no news.
-			f := fault.Of(refusal("create a pod", err), "")
+			// Without the random name the message is the same at each attempt, and makes no new event.
+			f := fault.Of(classify("create a pod", err), "")
 			if f.Reason == "" {
 				return f.Err
 			}
@@ -53,7 +53,7 @@ func (r *podSets) createPods(ctx context.Context, set *podset.PodSet, template c
 func (r *podSets) deletePods(ctx context.Context, set *podset.PodSet, pods []*corev1.Pod) error {
 	_, err := r.writePods(ctx, set, pods[:min(len(pods), maxWritesPerPass)], ReasonDeleted, func(ctx context.Context, pod *corev1.Pod) error {
 		if err := r.deleteExactly(ctx, pod); err != nil && !apierrors.IsNotFound(err) {
-			return refusal("delete pod "+pod.Name, err)
+			return classify("delete pod "+pod.Name, err)
 		}
 		return nil
 	})

@@ -28,10 +28,10 @@ const (
 // podSets is the PodSet controller.
 type podSets struct {
 	cluster
-	refusals retries
-	// earlyEnds counts replacements of short-lived pods. Without it, a node that
+	writeRetries retries
+	// replacements counts replacements of short-lived pods. Without it, a node that
 	// rejects each pod at once would have pods made as fast as the API server can.
-	earlyEnds retries
+	replacements retries
 }
 
 func newPodSets(c cluster) reconcile.Reconciler { return &podSets{cluster: c} }
@@ -44,8 +44,8 @@ func (r *podSets) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 	}
 	if err != nil || set.DeletionTimestamp != nil {
 		r.forget(podset.GVK, req.NamespacedName)
-		r.refusals.clear(req.NamespacedName)
-		r.earlyEnds.clear(req.NamespacedName)
+		r.writeRetries.clear(req.NamespacedName)
+		r.replacements.clear(req.NamespacedName)
 		return r.finalize(ctx, set)
 	}
 	if err := r.editFinalizer(ctx, set, controllerutil.AddFinalizer); err != nil {
@@ -59,15 +59,15 @@ func (r *podSets) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 	m := membersOf(set, pods.Items)
 	template, invalid := podTemplate(set.Spec.Template, corev1.Container{Name: "busybox", Image: "busybox:1", Command: []string{"sleep", "3600"}}, podset.Label, set.Name)
 
-	var b retryState
+	var retry retryState
 	if m.needWork(set.Spec.Replicas) {
-		if b = r.refusals.attempt(set, func() error { return r.scale(ctx, set, &m, template, invalid) }); b.stale() {
-			return b.result(), nil
+		if retry = r.writeRetries.attempt(set, func() error { return r.scale(ctx, set, &m, template, invalid) }); retry.stale() {
+			return retry.result(), nil
 		}
 	} else {
-		r.refusals.clear(req.NamespacedName)
+		r.writeRetries.clear(req.NamespacedName)
 	}
-	problem := b.err
+	problem := retry.err
 	if invalid != nil {
 		problem = invalid
 	}
@@ -83,13 +83,13 @@ func (r *podSets) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 			return reconcile.Result{}, err
 		}
 	}
-	return b.result(), nil
+	return retry.result(), nil
 }
 
 // scale brings the pods to the wanted number, and m up to date.
 func (r *podSets) scale(ctx context.Context, set *podset.PodSet, m *members, template corev1.PodTemplateSpec, invalid error) error {
-	if current, err := r.stillCurrent(ctx, set, &podset.PodSet{}); err != nil {
-		return refusal("read the PodSet", err)
+	if current, err := r.isCurrent(ctx, set, &podset.PodSet{}); err != nil {
+		return classify("read the PodSet", err)
 	} else if !current {
 		return errStale
 	}
@@ -124,19 +124,19 @@ func (r *podSets) scale(ctx context.Context, set *podset.PodSet, m *members, tem
 }
 
 // paceReplacements fails while short-lived pods must wait for their replacement.
-// They stay meanwhile, so that there is something to look at.
+// They stay meanwhile, so that their status and logs can be read.
 func (r *podSets) paceReplacements(set *podset.PodSet, dead []*corev1.Pod) error {
 	if !slices.ContainsFunc(dead, func(p *corev1.Pod) bool { return r.serverNow().Sub(p.CreationTimestamp.Time) < shortLife }) {
 		return nil
 	}
-	b := r.earlyEnds.of(set)
-	if time.Since(b.until) > 2*shortLife {
-		r.earlyEnds.clear(client.ObjectKeyFromObject(set))
-	} else if b.failures >= freeReplacements && b.waiting() {
-		return b.err
+	retry := r.replacements.of(set)
+	if time.Since(retry.until) > 2*shortLife {
+		r.replacements.clear(client.ObjectKeyFromObject(set))
+	} else if retry.failures >= freeReplacements && retry.waiting() {
+		return retry.err
 	}
-	until := time.Now().Add(fault.Backoff(time.Second, maxRetryDelay, r.earlyEnds.of(set).failures+1))
-	r.earlyEnds.add(set, fault.WaitUntil(until, ReasonPodsKeepFinishing,
+	until := time.Now().Add(fault.Backoff(time.Second, maxRetryDelay, r.replacements.of(set).failures+1))
+	r.replacements.add(set, fault.WaitUntil(until, ReasonPodsKeepFinishing,
 		"pods end within a minute of being created, so they are replaced more slowly; look at: kubectl -n %s describe pods -l %s=%s", set.Namespace, podset.Label, set.Name))
 	return nil
 }
@@ -144,12 +144,12 @@ func (r *podSets) paceReplacements(set *podset.PodSet, dead []*corev1.Pod) error
 func (r *podSets) liveMembers(ctx context.Context, set *podset.PodSet) (members, error) {
 	var pods corev1.PodList
 	if err := r.live.List(ctx, &pods, client.InNamespace(set.Namespace), client.MatchingLabels{podset.Label: set.Name}); err != nil {
-		return members{}, refusal("list pods", err)
+		return members{}, classify("list pods", err)
 	}
 	return membersOf(set, pods.Items), nil
 }
 
-// finalize deletes the pods of a deleted PodSet and lets go once they are gone.
+// finalize deletes the pods of a deleted PodSet and removes the finalizer once they are gone.
 func (r *podSets) finalize(ctx context.Context, set *podset.PodSet) (reconcile.Result, error) {
 	if !controllerutil.ContainsFinalizer(set, podset.Finalizer) {
 		return reconcile.Result{}, nil
@@ -166,7 +166,7 @@ func (r *podSets) finalize(ctx context.Context, set *podset.PodSet) (reconcile.R
 			return reconcile.Result{RequeueAfter: staleDelay}, nil
 		}
 		// A pod that outlasts its grace period is on a lost node, and would hold the PodSet for ever.
-		for _, pod := range m.leaving {
+		for _, pod := range m.terminating {
 			if wait := pod.DeletionTimestamp.Sub(r.serverNow()); wait > 0 {
 				return reconcile.Result{RequeueAfter: wait}, nil
 			}
@@ -183,7 +183,7 @@ func (r *podSets) editFinalizer(ctx context.Context, set *podset.PodSet, edit fu
 	if err := r.live.Patch(ctx, set, patch); apierrors.IsNotFound(err) {
 		return errStale
 	} else if err != nil {
-		return refusal("change the finalizer", err)
+		return classify("change the finalizer", err)
 	}
 	return nil
 }

@@ -2,10 +2,8 @@ package workload
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/kube"
@@ -60,14 +57,8 @@ const (
 	maxRetryDelay = time.Minute
 )
 
-// errStale ends a pass whose input was out of date. It is no failure.
-var errStale = errors.New("the cache is behind")
-
-// staleDelay is the wait after errStale, in case no watch event follows.
-const staleDelay = time.Second
-
-// refusal gives the API server's answer to a write a kind and a reason.
-func refusal(action string, err error) error {
+// classify gives an error of the API server a fault kind and a reason.
+func classify(action string, err error) error {
 	switch {
 	case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err):
 		return errStale
@@ -125,88 +116,4 @@ func (c cluster) writeStatus(ctx context.Context, o client.Object) error {
 		return fmt.Errorf("write the status: %w", err)
 	}
 	return nil
-}
-
-// retryState is a run of failures of one version of one object.
-type retryState struct {
-	uid        types.UID
-	generation int64
-	failures   int
-	err        error
-	until      time.Time
-}
-
-// retries spaces out attempts. The work queue's own back-off would not do that,
-// because any watch event ends it, even the one for our own write of the status.
-type retries struct {
-	mu   sync.Mutex
-	byID map[types.NamespacedName]retryState
-}
-
-// of gives the zero value after a success or a change of the spec.
-func (s *retries) of(o client.Object) retryState {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if b := s.byID[client.ObjectKeyFromObject(o)]; b.uid == o.GetUID() && b.generation == o.GetGeneration() {
-		return b
-	}
-	return retryState{}
-}
-
-// add counts a failure.
-func (s *retries) add(o client.Object, err error) retryState {
-	b := s.of(o)
-	b.uid, b.generation, b.err = o.GetUID(), o.GetGeneration(), err
-	b.failures++
-	now := time.Now()
-	b.until = now.Add(min(fault.Next(err, b.failures, now).Sub(now), maxRetryDelay))
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.byID == nil {
-		s.byID = map[types.NamespacedName]retryState{}
-	}
-	s.byID[client.ObjectKeyFromObject(o)] = b
-	return b
-}
-
-func (s *retries) clear(key types.NamespacedName) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.byID, key)
-}
-
-// attempt calls write unless an earlier failure is still being waited out, and
-// returns the retryState that stands afterwards. errStale is passed on uncounted.
-func (s *retries) attempt(o client.Object, write func() error) retryState {
-	if b := s.of(o); b.waiting() {
-		return b
-	}
-	switch err := write(); {
-	case err == nil:
-		s.clear(client.ObjectKeyFromObject(o))
-		return retryState{}
-	case errors.Is(err, errStale) || errors.Is(err, context.Canceled):
-		return retryState{err: errStale, until: time.Now().Add(staleDelay)}
-	default:
-		return s.add(o, err)
-	}
-}
-
-func (b retryState) waiting() bool { return time.Now().Before(b.until) }
-
-func (b retryState) stale() bool { return errors.Is(b.err, errStale) }
-
-// result schedules the next attempt, if one is due.
-func (b retryState) result() reconcile.Result {
-	if b.err == nil {
-		return reconcile.Result{}
-	}
-	return reconcile.Result{RequeueAfter: max(time.Until(b.until), time.Millisecond)}
-}
-
-func retryIfStale(err error) (reconcile.Result, error) {
-	if errors.Is(err, errStale) {
-		return reconcile.Result{RequeueAfter: staleDelay}, nil
-	}
-	return reconcile.Result{}, err
 }

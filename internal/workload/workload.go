@@ -174,8 +174,8 @@ func controllerUID(o client.Object) string {
 	return ""
 }
 
-// stillCurrent says whether the API server has the version of o that the cache gave.
-func (c cluster) stillCurrent(ctx context.Context, o, scratch client.Object) (bool, error) {
+// isCurrent says whether the API server has the version of o that the cache gave.
+func (c cluster) isCurrent(ctx context.Context, o, scratch client.Object) (bool, error) {
 	if err := c.live.Get(ctx, client.ObjectKeyFromObject(o), scratch); err != nil {
 		return false, client.IgnoreNotFound(err)
 	}

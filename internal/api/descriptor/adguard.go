@@ -31,10 +31,10 @@ func buildAdGuard(in buildInput) (provider.Provider, error) {
 func adGuardFlags(fs *pflag.FlagSet) readFlags {
 	url := fs.String("adguard-url", "", "URL of AdGuard Home's web interface")
 	username := fs.String("adguard-username", "", "user of AdGuard Home, whose password is in SIGNPOST_ADGUARD_PASSWORD")
-	password := addCredential(fs, "adguard-password-file", "SIGNPOST_ADGUARD_PASSWORD", "the password")
+	password := newCredentialFlag(fs, "adguard-password-file", "SIGNPOST_ADGUARD_PASSWORD", "the password")
 	caFile := fs.String("adguard-ca-file", "", "file with the PEM certificates to trust for an https URL (default: the system's)")
 	return func(c *Config, getenv func(string) string) error {
-		c.Spec.AdGuard = &dnsprovider.AdGuard{URL: dnsprovider.URL(*url), Username: *username, PasswordSecretRef: c.Hold("password", password.read(getenv)), TLS: c.trust(*caFile)}
+		c.Spec.AdGuard = &dnsprovider.AdGuard{URL: dnsprovider.URL(*url), Username: *username, PasswordSecretRef: c.AddCredential("password", password.read(getenv)), TLS: c.trustCAFile(*caFile)}
 		return need("--adguard-url", *url != "")
 	}
 }
@@ -44,7 +44,7 @@ func adGuardExternalDNS(ExternalDNSFlags) readExternalDNS {
 	return func(c *Config, in ExternalDNSInput) (ExternalDNSBehaviour, error) {
 		c.Spec.AdGuard = &dnsprovider.AdGuard{
 			URL: dnsprovider.URL(in.Getenv("ADGUARD_URL")), Username: strings.TrimSpace(in.Getenv("ADGUARD_USER")),
-			PasswordSecretRef: c.Hold("password", Credential{Value: secret.New(in.Getenv("ADGUARD_PASSWORD"))}),
+			PasswordSecretRef: c.AddCredential("password", Credential{Value: secret.New(in.Getenv("ADGUARD_PASSWORD"))}),
 		}
 		return ExternalDNSBehaviour{}, need("ADGUARD_URL", c.Spec.AdGuard.URL != "")
 	}

@@ -47,14 +47,14 @@ func azureFlags(fs *pflag.FlagSet) readFlags {
 	fs.StringVar(&flags.SubscriptionID, "azure-subscription-id", "", "subscription of the zones (default: AZURE_SUBSCRIPTION_ID)")
 	fs.StringVar(&flags.ResourceGroup, "azure-resource-group", "", "resource group that holds the zones")
 	fs.StringVar(&flags.ZoneType, "azure-zone-type", "", "public for Azure DNS, or private for Azure Private DNS (default: public)")
-	clientSecret := addCredential(fs, "azure-client-secret-file", "AZURE_CLIENT_SECRET", "the secret of the application that AZURE_CLIENT_ID and AZURE_TENANT_ID name")
+	clientSecret := newCredentialFlag(fs, "azure-client-secret-file", "AZURE_CLIENT_SECRET", "the secret of the application that AZURE_CLIENT_ID and AZURE_TENANT_ID name")
 	fs.StringVar(&flags.Cloud, "azure-cloud", "", "AzureUSGovernmentCloud or AzureChinaCloud (default: AzurePublicCloud)")
 	fs.StringVar((*string)(&flags.URL), "azure-url", "", "URL that replaces that of the cloud's resource manager")
 	return func(c *Config, getenv func(string) string) error {
 		get := func(variable string) string { return strings.TrimSpace(getenv(variable)) }
 		spec := flags.DeepCopy()
 		spec.SubscriptionID, spec.TenantID, spec.ClientID = cmp.Or(spec.SubscriptionID, get("AZURE_SUBSCRIPTION_ID")), get("AZURE_TENANT_ID"), get("AZURE_CLIENT_ID")
-		spec.ClientSecretSecretRef, c.Spec.Azure = c.Hold("client-secret", clientSecret.read(getenv)), spec
+		spec.ClientSecretSecretRef, c.Spec.Azure = c.AddCredential("client-secret", clientSecret.read(getenv)), spec
 		return cmp.Or(need("--azure-subscription-id", spec.SubscriptionID != ""), need("--azure-resource-group", spec.ResourceGroup != ""))
 	}
 }
@@ -92,7 +92,7 @@ func azureExternalDNS(flags ExternalDNSFlags) readExternalDNS {
 		isGiven := func(value string) bool { return value != "" && !strings.EqualFold(value, "msi") }
 		switch {
 		case isGiven(file.AADClientID) && isGiven(file.AADClientSecret):
-			spec.ClientSecretSecretRef = c.Hold("client-secret", Credential{Value: secret.New(file.AADClientSecret)})
+			spec.ClientSecretSecretRef = c.AddCredential("client-secret", Credential{Value: secret.New(file.AADClientSecret)})
 		case file.UseWorkloadIdentityExtension:
 		case file.UseManagedIdentityExtension:
 			spec.ManagedIdentity, spec.ClientID = true, cmp.Or(given.UserAssignedIdentityID, file.UserAssignedIdentityID)

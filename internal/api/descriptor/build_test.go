@@ -19,10 +19,10 @@ func TestAServerIsTrustedOnlyAsTheSpecSays(t *testing.T) {
 	server.StartTLS()
 	defer server.Close()
 	c := &Config{}
-	hold := func(key, value string) *dnsprovider.SecretRef {
-		return c.Hold(key, Credential{Value: secret.New(value)})
+	store := func(key, value string) *dnsprovider.SecretRef {
+		return c.AddCredential(key, Credential{Value: secret.New(value)})
 	}
-	ca, text := hold("ca", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))), hold("text", "hunter2")
+	ca, text := store("ca", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))), store("text", "hunter2")
 	for trust, want := range map[*dnsprovider.TLS]string{
 		nil:                                     "unknown authority",
 		{CASecretRef: ca}:                       "",

@@ -26,7 +26,7 @@ func buildBuiltin(in buildInput) (provider.Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	return builtin.New(builtin.Config{Address: cmp.Or(b.Address, defaultBuiltinAddress), Zones: in.zones, NameServers: servers, Fallback: b.Fallback, Log: in.Log, Silent: in.PlanOnly})
+	return builtin.New(builtin.Config{Address: cmp.Or(b.Address, defaultBuiltinAddress), Zones: in.zones, NameServers: servers, Fallback: b.Fallback, Log: in.Log, PlanOnly: in.PlanOnly})
 }
 
 func builtinFlags(fs *pflag.FlagSet) readFlags {

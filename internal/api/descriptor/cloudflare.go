@@ -56,13 +56,13 @@ func (c *Config) setCloudflare(getenv func(string) string, tokenFile string) err
 	token.File = cmp.Or(tokenFile, token.File)
 	switch email := cmp.Or(get("CF_API_EMAIL"), get("CF_AUTH_EMAIL")); {
 	case token.Given():
-		account.APITokenSecretRef = c.Hold("api-token", token)
+		account.APITokenSecretRef = c.AddCredential("api-token", token)
 	case !key.Given():
 		return errNoCloudflareCredentials
 	case email == "":
 		return errors.New("a global key in CF_API_KEY or CF_AUTH_TOKEN needs CF_API_EMAIL or CF_AUTH_EMAIL; an API token goes in CF_API_TOKEN")
 	default:
-		account.APIKeySecretRef, account.Email = c.Hold("api-key", key), email
+		account.APIKeySecretRef, account.Email = c.AddCredential("api-key", key), email
 	}
 	c.Spec.Cloudflare = account
 	return nil

@@ -34,12 +34,11 @@ const maxFile = 1 << 20
 // Secrets gives the value behind a reference.
 type Secrets func(dnsprovider.SecretRef) (secret.Text, error)
 
-// Config is a provider that is no object in the cluster: a spec, and the
-// values that its references stand for.
+// Config describes a provider: its spec, and the credentials that came from flags, variables or files.
 type Config struct {
 	Name string
 	Spec dnsprovider.Spec
-	// Credentials is by the key of the reference; see Hold.
+	// Credentials is by the key of the reference; see AddCredential.
 	Credentials map[string]Credential
 	// KeepZone, if set, narrows the zones by a rule that a spec cannot state.
 	KeepZone func(provider.Info) bool
@@ -55,9 +54,9 @@ type Credential struct {
 // Given reports whether there is a value or a file.
 func (c Credential) Given() bool { return c.File != "" || !c.Value.Empty() }
 
-// Hold keeps a credential under key and returns the reference to put into the
+// AddCredential keeps a credential under key and returns the reference to put into the
 // spec, or nil if the credential is not given.
-func (c *Config) Hold(key string, credential Credential) *dnsprovider.SecretRef {
+func (c *Config) AddCredential(key string, credential Credential) *dnsprovider.SecretRef {
 	if !credential.Given() {
 		return nil
 	}
@@ -76,9 +75,9 @@ func valueOrFile(text string) Credential {
 	return Credential{Value: secret.New(text)}
 }
 
-// trust is the TLS settings that trust the certificates in caFile, or nil without a file.
-func (c *Config) trust(caFile string) *dnsprovider.TLS {
-	if ca := c.Hold("ca.crt", Credential{File: caFile}); ca != nil {
+// trustCAFile is the TLS settings that trust the certificates in caFile, or nil without a file.
+func (c *Config) trustCAFile(caFile string) *dnsprovider.TLS {
+	if ca := c.AddCredential("ca.crt", Credential{File: caFile}); ca != nil {
 		return &dnsprovider.TLS{CASecretRef: ca}
 	}
 	return nil
@@ -94,7 +93,7 @@ func (c *Config) ReadsFiles() bool {
 	return false
 }
 
-// Secret is the Secrets of c.Spec.
+// Secret reads the credential that a reference in c.Spec stands for.
 func (c *Config) Secret(ref dnsprovider.SecretRef) (secret.Text, error) {
 	credential := c.Credentials[ref.Key]
 	if credential.File == "" {

@@ -37,10 +37,10 @@ func dynDNS2Flags(fs *pflag.FlagSet) readFlags {
 	fs.StringVar((*string)(&spec.URL), "dyndns2-url", "", "URL of the dynamic DNS service, whose password is in "+EnvDynDNS2Password)
 	fs.Var(flagtype.List(&spec.Hostnames, flagtype.Text), "dyndns2-hostname", "name that may be updated there; repeatable")
 	fs.StringVar(&spec.Username, "dyndns2-username", "", "user name at the dynamic DNS service")
-	password := addCredential(fs, "dyndns2-password-file", EnvDynDNS2Password, "the password")
+	password := newCredentialFlag(fs, "dyndns2-password-file", EnvDynDNS2Password, "the password")
 	fs.StringVar(&spec.IPv6Parameter, "dyndns2-ipv6-parameter", "", "query parameter for the IPv6 address, such as myipv6 (default: both addresses in myip)")
 	return func(c *Config, getenv func(string) string) error {
-		ref := c.Hold("password", password.read(getenv))
+		ref := c.AddCredential("password", password.read(getenv))
 		if err := cmp.Or(
 			need("--dyndns2-url", spec.URL != ""),
 			need("--dyndns2-hostname", len(spec.Hostnames) > 0),

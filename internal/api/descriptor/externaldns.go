@@ -112,9 +112,9 @@ func (e *ExternalDNS) Read(c *Config, in ExternalDNSInput) (ExternalDNSBehaviour
 
 // tls is what --tls-ca and the client certificate's flags say.
 func (in ExternalDNSInput) tls(c *Config, skipVerify bool) *dnsprovider.TLS {
-	hold := func(key, file string) *dnsprovider.SecretRef { return c.Hold(key, Credential{File: file}) }
+	add := func(key, file string) *dnsprovider.SecretRef { return c.AddCredential(key, Credential{File: file}) }
 	return &dnsprovider.TLS{
-		CASecretRef: hold("ca.crt", in.CAFile), CertSecretRef: hold("tls.crt", in.CertFile), KeySecretRef: hold("tls.key", in.KeyFile),
+		CASecretRef: add("ca.crt", in.CAFile), CertSecretRef: add("tls.crt", in.CertFile), KeySecretRef: add("tls.key", in.KeyFile),
 		InsecureSkipVerify: skipVerify,
 	}
 }
@@ -122,12 +122,4 @@ func (in ExternalDNSInput) tls(c *Config, skipVerify bool) *dnsprovider.TLS {
 // keepsID reports whether id ends in one of the zone id filters, if there are any.
 func (in ExternalDNSInput) keepsID(id string) bool {
 	return len(in.ZoneIDs) == 0 || slices.ContainsFunc(in.ZoneIDs, func(filter string) bool { return strings.HasSuffix(id, filter) })
-}
-
-// ExternalDNSNames are the provider's values of --provider under signpost external-dns.
-func (d Descriptor) ExternalDNSNames() []string {
-	if d.externalDNS == nil {
-		return nil
-	}
-	return d.externalDNS.names
 }

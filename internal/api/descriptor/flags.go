@@ -53,7 +53,7 @@ func forProvider(name string, err error) error {
 // flag for its value, because arguments show in process lists.
 type credentialFlag struct{ variable, flag, file string }
 
-func addCredential(fs *pflag.FlagSet, flag, variable, what string) *credentialFlag {
+func newCredentialFlag(fs *pflag.FlagSet, flag, variable, what string) *credentialFlag {
 	c := &credentialFlag{variable: variable, flag: flag}
 	fs.StringVar(&c.file, flag, "", "file with "+what+", in place of "+variable)
 	return c

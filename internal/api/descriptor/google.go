@@ -33,13 +33,13 @@ func buildGoogle(in buildInput) (provider.Provider, error) {
 func googleFlags(fs *pflag.FlagSet) readFlags {
 	var spec dnsprovider.Google
 	fs.StringVar(&spec.Project, "google-project", "", "project that holds the zones (default: that of the credentials)")
-	key := addCredential(fs, "google-key-file", "SIGNPOST_GOOGLE_KEY", "a service account's JSON key")
+	key := newCredentialFlag(fs, "google-key-file", "SIGNPOST_GOOGLE_KEY", "a service account's JSON key")
 	fs.Var(flagtype.List(&spec.ZoneIDs, flagtype.Text), "google-zone-id", "name or number of a managed zone to use; repeatable (default: all)")
 	fs.StringVar(&spec.ZoneType, "google-zone-type", "", "use only public or only private managed zones (default: both)")
 	fs.StringVar((*string)(&spec.URL), "google-url", "", "URL that replaces that of the Cloud DNS API")
 	return func(c *Config, getenv func(string) string) error {
 		c.Spec.Google = spec.DeepCopy()
-		c.Spec.Google.ServiceAccountSecretRef = c.Hold("key.json", key.read(getenv))
+		c.Spec.Google.ServiceAccountSecretRef = c.AddCredential("key.json", key.read(getenv))
 		return nil
 	}
 }

@@ -49,7 +49,7 @@ func (c *Config) setLibDNS(name, url string, getenv func(string) string) (libdns
 	}
 	c.Spec.LibDNS = &dnsprovider.LibDNS{Service: service.Name, SecretRefs: map[string]dnsprovider.SecretRef{}, URL: dnsprovider.URL(url)}
 	for _, credential := range service.Credentials {
-		if ref := c.Hold(credential.Name, valueOrFile(getenv(credential.Variable))); ref != nil {
+		if ref := c.AddCredential(credential.Name, valueOrFile(getenv(credential.Variable))); ref != nil {
 			c.Spec.LibDNS.SecretRefs[credential.Name] = *ref
 		} else if !credential.Optional {
 			return service, missing(credential.Variable)

@@ -30,10 +30,10 @@ func buildPiHole(in buildInput) (provider.Provider, error) {
 
 func piHoleFlags(fs *pflag.FlagSet) readFlags {
 	url := fs.String("pihole-url", "", "URL of Pi-hole's web interface, whose password is in SIGNPOST_PIHOLE_PASSWORD")
-	password := addCredential(fs, "pihole-password-file", "SIGNPOST_PIHOLE_PASSWORD", "the password")
+	password := newCredentialFlag(fs, "pihole-password-file", "SIGNPOST_PIHOLE_PASSWORD", "the password")
 	caFile := fs.String("pihole-ca-file", "", "file with the PEM certificates to trust for an https URL (default: the system's)")
 	return func(c *Config, getenv func(string) string) error {
-		c.Spec.PiHole = &dnsprovider.PiHole{URL: dnsprovider.URL(*url), PasswordSecretRef: c.Hold("password", password.read(getenv)), TLS: c.trust(*caFile)}
+		c.Spec.PiHole = &dnsprovider.PiHole{URL: dnsprovider.URL(*url), PasswordSecretRef: c.AddCredential("password", password.read(getenv)), TLS: c.trustCAFile(*caFile)}
 		return need("--pihole-url", *url != "")
 	}
 }
@@ -46,7 +46,7 @@ func piHoleExternalDNS(flags ExternalDNSFlags) readExternalDNS {
 	flags.Switch("pihole-tls-skip-verify", &skipVerify)
 	flags.Text("pihole-api-version", &version)
 	return func(c *Config, _ ExternalDNSInput) (ExternalDNSBehaviour, error) {
-		c.Spec.PiHole = &dnsprovider.PiHole{URL: dnsprovider.URL(url), PasswordSecretRef: c.Hold("password", Credential{Value: secret.New(password)})}
+		c.Spec.PiHole = &dnsprovider.PiHole{URL: dnsprovider.URL(url), PasswordSecretRef: c.AddCredential("password", Credential{Value: secret.New(password)})}
 		if skipVerify {
 			c.Spec.PiHole.TLS = &dnsprovider.TLS{InsecureSkipVerify: true}
 		}

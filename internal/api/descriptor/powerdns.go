@@ -35,14 +35,14 @@ func buildPowerDNS(in buildInput) (provider.Provider, error) {
 func powerDNSFlags(fs *pflag.FlagSet) readFlags {
 	url := fs.String("powerdns-url", "", "URL of the PowerDNS API, whose key is in "+EnvPowerDNSKey)
 	serverID := fs.String("powerdns-server-id", "localhost", "server id in the PowerDNS API")
-	apiKey := addCredential(fs, "powerdns-api-key-file", EnvPowerDNSKey, "the PowerDNS API key")
+	apiKey := newCredentialFlag(fs, "powerdns-api-key-file", EnvPowerDNSKey, "the PowerDNS API key")
 	caFile := fs.String("powerdns-ca-file", "", "file with the PEM certificates to trust for an https URL (default: the system's)")
 	return func(c *Config, getenv func(string) string) error {
-		key := c.Hold("api-key", apiKey.read(getenv))
+		key := c.AddCredential("api-key", apiKey.read(getenv))
 		if err := cmp.Or(need("--powerdns-url", *url != ""), need(apiKey.String(), key != nil)); err != nil {
 			return err
 		}
-		c.Spec.PowerDNS = &dnsprovider.PowerDNS{URL: dnsprovider.URL(*url), ServerID: *serverID, APIKeySecretRef: *key, TLS: c.trust(*caFile)}
+		c.Spec.PowerDNS = &dnsprovider.PowerDNS{URL: dnsprovider.URL(*url), ServerID: *serverID, APIKeySecretRef: *key, TLS: c.trustCAFile(*caFile)}
 		return nil
 	}
 }
@@ -56,7 +56,7 @@ func powerDNSExternalDNS(flags ExternalDNSFlags) readExternalDNS {
 	flags.Text("pdns-api-key", &apiKey)
 	flags.Switch("pdns-skip-tls-verify", &skipVerify)
 	return func(c *Config, in ExternalDNSInput) (ExternalDNSBehaviour, error) {
-		key := c.Hold("api-key", Credential{Value: secret.New(apiKey)})
+		key := c.AddCredential("api-key", Credential{Value: secret.New(apiKey)})
 		if key == nil {
 			return ExternalDNSBehaviour{}, missing("--pdns-api-key")
 		}

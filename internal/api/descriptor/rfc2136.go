@@ -54,7 +54,7 @@ func rfc2136Flags(fs *pflag.FlagSet) readFlags {
 	fs.Var(flagtype.List(&servers, flagtype.Text), "rfc2136-server", "HOST:PORT of the primary server; repeat it for servers to fall back on")
 	keyName := fs.String("rfc2136-tsig-key", "", "name of the TSIG key, whose secret is in "+EnvTSIGSecret)
 	algorithm := fs.String("rfc2136-tsig-algorithm", "hmac-sha256", "algorithm of the TSIG key")
-	keySecret := addCredential(fs, "rfc2136-tsig-secret-file", EnvTSIGSecret, "the TSIG secret")
+	keySecret := newCredentialFlag(fs, "rfc2136-tsig-secret-file", EnvTSIGSecret, "the TSIG secret")
 	return func(c *Config, getenv func(string) string) error {
 		key, signed := keySecret.read(getenv), strings.TrimSpace(*keyName) != ""
 		if err := cmp.Or(
@@ -67,7 +67,7 @@ func rfc2136Flags(fs *pflag.FlagSet) readFlags {
 		}
 		c.Spec.RFC2136 = &dnsprovider.RFC2136{Server: servers[0], FallbackServers: servers[1:]}
 		if signed {
-			c.Spec.RFC2136.TSIG = &dnsprovider.TSIG{KeyName: *keyName, Algorithm: *algorithm, SecretRef: *c.Hold("tsig-secret", key)}
+			c.Spec.RFC2136.TSIG = &dnsprovider.TSIG{KeyName: *keyName, Algorithm: *algorithm, SecretRef: *c.AddCredential("tsig-secret", key)}
 		}
 		return nil
 	}
@@ -108,7 +108,7 @@ func rfc2136ExternalDNS(flags ExternalDNSFlags) readExternalDNS {
 		}
 		c.Spec.RFC2136 = &dnsprovider.RFC2136{Server: servers[0], FallbackServers: servers[1:], MinTTL: new(int32(minTTL.Seconds()))}
 		if !unsigned {
-			key.SecretRef = *c.Hold("tsig-secret", Credential{Value: secret.New(keySecret)})
+			key.SecretRef = *c.AddCredential("tsig-secret", Credential{Value: secret.New(keySecret)})
 			c.Spec.RFC2136.TSIG = &key
 		}
 		if useTLS {

@@ -56,11 +56,3 @@ func NewSolver(spec *certmanager.DNS01, in SolverInput) (SolverAccount, error) {
 	}
 	return nil, nil
 }
-
-// Solver is the provider's field under an issuer's dns01, or "".
-func (d Descriptor) Solver() string {
-	if d.solver == nil {
-		return ""
-	}
-	return d.solver.field
-}

@@ -73,7 +73,14 @@ func code(words ...string) string {
 func TestTheTablesInTheManualAreWhatTheProvidersDeclare(t *testing.T) {
 	tables := map[string]string{
 		"providers": markdown([]string{"For", "Tested against", "In external-dns", "Issuer's solver"}, func(d Descriptor) []string {
-			return []string{d.For, d.TestedAgainst, code(d.ExternalDNSNames()...), code(d.Solver())}
+			inExternalDNS, inIssuer := code(), code()
+			if d.externalDNS != nil {
+				inExternalDNS = code(d.externalDNS.names...)
+			}
+			if d.solver != nil {
+				inIssuer = code(d.solver.field)
+			}
+			return []string{d.For, d.TestedAgainst, inExternalDNS, inIssuer}
 		}),
 		"capabilities": markdown(
 			[]string{"Types", "Wildcards", "CNAME at the apex", "Default TTL", "TTL range", "Marks in", "Atomic batches", "Conditional writes", "Calls a second"},

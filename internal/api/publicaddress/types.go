@@ -2,7 +2,6 @@
 //
 // +groupName=signpost.dev
 // +versionName=v1alpha1
-// +kubebuilder:object:generate=true
 package publicaddress
 
 import (
@@ -20,6 +19,7 @@ var Resource = schema.GroupVersionResource{Group: "signpost.dev", Version: "v1al
 // signpost creates it, and reads the last address from it after a restart.
 //
 // +kubebuilder:object:root=true
+// +kubebuilder:object:generate=false
 // +kubebuilder:resource:scope=Cluster,categories=signpost
 // +kubebuilder:subresource:status
 // +kubebuilder:validation:XValidation:rule="self.metadata.name == 'default'",message="the only PublicAddress is named default"
@@ -35,15 +35,6 @@ type PublicAddress struct {
 
 	// +optional
 	Status Status `json:"status,omitzero"`
-}
-
-// PublicAddressList is a list of PublicAddress objects.
-//
-// +kubebuilder:object:root=true
-type PublicAddressList struct { //nolint:revive // Kubernetes derives the list's kind from this name.
-	metav1.TypeMeta `json:",inline"`
-	metav1.ListMeta `json:"metadata,omitempty"`
-	Items           []PublicAddress `json:"items"`
 }
 
 // Status is written only when something in it changes.

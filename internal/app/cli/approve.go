@@ -17,7 +17,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/publish/holds"
 )
 
-// holdStoredWithin is how long after it shows in the status a hold may take to be stored.
+// holdStoredWithin is how long approve waits for a hold, which can show in the status before it is stored.
 const holdStoredWithin = 2 * time.Second
 
 func approveCommand() *cobra.Command {
@@ -68,7 +68,8 @@ with --approve-deletions.`,
 				return err
 			}
 			var text strings.Builder
-			switch listHolds(&text, all[owner]); {
+			listHolds(&text, all[owner])
+			switch {
 			case len(all) == 0:
 				fmt.Fprintf(&text, "No hold is stored in namespace %s, so nothing was approved.\n", store.Namespace)
 			case dryRun:

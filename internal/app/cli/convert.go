@@ -48,17 +48,22 @@ on standard error. It needs no cluster and changes no file.`,
 	return cmd
 }
 
-func addManifests(converter *convert.Converter, file string, in io.Reader) error {
-	if file != "-" {
-		opened, err := os.Open(file)
-		if err != nil {
-			return err
-		}
-		defer opened.Close()
-		in = opened
+func addManifests(converter *convert.Converter, file string, stdin io.Reader) error {
+	in, err := openInput(file, stdin)
+	if err != nil {
+		return err
 	}
+	defer in.Close()
 	if err := converter.Add(in); err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}
 	return nil
+}
+
+// openInput opens a file, or gives stdin for "-".
+func openInput(path string, stdin io.Reader) (io.ReadCloser, error) {
+	if path == "-" {
+		return io.NopCloser(stdin), nil
+	}
+	return os.Open(path)
 }

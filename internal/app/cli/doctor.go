@@ -16,9 +16,9 @@ import (
 )
 
 func doctorCommand() *cobra.Command {
-	var trial trial
+	var preview previewOptions
 	var format render.Format
-	find := finder{kube: &trial.Kube}
+	find := operatorFinder{kube: &preview.Kube}
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the setup, and give a remedy for each failure",
@@ -34,7 +34,7 @@ If there is none, or if you give a flag of "signpost run", they are done from he
   CF_API_TOKEN=... signpost doctor --owner home --public-ip-source default --public-ip-source upnp:`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			d, err := diagnose(cmd, &trial, &find)
+			d, err := diagnose(cmd, &preview, &find)
 			if err == nil {
 				err = render.Write(cmd.OutOrStdout(), format, d, render.Diagnosis)
 			}
@@ -44,15 +44,17 @@ If there is none, or if you give a flag of "signpost run", they are done from he
 			return err
 		},
 	}
-	trial.addFlags(cmd)
+	preview.addFlags(cmd)
 	find.addFlags(cmd.Flags())
 	addOutputFlag(cmd.Flags(), &format)
 	return cmd
 }
 
-func diagnose(cmd *cobra.Command, trial *trial, find *finder) (d view.Diagnosis, err error) {
-	if named := find.server != "" || find.namespace != "" || find.selector != kube.OperatorSelector; named || !hasRunFlag(cmd.Flags()) {
-		d, err = ask(cmd, find, func(c *remote.Client) (view.Diagnosis, error) {
+// diagnose asks the running operator. It does the checks itself if there is none, or if the flags describe another install.
+func diagnose(cmd *cobra.Command, preview *previewOptions, find *operatorFinder) (d view.Diagnosis, err error) {
+	named := find.server != "" || find.namespace != "" || find.selector != kube.OperatorSelector
+	if named || !hasRunFlag(cmd.Flags()) {
+		d, err = askOperator(cmd, find, func(c *remote.Client) (view.Diagnosis, error) {
 			d, err := c.Doctor(cmd.Context())
 			d.Place = c.Place
 			return d, err
@@ -61,7 +63,7 @@ func diagnose(cmd *cobra.Command, trial *trial, find *finder) (d view.Diagnosis,
 			return d, err
 		}
 	}
-	err = trial.run(cmd, func(_ context.Context, o *operator.Operator) { d = o.Examine(cmd.Context()) })
+	err = preview.run(cmd, func(_ context.Context, o *operator.Operator) { d = o.Examine(cmd.Context()) })
 	d.Place = "this machine, with the flags and credentials given here"
 	return d, err
 }

@@ -14,7 +14,7 @@ import (
 )
 
 func explainCommand() *cobra.Command {
-	find := finder{kube: &kube.Options{}}
+	find := operatorFinder{kube: &kube.Options{}}
 	var format render.Format
 	var exitCode bool
 	cmd := &cobra.Command{
@@ -30,7 +30,7 @@ the chain runs from its issuer to its Secret.`,
   signpost explain '*.apps.example.com' --server http://localhost:8080 -o json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if certificate, ok := certificateIn(args); ok {
-				e, err := ask(cmd, &find, func(c *remote.Client) (view.CertificateExplanation, error) {
+				e, err := askOperator(cmd, &find, func(c *remote.Client) (view.CertificateExplanation, error) {
 					return c.ExplainCertificate(cmd.Context(), certificate)
 				})
 				if err == nil {
@@ -48,7 +48,7 @@ the chain runs from its issuer to its Secret.`,
 			if err != nil {
 				return err
 			}
-			e, err := ask(cmd, &find, func(c *remote.Client) (view.Explanation, error) { return c.Explain(cmd.Context(), name) })
+			e, err := askOperator(cmd, &find, func(c *remote.Client) (view.Explanation, error) { return c.Explain(cmd.Context(), name) })
 			if err == nil {
 				err = render.Write(cmd.OutOrStdout(), format, e, render.Explanation)
 			}

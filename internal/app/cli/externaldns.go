@@ -56,5 +56,3 @@ deletions that would be held at start.`,
 		},
 	}
 }
-
-func invokedAsExternalDNS(args []string) bool { return externaldns.Invoked(args, os.Getenv) }

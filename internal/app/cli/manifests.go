@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -77,16 +76,13 @@ func (o *manifestsOptions) render(stdin io.Reader) (string, error) {
 	return chart.Render(o.namespace, values)
 }
 
-func readValues(path string, from io.Reader) ([]byte, error) {
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		from = file
+func readValues(path string, stdin io.Reader) ([]byte, error) {
+	in, err := openInput(path, stdin)
+	if err != nil {
+		return nil, err
 	}
-	content, err := io.ReadAll(io.LimitReader(from, maxValuesBytes+1))
+	defer in.Close()
+	content, err := io.ReadAll(io.LimitReader(in, maxValuesBytes+1))
 	if len(content) > maxValuesBytes {
 		return nil, fmt.Errorf("it is larger than %d MiB", maxValuesBytes>>20)
 	}

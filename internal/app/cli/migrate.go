@@ -35,9 +35,10 @@ It reads the tools' Secrets, and with those their zones. It writes nothing, and 
 			}
 			ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
 			defer cancel()
-			done := working(cmd, "Reading the cluster and the zones")
+			done := showProgress(cmd, "Reading the cluster and the zones")
 			result, err := migrate.Examine(ctx, o)
-			if done(); errors.Is(err, context.DeadlineExceeded) {
+			done()
+			if errors.Is(err, context.DeadlineExceeded) {
 				return fmt.Errorf("the cluster or a provider did not answer within --timeout=%s", timeout)
 			} else if err != nil {
 				return err
@@ -49,7 +50,8 @@ It reads the tools' Secrets, and with those their zones. It writes nothing, and 
 			if _, err := io.WriteString(cmd.OutOrStdout(), values); err != nil {
 				return err
 			}
-			if cmd.PrintErr(result.Findings()); result.Blocked() {
+			cmd.PrintErr(result.Findings())
+			if result.Blocked() {
 				return foundProblems
 			}
 			return nil

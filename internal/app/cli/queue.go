@@ -72,7 +72,7 @@ func fetchHookStatus(ctx context.Context, server string) (status hook.Status, er
 	if err != nil {
 		return status, fmt.Errorf("--server: %w", err)
 	}
-	// The transport has no proxy, which could not reach this pod as a local caller.
+	// No proxy is used, since the server answers only callers in its own pod.
 	response, err := (&http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{}}).Do(request)
 	if err != nil {
 		return status, fmt.Errorf("%w; run this in the hooks' pod, or give --server", err)

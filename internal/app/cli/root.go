@@ -14,6 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/signpost-dev/signpost/internal/app/externaldns"
 )
 
 // Root is the whole command tree.
@@ -75,12 +77,17 @@ func Main(argv []string) int {
 	return 1
 }
 
+// startsWithCommand reports whether the first argument is a word, or a flag of the root command.
+func startsWithCommand(args []string) bool {
+	return len(args) > 0 && (!strings.HasPrefix(args[0], "-") || slices.Contains([]string{"-h", "--help", "--version"}, args[0]))
+}
+
 // withCommand supplies the command that the Deployments of replaced tools leave out.
 func withCommand(root *cobra.Command, args []string) []string {
-	if len(args) > 0 && (!strings.HasPrefix(args[0], "-") || slices.Contains([]string{"-h", "--help", "--version"}, args[0])) {
+	if startsWithCommand(args) {
 		return args
 	}
-	if invokedAsExternalDNS(args) {
+	if externaldns.Invoked(args, os.Getenv) {
 		return append([]string{"external-dns"}, args...)
 	}
 	// kubectl's habit of putting --context before the command works too.
@@ -90,7 +97,8 @@ func withCommand(root *cobra.Command, args []string) []string {
 	return append([]string{"run"}, args...)
 }
 
-// variablesFor keeps what was set for run from steering a one-off change, apart from the choice of cluster.
+// variablesFor returns the getenv for a command. One-off commands see only the variables that choose
+// the cluster, so that a variable which was set for run does not change what they do.
 func variablesFor(cmd *cobra.Command) func(string) string {
 	oneOff := slices.Contains([]string{"convert", "manifests", "migrate", "renew"}, cmd.Name())
 	return func(name string) string {

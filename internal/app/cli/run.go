@@ -13,7 +13,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/status/view"
 )
 
-// onceLimit keeps the runs of a cron job from piling up behind one that waits.
+// onceLimit ends a --once run that hangs, so that the runs of a cron job do not pile up.
 const onceLimit = 10 * time.Minute
 
 func runCommand() *cobra.Command {
@@ -38,7 +38,7 @@ func runCommand() *cobra.Command {
 			if (cfg.Engine.Once || len(cfg.Hostnames) > 0) && !cmd.Flags().Changed("http-address") {
 				cfg.Kube.HTTPAddress = ""
 			}
-			if err := offerHostnamesToDynDNS2(cmd, &cfg); err != nil {
+			if err := copyHostnamesToDynDNS2(cmd, &cfg); err != nil {
 				return err
 			}
 			o, err := operator.New(cmd.Context(), cfg)
@@ -58,8 +58,8 @@ func runCommand() *cobra.Command {
 	return cmd
 }
 
-// offerHostnamesToDynDNS2 saves naming each host twice: that protocol cannot list an account's names.
-func offerHostnamesToDynDNS2(cmd *cobra.Command, cfg *operator.Config) error {
+// copyHostnamesToDynDNS2 makes --hostname the default of --dyndns2-hostname, since that protocol cannot list an account's names.
+func copyHostnamesToDynDNS2(cmd *cobra.Command, cfg *operator.Config) error {
 	flags := cmd.Flags()
 	if !flags.Changed("dyndns2-url") || flags.Changed("dyndns2-hostname") {
 		return nil
@@ -75,15 +75,15 @@ func offerHostnamesToDynDNS2(cmd *cobra.Command, cfg *operator.Config) error {
 func runOnce(ctx context.Context, o *operator.Operator) error {
 	ctx, cancel := context.WithTimeout(ctx, onceLimit)
 	defer cancel()
-	err := o.Once(ctx, func() error { return leftUndone(o.View().Plan()) })
+	err := o.Once(ctx, func() error { return whyNotInSync(o.View().Plan()) })
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return fmt.Errorf("the records were not in sync after %s", onceLimit)
 	}
 	return err
 }
 
-// leftUndone names all that keeps the zones from being as they were asked for.
-func leftUndone(p view.Plan) error {
+// whyNotInSync lists every reason why the zones differ from what was asked for, or is nil.
+func whyNotInSync(p view.Plan) error {
 	causes := p.Errors
 	for _, name := range p.Blocked {
 		causes = append(causes, fmt.Sprintf("%s is not published: %s", name.Name, name.Message))

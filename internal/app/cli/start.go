@@ -131,7 +131,8 @@ func (f *startFlags) hookOptions() (o hook.Options, err error) {
 	case "fatal":
 		o.Kube.LogLevel = "error"
 	}
-	if o.IgnoreValidatingFailures = strings.EqualFold(f.failurePolicy, "Ignore"); !o.IgnoreValidatingFailures && !strings.EqualFold(f.failurePolicy, "Fail") {
+	o.IgnoreValidatingFailures = strings.EqualFold(f.failurePolicy, "Ignore")
+	if !o.IgnoreValidatingFailures && !strings.EqualFold(f.failurePolicy, "Fail") {
 		return o, fmt.Errorf("--validating-webhook-failure-policy %q: use Fail or Ignore", f.failurePolicy)
 	}
 	if o.Timeout < 0 {
@@ -193,10 +194,7 @@ func ignoredFlagsInUse(fs *pflag.FlagSet) (names []string) {
 // invokedAsShellOperator says that the binary has shell-operator's name, as in the hooks image, and was given no command.
 func invokedAsShellOperator(root *cobra.Command, argv []string) bool {
 	args := argv[1:]
-	if filepath.Base(argv[0]) != "shell-operator" {
-		return false
-	}
-	if len(args) > 0 && (!strings.HasPrefix(args[0], "-") || slices.Contains([]string{"-h", "--help", "--version"}, args[0])) {
+	if filepath.Base(argv[0]) != "shell-operator" || startsWithCommand(args) {
 		return false
 	}
 	cmd, _, err := root.Find(args)

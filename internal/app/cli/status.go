@@ -13,7 +13,7 @@ import (
 )
 
 func statusCommand() *cobra.Command {
-	find := finder{kube: &kube.Options{}}
+	find := operatorFinder{kube: &kube.Options{}}
 	var format render.Format
 	var state string
 	var exitCode bool
@@ -32,7 +32,7 @@ Words keep only the entries that contain them all.`,
 			if err != nil {
 				return err
 			}
-			status, err := ask(cmd, &find, func(c *remote.Client) (view.Status, error) { return c.Status(cmd.Context(), query) })
+			status, err := askOperator(cmd, &find, func(c *remote.Client) (view.Status, error) { return c.Status(cmd.Context(), query) })
 			if err == nil {
 				err = render.Write(cmd.OutOrStdout(), format, status, render.Status)
 			}

@@ -16,7 +16,7 @@ func parseDomain(text string) (record.Domain, error) {
 	return record.ParseDomain(text)
 }
 
-// domainFilter says which names are this install's business. The zero value matches all.
+// domainFilter says which names this install manages. The zero value matches all.
 type domainFilter struct {
 	record.Filter
 	// With either pattern, the lists do not count.

@@ -108,27 +108,27 @@ func (s *Settings) zoneFlags() table {
 
 func acceptedFlags() table {
 	return slices.Concat(
-		treated(accepted, "changes are always followed, and written at once",
+		withTreatment(accepted, "changes are always followed, and written at once",
 			"events? listen-endpoint-events? min-event-sync-interval"),
-		treated(accepted, "batches, pages and retries follow the provider's limits",
+		withTreatment(accepted, "batches, pages and retries follow the provider's limits",
 			`batch-change-size batch-change-interval rfc2136-batch-change-size cloudflare-dns-records-per-page webhook-provider-max-body-size
 			aws-batch-change-size aws-batch-change-size-bytes aws-batch-change-size-values aws-batch-change-interval aws-api-retries
 			google-batch-change-size google-batch-change-interval azure-maxretries-count digitalocean-api-page-size`),
-		treated(accepted, "zones are kept in memory and checked every --interval",
+		withTreatment(accepted, "zones are kept in memory and checked every --interval",
 			"txt-cache-interval provider-cache-time aws-zones-cache-duration azure-zones-cache-duration"),
-		treated(accepted, "signpost watches, and the API server paces it",
+		withTreatment(accepted, "signpost watches, and the API server paces it",
 			"kube-api-qps kube-api-burst kube-api-request-timeout request-timeout"),
-		treated(accepted, "events are recorded if RBAC allows it", "events-emit+"),
-		treated(accepted, "the first --rfc2136-host that answers is used", "rfc2136-load-balancing-strategy"),
-		treated(accepted, "the version that the cluster serves is read", "skipper-routegroup-groupversion"),
-		treated(accepted, "signpost does that anyway", "txt-new-format-only? traefik-disable-legacy?"),
-		treated(accepted, "it belongs to a feature that is refused",
+		withTreatment(accepted, "events are recorded if RBAC allows it", "events-emit+"),
+		withTreatment(accepted, "the first --rfc2136-host that answers is used", "rfc2136-load-balancing-strategy"),
+		withTreatment(accepted, "the version that the cluster serves is read", "skipper-routegroup-groupversion"),
+		withTreatment(accepted, "signpost does that anyway", "txt-new-format-only? traefik-disable-legacy?"),
+		withTreatment(accepted, "it belongs to a feature that is refused",
 			`cloudflare-custom-hostnames-min-tls-version cloudflare-custom-hostnames-certificate-authority rfc2136-kerberos-*
 			webhook-provider-idle-timeout webhook-provider-read-header-timeout`),
-		treated(accepted, "it belongs to a source or registry that is refused",
+		withTreatment(accepted, "it belongs to a source or registry that is refused",
 			`connector-source-server unstructured-resource+ cf-*
 			dynamodb-* crd-registry-namespace`),
-		treated(accepted, "it belongs to a provider that is refused",
+		withTreatment(accepted, "it belongs to a provider that is refused",
 			`akamai-* alibaba-* aws-sd-* bluecat-* coredns-* dyn-* exoscale-* godaddy-* ibmcloud-*
 			infoblox-* inmemory-* ns1-* oci-* ovh-* plural-* rcodezero-* tencent-* transip-*`),
 	)
@@ -136,10 +136,10 @@ func acceptedFlags() table {
 
 func refusedFlags() table {
 	return slices.Concat(
-		treated(refused, "older tools' annotations are not read; use the hostname annotation", "compatibility"),
-		treated(refused, "custom hostnames and regional services are not managed", "cloudflare-custom-hostnames? cloudflare-regional-services? cloudflare-region-key"),
-		treated(refused, "Kerberos is not spoken; use a TSIG key", "rfc2136-gss-tsig?"),
-		treated(refused, "signpost calls webhook providers, and is none; keep external-dns for this container", "webhook-server?"),
+		withTreatment(refused, "older tools' annotations are not read; use the hostname annotation", "compatibility"),
+		withTreatment(refused, "custom hostnames and regional services are not managed", "cloudflare-custom-hostnames? cloudflare-regional-services? cloudflare-region-key"),
+		withTreatment(refused, "Kerberos is not spoken; use a TSIG key", "rfc2136-gss-tsig?"),
+		withTreatment(refused, "signpost calls webhook providers, and is none; keep external-dns for this container", "webhook-server?"),
 	)
 }
 

@@ -53,7 +53,7 @@ func (m *metrics) followSources(ctx context.Context, interval time.Duration, unr
 	}
 }
 
-// Describe is empty, which the registry takes as leave to collect anything.
+// Describe sends nothing, so the registry does not check what Collect sends.
 func (*metrics) Describe(chan<- *prometheus.Desc) {}
 
 func (m *metrics) Collect(out chan<- prometheus.Metric) {

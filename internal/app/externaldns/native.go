@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/api/dnsprovider"
 	"github.com/signpost-dev/signpost/internal/app/operator"
+	"github.com/signpost-dev/signpost/internal/app/shell"
 	"github.com/signpost-dev/signpost/internal/dns/plan"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
@@ -23,7 +23,7 @@ var renamed = map[string]string{
 	"source": "sources", "interval": "resync-interval", "metrics-address": "http-address", "exclude-domains": "exclude-domain",
 }
 
-// implied flags need no word: the rest of the output covers them, or run always does that.
+// implied flags need no flag of run: the printed DNSProvider covers them, or run always does what they ask.
 var implied = strings.Fields(`print-config once approve-deletions txt-owner-id registry txt-encrypt-enabled txt-encrypt-aes-key
 	zone-id-filter crd-source-apiversion crd-source-kind gateway-listener-sets
 	migrate-from-txt-owner txt-prefix txt-suffix txt-wildcard-replacement`)
@@ -42,7 +42,7 @@ func (s *Settings) WriteNative(w io.Writer) error {
 	var b strings.Builder
 	b.WriteString("# signpost run")
 	for _, flag := range n.flags {
-		b.WriteString(" \\\n#   " + shellQuote(flag))
+		b.WriteString(" \\\n#   " + shell.Quote(flag))
 	}
 	b.WriteString("\n")
 	for _, ref := range object.Spec.SecretRefs() {
@@ -71,7 +71,7 @@ func (s *Settings) native() native {
 	new(operator.Config).AddFlags(run)
 	for _, name := range slices.Sorted(maps.Keys(s.given)) {
 		if !slices.Contains(selected, name) {
-			s.carry(&n, run, name)
+			s.translateFlag(&n, run, name)
 		}
 	}
 	if s.plan.Policy == plan.UpsertOnly {
@@ -89,8 +89,8 @@ func (s *Settings) native() native {
 	return n
 }
 
-// carry translates one flag.
-func (s *Settings) carry(n *native, run *pflag.FlagSet, name string) {
+// translateFlag adds the counterpart of one of external-dns's flags to n, or notes that it has none.
+func (s *Settings) translateFlag(n *native, run *pflag.FlagSet, name string) {
 	values, counterpart := s.given[name], name
 	if other, ok := renamed[name]; ok {
 		counterpart = other
@@ -111,12 +111,13 @@ func (s *Settings) carry(n *native, run *pflag.FlagSet, name string) {
 			n.flags = append(n.flags, "--"+counterpart+"="+value)
 		}
 	case off == (name == "exclude-unschedulable"):
+		// Nothing is lost with a switch that has its default. Only this one is on by default.
 		n.lost = append(n.lost, "--"+name)
 	}
 }
 
 func (s *Settings) nativeProvider() *dnsprovider.DNSProvider {
-	object := s.backend.Object()
+	object := s.providerConfig.Object()
 	spec := &object.Spec
 	if s.account.ForRun != nil {
 		s.account.ForRun(spec)
@@ -124,7 +125,7 @@ func (s *Settings) nativeProvider() *dnsprovider.DNSProvider {
 	spec.Select, _ = s.nativeSelect()
 	spec.AdoptFrom = s.nativeAdoption()
 	if slices.Contains(s.plan.Types, record.NS) {
-		spec.Allow = everything
+		spec.Allow = allowEverything
 	}
 	return object
 }
@@ -139,14 +140,4 @@ func (s *Settings) nativeAdoption() (all []dnsprovider.Adoption) {
 		}
 	}
 	return all
-}
-
-var shellSafe = regexp.MustCompile(`^[\w=./:,@+-]*$`)
-
-func shellQuote(word string) string {
-	if shellSafe.MatchString(word) {
-		return word
-	}
-	// A line break would end the comment; templates and selectors read a space alike.
-	return "'" + strings.NewReplacer("'", `'\''`, "\n", " ", "\r", " ").Replace(word) + "'"
 }

@@ -70,7 +70,7 @@ func ParseWithFiles(args []string, getenv func(string) string, readFile func(pat
 				values = strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
 			}
 		}
-		if err := s.take(f, values); err != nil {
+		if err := s.setFlag(f, values); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", origin, err))
 		}
 	}
@@ -148,8 +148,8 @@ func (flags table) split(args []string) (map[string][]string, error) {
 	return given, errors.Join(errs...)
 }
 
-// take puts a flag's values into s. Charts pass empty values for what is unset.
-func (s *Settings) take(f flag, given []string) error {
+// setFlag puts a flag's values into s. Charts pass empty values for what is unset.
+func (s *Settings) setFlag(f flag, given []string) error {
 	var values []string
 	for _, value := range given {
 		if value = strings.TrimSpace(value); value == "" {

@@ -55,8 +55,8 @@ func (s *Settings) finishProvider(getenv func(string) string) (err error) {
 	for _, domain := range s.domains.Include {
 		a.Domains = append(a.Domains, domain.Name())
 	}
-	s.backend = descriptor.Config{Name: descriptor.DefaultName, KeepZone: s.keepsZone}
-	if a.ExternalDNSBehaviour, err = a.kinds.Read(&s.backend, a.ExternalDNSInput); err != nil {
+	s.providerConfig = descriptor.Config{Name: descriptor.DefaultName, KeepZone: s.keepsZone}
+	if a.ExternalDNSBehaviour, err = a.kinds.Read(&s.providerConfig, a.ExternalDNSInput); err != nil {
 		return err
 	}
 	s.plan.DefaultTTL, s.source.Defaults.Proxied, s.source.Defaults.Comment = a.DefaultTTL, a.Proxied, a.Comment

@@ -22,7 +22,7 @@ func TestAzureJSONChoosesTheIdentityAsExternalDNSDoes(t *testing.T) {
 		s, err := Parse([]string{"--source=ingress", "--provider=azure-private-dns", "--azure-config-file=" + file}, environment())
 		got := fmt.Sprint(err)
 		if err == nil {
-			a := s.backend.Spec.Azure
+			a := s.providerConfig.Spec.Azure
 			got = fmt.Sprintf("client=%s secret=%t managed=%t", a.ClientID, a.ClientSecretSecretRef != nil, a.ManagedIdentity)
 			if a.ZoneType != "private" || a.ResourceGroup != "g" {
 				t.Errorf("%s: got %+v", fields, a)
@@ -47,7 +47,7 @@ func TestAProviderNamesTheFlagThatItLacks(t *testing.T) {
 		}
 	}
 	s := parse(t, "--source=ingress --provider=gandi --domain-filter=example.com", "GANDI_PAT=t")
-	if _, err := descriptor.New(&s.backend.Spec, s.backend.Secret, descriptor.Process{}); err != nil {
+	if _, err := descriptor.New(&s.providerConfig.Spec, s.providerConfig.Secret, descriptor.Process{}); err != nil {
 		t.Error(err)
 	}
 }

@@ -42,7 +42,7 @@ func (s *Settings) Run(ctx context.Context, cfg operator.Config) error {
 	return o.Run(ctx)
 }
 
-// unfinished says what a single pass has left undone, but for conflicts over single names.
+// unfinished says what a --once run could not do. Conflicts over single names do not count.
 func unfinished(o *operator.Operator) error {
 	errs := o.Unread()
 	for _, p := range o.Engine.Providers() {

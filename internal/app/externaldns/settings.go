@@ -51,8 +51,8 @@ type Settings struct {
 	registry, owner, oldOwner string
 	marks                     mark.ExternalDNS
 
-	account account
-	backend descriptor.Config
+	account        account
+	providerConfig descriptor.Config
 
 	// given has the values of the honoured flags that were set.
 	given             map[string][]string
@@ -61,16 +61,15 @@ type Settings struct {
 
 // newSettings has external-dns's defaults. The policy is that of the releases which had a default.
 func newSettings() *Settings {
-	s := &Settings{
+	return &Settings{
 		interval: time.Minute, registry: registryTXT, owner: "default", given: map[string][]string{},
 		kube:   kube.Options{HTTPAddress: ":7979"},
 		source: source.Options{IgnoreListenerSets: true, Kinds: []claim.Kind{}},
 		plan:   plan.Settings{Policy: plan.Sync, BySource: true, KeepTTL: true},
 	}
-	return s
 }
 
-// resync is --interval, which people shorten only to have changes followed sooner.
+// resync is --interval, but at least a second. Changes are followed at once, so a shorter one gains nothing.
 func (s *Settings) resync() time.Duration { return max(s.interval, time.Second) }
 
 func (s *Settings) warn(message string) { s.warnings = append(s.warnings, message) }
@@ -112,23 +111,23 @@ func (s *Settings) finish() error {
 		return fmt.Errorf("--fqdn-target-template: %w", err)
 	}
 	s.marks.UnnamedKind = unnamedKind(o)
-	unless := func(fine bool, message string) error {
-		if fine {
+	require := func(ok bool, message string) error {
+		if ok {
 			return nil
 		}
 		return errors.New(message)
 	}
 	return errors.Join(
-		unless(len(s.sources) > 0, "--source is required"),
-		unless(s.marks.Prefix == "" || s.marks.Suffix == "", "--txt-prefix and --txt-suffix exclude each other"),
-		unless(!s.marks.Encrypt || !s.marks.Key.Empty(), "--txt-encrypt-enabled needs --txt-encrypt-aes-key"),
-		unless(!o.IgnoreHostnameAnnotation || o.NameTemplate != nil, "--ignore-hostname-annotation needs --fqdn-template"),
-		unless(!o.CreatePTR || slices.Contains(s.plan.Types, record.PTR), "--create-ptr needs PTR in --managed-record-types"),
+		require(len(s.sources) > 0, "--source is required"),
+		require(s.marks.Prefix == "" || s.marks.Suffix == "", "--txt-prefix and --txt-suffix exclude each other"),
+		require(!s.marks.Encrypt || !s.marks.Key.Empty(), "--txt-encrypt-enabled needs --txt-encrypt-aes-key"),
+		require(!o.IgnoreHostnameAnnotation || o.NameTemplate != nil, "--ignore-hostname-annotation needs --fqdn-template"),
+		require(!o.CreatePTR || slices.Contains(s.plan.Types, record.PTR), "--create-ptr needs PTR in --managed-record-types"),
 	)
 }
 
-// everything lets every namespace claim every name, NS and _acme-challenge too, as it could under external-dns.
-var everything = []dnsprovider.AllowRule{{Namespaces: []string{"*"}, Names: []string{"*"}}}
+// allowEverything lets every namespace claim every name, NS and _acme-challenge too, as it could under external-dns.
+var allowEverything = []dnsprovider.AllowRule{{Namespaces: []string{"*"}, Names: []string{"*"}}}
 
 // configure sets all of cfg that external-dns has flags for.
 func (s *Settings) configure(cfg *operator.Config) (err error) {
@@ -139,8 +138,8 @@ func (s *Settings) configure(cfg *operator.Config) (err error) {
 		}
 	}
 	cfg.Sources.Options = s.source
-	given := s.backend
-	given.Spec.Allow = everything
+	given := s.providerConfig
+	given.Spec.Allow = allowEverything
 	cfg.Providers.Given = []*descriptor.Config{&given}
 
 	e := &cfg.Engine

@@ -79,8 +79,8 @@ func chooseSourceRules(o *source.Options) {
 	}
 }
 
-// unnamedKind is a kind that is read, and whose marks external-dns writes without
-// naming an object. Such a mark can be taken over or removed only while its kind is read.
+// unnamedKind chooses the kind for marks that name no object, which external-dns writes for some kinds.
+// It prefers a kind that is read, since only then can such a mark be taken over or removed.
 func unnamedKind(o *source.Options) claim.Kind {
 	candidates := []claim.Kind{claim.Pod, claim.GlooProxy}
 	if o.PairTemplate != nil || o.TargetTemplate != nil {

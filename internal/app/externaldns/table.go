@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// flag is one of external-dns's flags, and what becomes of it.
+// flag is one of external-dns's flags, and how signpost treats it.
 type flag struct {
 	// name ends in an asterisk for a family of flags.
 	name      string
@@ -28,7 +28,7 @@ const (
 	one arity = iota
 	many
 	boolean
-	// anything is for a family, whose flags differ.
+	// anything is for a family such as ovh-*, of which some flags take a value and some do not.
 	anything
 )
 
@@ -87,8 +87,8 @@ func opposite(name string, to *bool) flag {
 // only honours a flag whose one possible value is what signpost does anyway.
 func only(name, word string) flag { return value(name, new(string), oneOf(word)) }
 
-// treated lists flags that share a fate. After a name, "?" marks a switch and "+" a list.
-func treated(how treatment, note, names string) (flags table) {
+// withTreatment lists flags that are accepted or refused for one reason. After a name, "?" marks a switch and "+" a list.
+func withTreatment(how treatment, note, names string) (flags table) {
 	for name := range strings.FieldsSeq(names) {
 		arity := map[byte]arity{'?': boolean, '+': many, '*': anything}[name[len(name)-1]]
 		flags = append(flags, flag{name: strings.TrimRight(name, "?+"), arity: arity, treatment: how, note: note})
@@ -119,7 +119,7 @@ func parseDuration(s string) (time.Duration, error) {
 	return d, nil
 }
 
-// WriteHelp lists every flag under what becomes of it.
+// WriteHelp lists every flag as honoured, accepted or refused.
 func WriteHelp(w io.Writer) {
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	flags := newSettings().flags()

@@ -38,7 +38,7 @@ type Options struct {
 	Only []string
 }
 
-// Result is all that a migration would mean.
+// Result has the values, the effects and the obstacles of a migration.
 type Result struct {
 	Options
 	values values
@@ -133,7 +133,7 @@ func (r *Result) findTools(ctx context.Context) error {
 			continue
 		}
 		unseen = slices.DeleteFunc(unseen, func(key string) bool { return key == t.key() })
-		// cert-manager's Certificates need someone even while it is stopped. Another tool may have been retired.
+		// A stopped tool may have been retired. cert-manager is included anyway, since its Certificates must still be renewed.
 		if t.replicas() == 0 && t.kind != certManager && !t.isPartOfCertManager() && len(r.Only) == 0 {
 			r.note("%s is scaled to 0, and is left out. To include it, name it and the others with --only.", t)
 			continue

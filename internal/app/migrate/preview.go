@@ -56,7 +56,7 @@ func (r *Result) preview(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// operatorConfig is what the chart would make of the values, but for the providers.
+// operatorConfig is the configuration that the chart would make of the values, without the providers.
 func (r *Result) operatorConfig() (cfg operator.Config, _ error) {
 	flags := pflag.NewFlagSet("run", pflag.ContinueOnError)
 	cfg.AddFlags(flags)
@@ -65,14 +65,14 @@ func (r *Result) operatorConfig() (cfg operator.Config, _ error) {
 		args = append(args, "--enable=certificates", "--certificate-requests="+cmp.Or(c.Requests, "external"))
 	}
 	err := flags.Parse(args)
-	r.aimAtCluster(&cfg)
+	r.useOwnConnection(&cfg)
 	cfg.Providers.Given = []*descriptor.Config{}
 	return cfg, err
 }
 
-// aimAtCluster undoes what a Deployment's flags say about the process. The public address is
-// not looked up, since this machine's need not be the cluster's.
-func (r *Result) aimAtCluster(cfg *operator.Config) {
+// useOwnConnection replaces a Deployment's flags for the connection and the process with this command's.
+// It turns the address sources off, since this machine may have another public address than the cluster.
+func (r *Result) useOwnConnection(cfg *operator.Config) {
 	watched := cfg.Kube.Namespace
 	cfg.Kube = r.Kube
 	cfg.Kube.Namespace, cfg.Address.Sources = watched, []string{"none"}
@@ -101,7 +101,8 @@ func (r *Result) compareNames(ctx context.Context, p *provider, status view.Stat
 			continue
 		}
 		cfg, err := from.settings.PreviewConfig()
-		if r.aimAtCluster(&cfg); err == nil {
+		r.useOwnConnection(&cfg)
+		if err == nil {
 			err = operator.Preview(ctx, cfg, func(o *operator.Operator) {
 				maps.Copy(before, claimsAt(o.View().Status(view.Query{}), descriptor.DefaultName))
 			})
@@ -136,15 +137,15 @@ func waitsForPublicAddress(c view.Claim) bool {
 	return c.State == view.Waiting && strings.HasPrefix(c.Origin, "the public address")
 }
 
-// findSharedZones looks at each zone that two providers have.
+// findSharedZones blocks the move if two providers write one zone, and adds a note if their zones only have the same name.
 func (r *Result) findSharedZones(status view.Status) {
-	type place struct {
+	type zoneAtServer struct {
 		zone    view.Zone
 		backend string
 		// view tells apart the views of one server, which go by the key.
 		view string
 	}
-	places, names := map[place]string{}, map[record.Name]string{}
+	places, names := map[zoneAtServer]string{}, map[record.Name]string{}
 	for _, listed := range status.Providers {
 		i := slices.IndexFunc(r.providers, func(p *provider) bool { return p.Name == listed.Name })
 		if i < 0 {
@@ -152,7 +153,7 @@ func (r *Result) findSharedZones(status view.Status) {
 		}
 		spec := r.providers[i].Spec
 		for _, z := range listed.Zones {
-			at := place{zone: view.Zone{Name: z.Name, Private: z.Private, Server: z.Server}, backend: spec.Types()[0]}
+			at := zoneAtServer{zone: view.Zone{Name: z.Name, Private: z.Private, Server: z.Server}, backend: spec.Types()[0]}
 			if server := spec.RFC2136; server != nil && server.TSIG != nil {
 				at.view = server.TSIG.KeyName
 			}

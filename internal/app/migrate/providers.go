@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/signpost-dev/signpost/internal/api/descriptor"
@@ -19,7 +18,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/publish/source"
 )
 
-// provider is a DNSProvider to be. Its Config has the credentials themselves, for the preview.
+// provider is one DNSProvider of the values. Its Config has the credentials themselves, for the preview.
 type provider struct {
 	*descriptor.Config
 	// from has one entry for each Deployment that it replaces.
@@ -109,98 +108,7 @@ func (r *Result) addProvider(p *provider) {
 	r.providers = append(r.providers, p)
 }
 
-// carrySidecars copies a webhook provider's containers into signpost's pod.
-func (r *Result) carrySidecars(t *tool) {
-	for _, c := range t.pod().Containers {
-		if c.Name == t.container.Name {
-			continue
-		}
-		if slices.ContainsFunc(r.providers, func(p *provider) bool { return p.Spec.Webhook != nil && p.from[0].tool != t }) {
-			r.block("%s has a second webhook sidecar. Give it ports of its own, and put its URL into its DNSProvider.", t)
-		}
-		sidecar := corev1.Container{
-			Name: fmt.Sprint("webhook-", len(r.values.ExtraContainers)+1), Image: c.Image, Env: r.carryEnv(t, &c, "extraContainers"), EnvFrom: c.EnvFrom,
-			Resources: c.Resources, SecurityContext: c.SecurityContext,
-		}
-		if len(c.Command)+len(c.Args)+len(c.VolumeMounts) > 0 {
-			r.block("The container %s of %s has arguments or volumes, which may hold credentials. Copy them into extraContainers.", c.Name, t)
-		}
-		r.values.ExtraContainers = append(r.values.ExtraContainers, sidecar)
-	}
-	r.values.HTTPPort = 7979 // external-dns's, which the sidecar leaves free. It usually takes signpost's 8080.
-}
-
-// carryEnv copies the variables that refer to their value. Any value that is written out may be a credential, so it stays behind.
-func (r *Result) carryEnv(t *tool, c *corev1.Container, valuesKey string) (env []corev1.EnvVar) {
-	var written []string
-	for _, v := range c.Env {
-		if v.ValueFrom == nil {
-			written = append(written, v.Name)
-			continue
-		}
-		env = append(env, v)
-	}
-	if len(written) > 0 {
-		r.block("The container %s of %s sets %s. These may be credentials, so they are not printed: copy them into %s.", c.Name, t, strings.Join(written, ", "), valuesKey)
-	}
-	namespace := t.deployment.Namespace
-	if sources := variableSources(namespace, c); namespace == r.Namespace {
-		r.inUse = appendNew(r.inUse, sources...)
-	} else if len(sources) > 0 {
-		r.block("The container %s of %s takes variables from Secrets or ConfigMaps of its namespace. Copy those to %s, or run again with --namespace %s.", c.Name, t, r.Namespace, namespace)
-	}
-	return env
-}
-
-// variableSources lists the Secrets and ConfigMaps from which a container takes variables.
-func variableSources(namespace string, c *corev1.Container) (sources []objectRef) {
-	for _, from := range c.EnvFrom {
-		if from.SecretRef != nil {
-			sources = append(sources, objectRef{"Secret", namespace, from.SecretRef.Name})
-		} else if from.ConfigMapRef != nil {
-			sources = append(sources, objectRef{"ConfigMap", namespace, from.ConfigMapRef.Name})
-		}
-	}
-	for _, v := range c.Env {
-		switch from := v.ValueFrom; {
-		case from == nil:
-		case from.SecretKeyRef != nil:
-			sources = append(sources, objectRef{"Secret", namespace, from.SecretKeyRef.Name})
-		case from.ConfigMapKeyRef != nil:
-			sources = append(sources, objectRef{"ConfigMap", namespace, from.ConfigMapKeyRef.Name})
-		}
-	}
-	return sources
-}
-
-// identityAnnotations tie a ServiceAccount to an identity at a cloud.
-var identityAnnotations = []string{"eks.amazonaws.com/role-arn", "iam.gke.io/gcp-service-account", "azure.workload.identity/client-id"}
-
-func (r *Result) carryPodIdentity(ctx context.Context, t *tool) error {
-	var account corev1.ServiceAccount
-	if err := t.get(ctx, r.cluster, "ServiceAccount", cmp.Or(t.pod().ServiceAccountName, "default"), new(true), &account); err != nil {
-		return err
-	}
-	annotations := &r.values.ServiceAccount.Annotations
-	for _, key := range identityAnnotations {
-		switch have, want := (*annotations)[key], account.Annotations[key]; {
-		case want == "" || have == want:
-		case have != "":
-			r.block("%s uses the identity %s, and signpost can have only one, which is %s. Give that one the rights of both.", t, want, have)
-		case *annotations == nil:
-			*annotations = map[string]string{key: want}
-		default:
-			(*annotations)[key] = want
-		}
-	}
-	if account.Annotations["azure.workload.identity/client-id"] != "" {
-		r.values.PodLabels = map[string]string{"azure.workload.identity/use": "true"}
-	}
-	r.block("The cloud knows %s by its pod's identity. Let the ServiceAccount %s/signpost use the same role.", t, r.Namespace)
-	return nil
-}
-
-// mergeProviders joins those for one account and the same zones. As two, each would remove the other's names.
+// mergeProviders joins providers with the same account and zones, which would otherwise remove each other's names.
 func (r *Result) mergeProviders() {
 	var merged []*provider
 	for _, p := range r.providers {
@@ -223,7 +131,7 @@ func (r *Result) mergeProviders() {
 	}
 	for _, p := range merged {
 		spec := p.Spec.DeepCopy()
-		spec.ReplaceSecretRefs(func(held dnsprovider.SecretRef) dnsprovider.SecretRef { return p.refs[held.Key] })
+		spec.ReplaceSecretRefs(func(ref dnsprovider.SecretRef) dnsprovider.SecretRef { return p.refs[ref.Key] })
 		r.values.DNSProviders.Definitions[p.Name] = *spec
 	}
 }
@@ -232,7 +140,7 @@ func (p *provider) sameAccountAndZones(other *provider) bool {
 	a, b := p.Spec.DeepCopy(), other.Spec.DeepCopy()
 	for _, spec := range []*dnsprovider.Spec{a, b} {
 		spec.Select, spec.AdoptFrom = nil, nil
-		spec.ReplaceSecretRefs(func(held dnsprovider.SecretRef) dnsprovider.SecretRef { return dnsprovider.SecretRef{Key: held.Key} })
+		spec.ReplaceSecretRefs(func(ref dnsprovider.SecretRef) dnsprovider.SecretRef { return dnsprovider.SecretRef{Key: ref.Key} })
 	}
 	// Each sidecar has the same address, in a pod of its own.
 	return a.Webhook == nil && reflect.DeepEqual(a, b) && maps.EqualFunc(p.Credentials, other.Credentials, func(x, y descriptor.Credential) bool {

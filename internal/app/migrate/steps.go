@@ -2,10 +2,10 @@ package migrate
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/signpost-dev/signpost/internal/app/shell"
 	"github.com/signpost-dev/signpost/internal/status/view"
 )
 
@@ -15,15 +15,11 @@ type step struct {
 	commands []string
 }
 
-var shellSafe = regexp.MustCompile(`^[\w=./:,@+-]+$`)
-
 // command quotes each word, since labels and annotations of any Deployment end up in them.
 func command(template string, words ...string) string {
 	quoted := make([]any, len(words))
 	for i, word := range words {
-		if quoted[i] = word; !shellSafe.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
+		quoted[i] = shell.Quote(word)
 	}
 	return fmt.Sprintf(template, quoted...)
 }

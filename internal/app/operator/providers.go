@@ -55,7 +55,7 @@ func (o *Operator) startProviders() (*providerset.Set, error) {
 	if o.Env.Client != nil && o.Config.Engine.Style != mark.None {
 		process.Store = markstore.Store{Client: o.Env.Client, Namespace: o.Env.OwnNamespace}
 	}
-	c.set, err = providerset.New(providerset.Config{Engine: o.Engine, Static: static, Owner: o.Config.Owner, Home: o.Env.OwnNamespace, Process: process, Log: o.Env.Log})
+	c.set, err = providerset.New(providerset.Config{Engine: o.Engine, Static: static, Owner: o.Config.Owner, SecretNamespace: o.Env.OwnNamespace, Process: process, Log: o.Env.Log})
 	return c.set, err
 }
 
@@ -71,10 +71,7 @@ func (o *Operator) wireProviders(context.Context) error {
 	if o.Env.Config == nil || o.Config.SourcesOnly {
 		return nil
 	}
-	cluster, err := providerset.NewCluster(providers, o.Env)
-	if err != nil {
-		return err
-	}
+	cluster := providerset.NewCluster(providers, o.Env)
 	loaded := o.Engine.Defer()
 	o.Env.Go(func(ctx context.Context) error {
 		cluster.Run(ctx, loaded)

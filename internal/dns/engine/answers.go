@@ -35,8 +35,6 @@ func (o otherZones) RecheckAnswers() {
 	o.engine.eachWrittenZone(func(z *providerZone) { z.writer.RecheckAnswers() })
 }
 
-var carrierNAT = netip.MustParsePrefix("100.64.0.0/10")
-
 // privateAddressIn returns an address in data that the internet cannot reach, if z is a zone for the internet.
 // A zone on a server of one's own is not taken for one, since it often serves only the LAN.
 func privateAddressIn(z *providerZone, data []record.Datum) record.Value {
@@ -47,7 +45,7 @@ func privateAddressIn(z *providerZone, data []record.Datum) record.Value {
 		if d.Type != record.A && d.Type != record.AAAA {
 			continue
 		}
-		if addr, _ := netip.ParseAddr(string(d.Value)); addr.IsPrivate() || addr.IsLinkLocalUnicast() || carrierNAT.Contains(addr) {
+		if addr, _ := netip.ParseAddr(string(d.Value)); addr.IsPrivate() || addr.IsLinkLocalUnicast() || record.InCarrierNATRange(addr) {
 			return d.Value
 		}
 	}

@@ -42,8 +42,8 @@ func ParseServers(list []string) (servers []string, err error) {
 	return servers, nil
 }
 
-// label leaves out the path of a URL, which some services use as an account's token.
-func label(server string) string {
+// displayName leaves out the path of a URL, which some services use as an account's token.
+func displayName(server string) string {
 	if u, err := url.Parse(server); err == nil && isHTTPS(server) {
 		return "https://" + u.Host
 	}
@@ -69,10 +69,10 @@ func (r Resolver) ask(ctx context.Context, server string, name record.Name, qtyp
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s does not answer", label(server))
+		return nil, fmt.Errorf("%s does not answer", displayName(server))
 	}
 	if reply.Rcode != dns.RcodeSuccess && reply.Rcode != dns.RcodeNameError {
-		return nil, fmt.Errorf("%s answers %s", label(server), dns.RcodeToString[reply.Rcode])
+		return nil, fmt.Errorf("%s answers %s", displayName(server), dns.RcodeToString[reply.Rcode])
 	}
 	return reply, nil
 }

@@ -1,5 +1,5 @@
-// Package lookup sees a challenge as the CA will: at the public authoritative
-// servers, whatever the cluster's own resolver has copied or cached.
+// Package lookup asks DNS as a CA would. It goes to a zone's authoritative servers,
+// since the cluster's resolver may have a private copy of the zone or a cached answer.
 package lookup
 
 import (
@@ -34,7 +34,8 @@ type Resolver struct {
 	exempt []string
 }
 
-// For is the resolver of one solver: with its own servers, if it names any, and with a rule for all servers that the administrator did not choose.
+// For returns the resolver for one solver. It uses servers in place of r's, if there are any.
+// The rule applies to every server but r's own, which the administrator chose.
 func (r Resolver) For(servers []string, rule egress.Rule) Resolver {
 	if r.rule, r.exempt = rule, r.servers(); len(servers) > 0 {
 		r.Servers = servers
@@ -109,13 +110,13 @@ func addressesIn(rrs []dns.RR) (addrs []netip.Addr) {
 	return addrs
 }
 
-// Follow returns the end of the CNAMEs that start at name. Unless evenWildcards
-// is set, a CNAME that only a wildcard gives is no delegation: the TXT record will override it.
+// Follow returns the end of the CNAMEs that start at name. Unless evenWildcards is set,
+// it ignores a first CNAME that comes from a wildcard, since a TXT record at name will hide that.
 func (r Resolver) Follow(ctx context.Context, name record.Name, evenWildcards bool) (record.Name, error) {
 	at := name
 	for range maxCNAMEs {
-		target := r.alias(ctx, at)
-		if target == "" || at == name && !evenWildcards && target == r.alias(ctx, name.Parent().Child("_signpost-probe")) {
+		target := r.cnameTarget(ctx, at)
+		if target == "" || at == name && !evenWildcards && target == r.cnameTarget(ctx, name.Parent().Child("_signpost-probe")) {
 			return at, nil
 		}
 		at = target
@@ -123,8 +124,8 @@ func (r Resolver) Follow(ctx context.Context, name record.Name, evenWildcards bo
 	return "", fmt.Errorf("the CNAMEs at %s loop, or are more than %d", name, maxCNAMEs)
 }
 
-// alias asks the authoritative servers where it can, since the resolver's copy of the zone may lack the CNAME.
-func (r Resolver) alias(ctx context.Context, name record.Name) record.Name {
+// cnameTarget asks the authoritative servers where it can, since the resolver's copy of the zone may lack the CNAME.
+func (r Resolver) cnameTarget(ctx context.Context, name record.Name) record.Name {
 	var answer []dns.RR
 	if reply := r.askAuthority(ctx, name, dns.TypeCNAME); reply != nil {
 		answer = reply.Answer
@@ -137,17 +138,4 @@ func (r Resolver) alias(ctx context.Context, name record.Name) record.Name {
 		}
 	}
 	return ""
-}
-
-func (r Resolver) askAuthority(ctx context.Context, name record.Name, qtype uint16) *dns.Msg {
-	if r.Only {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, 2*queryTimeout)
-	defer cancel()
-	reply, err := r.askAny(ctx, firstAddresses(r.authorities(ctx, r.ZoneOf(ctx, name))), name, qtype, false)
-	if err != nil || !reply.Authoritative {
-		return nil
-	}
-	return reply
 }

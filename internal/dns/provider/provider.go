@@ -41,8 +41,8 @@ type Info struct {
 	// Name is "" for a backend that takes any name.
 	Name record.Name
 	ID   string
-	// Private zones get every name in them, even one that a longer zone holds
-	// too, and no ACME challenge.
+	// Private zones get every name in them, even one that a longer zone holds too.
+	// They get no ACME challenges.
 	Private bool
 	// Listed says that the zone is the one name Name, which the administrator
 	// listed: it is written without a mark, and gets no ACME challenge.
@@ -58,7 +58,7 @@ type Info struct {
 // MarkPlace is where a zone can hold ownership marks.
 type MarkPlace uint8
 
-// The places.
+// The places for marks.
 const (
 	MarksInTXT MarkPlace = iota
 	MarksInComment

@@ -18,3 +18,11 @@ func LiteralText(text string) record.Value {
 	}
 	return record.Value(text)
 }
+
+// RelativeName is a name without its zone, and "@" for the apex.
+func RelativeName(name, zone record.Name) string {
+	if name == zone {
+		return "@"
+	}
+	return strings.TrimSuffix(string(name), "."+string(zone))
+}

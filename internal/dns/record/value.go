@@ -270,3 +270,8 @@ func (v Value) ZoneFile(t Type) string {
 	}
 	return s
 }
+
+var carrierNAT = netip.MustParsePrefix("100.64.0.0/10")
+
+// InCarrierNATRange reports whether addr is in the range that internet providers use behind their own NAT (RFC 6598).
+func InCarrierNATRange(addr netip.Addr) bool { return carrierNAT.Contains(addr) }

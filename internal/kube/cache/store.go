@@ -20,7 +20,7 @@ import (
 // store holds one kind.
 type store struct {
 	Kind
-	// listed is closed after the first whole listing; answered then too, or when the cluster refuses one.
+	// listed is closed after the first whole listing. answered is closed then, or as soon as the kind is forbidden or not installed.
 	listed, answered chan struct{}
 
 	// notifying guards handlers. It is held from a change until they have heard of it, so that they hear changes in order.

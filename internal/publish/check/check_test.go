@@ -127,7 +127,7 @@ func TestOurOwnNetworkIsSuspectedOnlyWhenNearlyEveryNamespaceFails(t *testing.T)
 		want             claim.ProbeResult
 	}{
 		"all of many":             {20, 0, claim.ProbeResult{Health: claim.Undecided, Cause: "down", Suspended: true}},
-		"all of a few":            {fewTargets - 1, 0, claim.ProbeResult{Health: claim.StillFailing, Cause: "down"}},
+		"all of a few":            {minFailingTargets - 1, 0, claim.ProbeResult{Health: claim.StillFailing, Cause: "down"}},
 		"all of one large tenant": {200, 1, claim.ProbeResult{Health: claim.StillFailing, Cause: "down"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -20,11 +20,11 @@ const (
 	// DefaultInterval is the time between the probes of a target that passes.
 	DefaultInterval = 5 * time.Second
 
-	// Our own network is suspected if at least fewTargets fail at once, and they are nearlyAll of those that passed.
-	fewTargets = 5
-	nearlyAll  = 0.9
+	// Our own network is suspected if at least minFailingTargets fail at once, and make up minFailingShare of those that passed.
+	minFailingTargets = 5
+	minFailingShare   = 0.9
 
-	// A namespace may begin so many probes, so that it cannot scan a network by editing its objects.
+	// These limit how fast a namespace may begin probes, so that it cannot scan a network by editing its objects.
 	newProbesPerSecond, newProbesAtOnce = 10, 2000
 
 	// wakeUpsPerInterval bounds how often the process wakes up, since that costs more than a probe does.
@@ -65,7 +65,7 @@ func (c *Checker) Check(ctx context.Context, probe claim.Probe, namespace string
 	if limit.Wait(ctx) != nil {
 		return
 	}
-	// One interval until the first failure and three time-outs add up to three intervals.
+	// A silent target is out within three intervals: up to one until its next attempt, and then three time-outs.
 	timeout := c.interval * 2 / 3
 	last := claim.ProbeResult{Health: claim.Undecided}
 	for next := time.Now().Add(rand.N(c.interval / 5)); c.sleepUntil(ctx, next); {
@@ -79,7 +79,7 @@ func (c *Checker) Check(ctx context.Context, probe claim.Probe, namespace string
 		if next = began.Add(c.interval); result.Health == claim.Undecided || result.Health == claim.Failing {
 			next = began.Add(timeout)
 		}
-		// The cause of a failure may vary from one attempt to the next, and the first is news enough.
+		// The cause of a failure may vary from one attempt to the next, so only the first is reported.
 		if result.Health != last.Health || result.Suspended != last.Suspended {
 			last = result
 			report(result)
@@ -136,7 +136,7 @@ func (c *Checker) ownNetworkIsSuspected() bool {
 	return now.Before(c.suspectedUntil)
 }
 
-// nearlyAllFail reports whether nearly all targets that were in have failed their last attempt.
+// nearlyAllFail reports whether nearly all targets that are published have failed their last attempt.
 // Each namespace has the same weight, so that one tenant cannot stop the others' failover.
 func (c *Checker) nearlyAllFail() bool {
 	in, failing, failingValues := map[string]float64{}, map[string]float64{}, map[record.Value]bool{}
@@ -153,5 +153,5 @@ func (c *Checker) nearlyAllFail() bool {
 	for namespace, n := range in {
 		share += failing[namespace] / n / float64(len(in))
 	}
-	return len(failingValues) >= fewTargets && share >= nearlyAll
+	return len(failingValues) >= minFailingTargets && share >= minFailingShare
 }

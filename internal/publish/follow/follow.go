@@ -30,7 +30,7 @@ import (
 
 const callTimeout = 10 * time.Second
 
-// Config says what follows what. Both are in Namespace.
+// Config names the DNSEndpoint and selects the pods. Both are in Namespace.
 type Config struct {
 	Namespace, DNSEndpoint string
 	Selector               labels.Selector
@@ -214,7 +214,7 @@ func (f *follower) step(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	edits := edits(e.Spec.Endpoints, hosts)
+	edits := targetEdits(e.Spec.Endpoints, hosts)
 	if len(edits) == 0 {
 		f.env.Log.Debug("nothing to change", "hosts", hosts)
 		return nil
@@ -245,8 +245,8 @@ type edit struct {
 	Value any    `json:"value"`
 }
 
-// edits leaves alone an endpoint for which no host has an address.
-func edits(endpoints []dnsendpoint.Endpoint, hosts []record.Datum) (all []edit) {
+// targetEdits leaves alone an endpoint for which no host has an address.
+func targetEdits(endpoints []dnsendpoint.Endpoint, hosts []record.Datum) (all []edit) {
 	for i, e := range endpoints {
 		var targets []string
 		for _, host := range hosts {

@@ -37,7 +37,7 @@ func (f *Files) gather() (map[claim.Ref]*document, []error) {
 		}
 	}
 	var errs []error
-	for _, d := range f.thatMatter(duplicates, all) {
+	for _, d := range f.significantDuplicates(duplicates, all) {
 		delete(all, d.ref)
 		errs = append(errs, d.err)
 	}
@@ -52,8 +52,8 @@ func (d *document) equal(o *document) bool {
 	return d == o || o != nil && reflect.DeepEqual(d.object, o.object) && reflect.DeepEqual(d.config, o.config)
 }
 
-// thatMatter returns the duplicates that would change a claim or a provider if they took the first's place.
-func (f *Files) thatMatter(duplicates []duplicate, all map[claim.Ref]*document) []duplicate {
+// significantDuplicates returns the duplicates that would change a claim or a provider if they took the first's place.
+func (f *Files) significantDuplicates(duplicates []duplicate, all map[claim.Ref]*document) []duplicate {
 	if len(duplicates) == 0 {
 		return nil
 	}

@@ -75,7 +75,7 @@ func coerceScalars(node *yaml.Node, field string) {
 				key.Tag = "!!str"
 			}
 			if field == "annotations" && value.Kind == yaml.SequenceNode {
-				join(value)
+				joinWithCommas(value)
 			}
 			if isText && value.Kind == yaml.ScalarNode {
 				coerceScalars(value, field)
@@ -86,8 +86,8 @@ func coerceScalars(node *yaml.Node, field string) {
 	}
 }
 
-// join turns a list of scalars into one, with commas.
-func join(list *yaml.Node) {
+// joinWithCommas turns a list of scalars into one, with commas.
+func joinWithCommas(list *yaml.Node) {
 	items := make([]string, len(list.Content))
 	for i, item := range list.Content {
 		if item.Kind != yaml.ScalarNode {

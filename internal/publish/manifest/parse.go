@@ -63,7 +63,7 @@ func parse(content []byte, namespace string) ([]*document, error) {
 		if err := next(&node); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, explain(err, content)
+			return nil, explainYAMLError(err, content)
 		}
 		if _, err := aliases.measure(&node); err != nil {
 			return nil, err
@@ -84,8 +84,8 @@ func parse(content []byte, namespace string) ([]*document, error) {
 // quotedValue is where the YAML library repeats a value, which may be a Secret's.
 var quotedValue = regexp.MustCompile("`.*`|anchor '.*'")
 
-// explain adds the likely cause to an error of the YAML library.
-func explain(err error, content []byte) error {
+// explainYAMLError adds the likely cause to an error of the YAML library.
+func explainYAMLError(err error, content []byte) error {
 	message := strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " ")
 	isAlias := strings.Contains(message, "alphabetic or numeric") || strings.Contains(message, "unknown anchor")
 	message = quotedValue.ReplaceAllString(message, "…")
@@ -163,13 +163,13 @@ func isObject(node *yaml.Node) bool {
 func (p *parser) object(node *yaml.Node) error {
 	p.objects++
 	coerceScalars(node, "")
-	// A slip in a Secret can put its value anywhere, so no library's message about one is shown.
+	// A typo in a Secret can put its value into any error message, so the libraries' messages about one are not shown.
 	isSecret := member(node, "data") != nil || member(node, "stringData") != nil || valueOf(member(node, "kind")) == string(secretKind)
 	var fields map[string]any
 	if err := node.Decode(&fields); err != nil && isSecret {
-		return errBadData
+		return errBadSecret
 	} else if err != nil {
-		return explain(err, nil)
+		return explainYAMLError(err, nil)
 	}
 	object := &unstructured.Unstructured{Object: fields}
 	gvk := object.GroupVersionKind()
@@ -198,7 +198,7 @@ func (p *parser) object(node *yaml.Node) error {
 		err = recode(fields, d.config, false)
 	}
 	if err != nil && isSecret {
-		return fmt.Errorf("%s: %w", d.ref, errBadData)
+		return fmt.Errorf("%s: %w", d.ref, errBadSecret)
 	} else if err != nil {
 		return fmt.Errorf("%s: %s", d.ref, strings.TrimPrefix(err.Error(), "json: "))
 	}
@@ -206,7 +206,7 @@ func (p *parser) object(node *yaml.Node) error {
 	return nil
 }
 
-var errBadData = errors.New(`the object cannot be read: each key may stand once, its data is written "key: value", and --- separates objects`)
+var errBadSecret = errors.New(`the object cannot be read: each key may stand once, its data is written "key: value", and --- separates objects`)
 
 var apis = source.APIs()
 

@@ -133,8 +133,8 @@ func isBelow(path, folder string) bool {
 	return strings.HasPrefix(path, strings.TrimSuffix(folder, string(filepath.Separator))+string(filepath.Separator))
 }
 
-// doubt says why a file that is missing from the listing may not have been deleted, or returns nil.
-func (l *listing) doubt(missing string) error {
+// whyMayBeUnmounted says why a file that is missing from the listing may not have been deleted, or returns nil.
+func (l *listing) whyMayBeUnmounted(missing string) error {
 	for _, link := range l.brokenLinks {
 		if isBelow(missing, link) {
 			return fmt.Errorf("%s is a link to a folder that does not exist; to withdraw its names, remove the link", link)

@@ -36,54 +36,53 @@ var (
 // Cluster follows the DNSProviders of a cluster, and only those Secrets and Services that they name.
 // It follows namespaces while a rule selects by their labels.
 type Cluster struct {
-	set    *Set
-	env    *kube.Env
-	client *listwatch.Client
-	wake   chan struct{}
+	set  *Set
+	env  *kube.Env
+	wake chan struct{}
 
-	mu                sync.Mutex // guards the mirrors, and applied
-	providers         mirror
-	secrets, services mirrors
+	mu                sync.Mutex // guards all below
+	providers         watchState
+	secrets, services watchStates
 	// namespaces is nil while no rule needs them.
-	namespaces       *mirror
+	namespaces       *watchState
 	namespacesFailed bool
 	// applied is the objects as the engine has them.
 	applied []object
 }
 
-// mirror is what a watch last saw. A failure leaves it as it is, so that an
+// watchState is what a watch last saw. A failure leaves it as it is, so that an
 // outage of the API server stops no provider.
-type mirror struct {
+type watchState struct {
 	// objects is nil until the first listing is complete.
 	objects, listing map[string]decoded
 	err              error
 	stop             context.CancelFunc
 }
 
-// decoded is an object, which with an error is only in part what the cluster holds.
+// decoded is an object. If err is set, only a part of it could be decoded.
 type decoded struct {
 	metav1.Object
 	err error
 }
 
-func (m *mirror) pending() bool { return m.objects == nil && m.err == nil }
+func (m *watchState) pending() bool { return m.objects == nil && m.err == nil }
 
-// startWatch fills a mirror until its stop is called.
-type startWatch func(*mirror, listwatch.Informer)
+// startWatch fills a watchState until its stop is called.
+type startWatch func(*watchState, listwatch.Informer)
 
-// mirrors each watch one object.
-type mirrors map[types.NamespacedName]*mirror
+// watchStates has a watch for each single object that is needed.
+type watchStates map[types.NamespacedName]*watchState
 
-// watch returns the mirror of an object, and starts it if there is none.
-func (all mirrors) watch(api listwatch.API, at types.NamespacedName, start startWatch) *mirror {
+// watch returns the state of an object's watch, and starts the watch if there is none.
+func (all watchStates) watch(api listwatch.API, at types.NamespacedName, start startWatch) *watchState {
 	if all[at] == nil {
-		all[at] = &mirror{}
+		all[at] = &watchState{}
 		start(all[at], listwatch.Informer{API: api, Namespace: at.Namespace, Fields: fields.OneTermEqualSelector("metadata.name", at.Name).String()})
 	}
 	return all[at]
 }
 
-func (all mirrors) stopAllBut(needed map[*mirror]bool) {
+func (all watchStates) stopAllBut(needed map[*watchState]bool) {
 	for at, m := range all {
 		if !needed[m] {
 			m.stop()
@@ -93,8 +92,8 @@ func (all mirrors) stopAllBut(needed map[*mirror]bool) {
 }
 
 // NewCluster does not call the cluster.
-func NewCluster(set *Set, env *kube.Env) (*Cluster, error) {
-	return &Cluster{set: set, env: env, client: env.ListWatch, wake: make(chan struct{}, 1), secrets: mirrors{}, services: mirrors{}}, nil
+func NewCluster(set *Set, env *kube.Env) *Cluster {
+	return &Cluster{set: set, env: env, wake: make(chan struct{}, 1), secrets: watchStates{}, services: watchStates{}}
 }
 
 // Run keeps the set current until ctx ends. It calls loaded once, when every
@@ -102,14 +101,14 @@ func NewCluster(set *Set, env *kube.Env) (*Cluster, error) {
 func (c *Cluster) Run(ctx context.Context, loaded func()) {
 	var watches sync.WaitGroup
 	defer watches.Wait()
-	follow := func(m *mirror, in listwatch.Informer) {
+	follow := func(m *watchState, in listwatch.Informer) {
 		var watchCtx context.Context
 		watchCtx, m.stop = context.WithCancel(ctx)
-		watches.Go(func() { c.client.Inform(watchCtx, c.fill(m, in)) })
+		watches.Go(func() { c.env.ListWatch.Inform(watchCtx, c.fill(m, in)) })
 	}
 	follow(&c.providers, listwatch.Informer{API: providerAPI})
 	loaded = sync.OnceFunc(loaded)
-	for complained := false; ; {
+	for warned := false; ; {
 		select {
 		case <-ctx.Done():
 			return
@@ -122,15 +121,15 @@ func (c *Cluster) Run(ctx context.Context, loaded func()) {
 			loaded()
 		}
 		failing := err != nil && !errors.Is(err, listwatch.ErrNotServed)
-		if failing && !complained {
+		if failing && !warned {
 			c.env.Log.Warn("cannot read DNSProviders; the providers stay as they are", "error", err)
 		}
-		complained = failing
+		warned = failing
 	}
 }
 
-// fill makes in write to m.
-func (c *Cluster) fill(m *mirror, in listwatch.Informer) listwatch.Informer {
+// fill sets the informer's callbacks, so that they keep m current.
+func (c *Cluster) fill(m *watchState, in listwatch.Informer) listwatch.Informer {
 	change := func(edit func()) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -149,11 +148,12 @@ func (c *Cluster) fill(m *mirror, in listwatch.Informer) listwatch.Informer {
 	return in
 }
 
-// apply gives the set each provider whose Secrets, Service and namespaces have been looked at, and says whether that was all.
+// apply gives the set each provider whose Secrets, Service and namespaces have been listed, or have failed to be.
+// It reports whether no provider still waits for that.
 func (c *Cluster) apply(start startWatch) (complete bool) {
-	needed := map[*mirror]bool{}
+	needed := map[*watchState]bool{}
 	complete = !c.providers.pending()
-	waitFor := func(all []*mirror) (waiting bool) {
+	waitFor := func(all []*watchState) (waiting bool) {
 		for _, m := range all {
 			needed[m], waiting = true, waiting || m.pending()
 		}
@@ -172,7 +172,7 @@ func (c *Cluster) apply(start startWatch) (complete bool) {
 		}
 		watched := c.watchRelated(&o.Spec, start)
 		for _, ref := range o.Spec.SecretRefs() {
-			watched = append(watched, c.secrets.watch(secretAPI, c.set.place(ref), start))
+			watched = append(watched, c.secrets.watch(secretAPI, c.set.secretName(ref), start))
 		}
 		o.waiting = waitFor(watched)
 		objects = append(objects, o)
@@ -184,13 +184,13 @@ func (c *Cluster) apply(start startWatch) (complete bool) {
 		c.namespaces = nil
 	}
 	c.sendRelated()
-	c.set.declare(objects, c.secret)
+	c.set.setObjects(objects, c.secret)
 	c.applied = objects
 	return complete
 }
 
-// watchRelated returns the mirrors of the Service and the namespaces that a spec depends on.
-func (c *Cluster) watchRelated(spec *dnsprovider.Spec, start startWatch) (watched []*mirror) {
+// watchRelated returns the watches of the Service and the namespaces that a spec depends on.
+func (c *Cluster) watchRelated(spec *dnsprovider.Spec, start startWatch) (watched []*watchState) {
 	if ref, ok := defaultService(spec.DefaultTarget); ok {
 		watched = append(watched, c.services.watch(serviceAPI, types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}, start))
 	}
@@ -198,7 +198,7 @@ func (c *Cluster) watchRelated(spec *dnsprovider.Spec, start startWatch) (watche
 		return watched
 	}
 	if c.namespaces == nil {
-		c.namespaces = &mirror{}
+		c.namespaces = &watchState{}
 		start(c.namespaces, listwatch.Informer{API: namespaceAPI})
 	}
 	return append(watched, c.namespaces)

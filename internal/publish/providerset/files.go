@@ -19,18 +19,18 @@ import (
 
 // SetManifests makes the DNSProviders among manifests the providers beside the
 // static ones, with the Secrets among them. related has the manifests' Namespaces and Services.
-func (r *Set) SetManifests(manifests []*unstructured.Unstructured, related ...metav1.Object) {
+func (s *Set) SetManifests(manifests []*unstructured.Unstructured, related ...metav1.Object) {
 	var objects []object
 	var ignored []error
 	secrets := map[types.NamespacedName]*unstructured.Unstructured{}
 	for _, m := range manifests {
 		switch name := m.GetName(); {
 		case m.GetKind() == "Secret":
-			secrets[r.place(dnsprovider.SecretRef{Namespace: m.GetNamespace(), Name: name})] = m
+			secrets[s.secretName(dnsprovider.SecretRef{Namespace: m.GetNamespace(), Name: name})] = m
 		case m.GetKind() != dnsprovider.Kind.Kind:
 		case name == "":
 			ignored = append(ignored, errors.New("a DNSProvider has no name"))
-		case r.isStatic(name):
+		case s.isStatic(name):
 			ignored = append(ignored, errTaken(name))
 		case slices.ContainsFunc(objects, func(o object) bool { return o.Name == name }):
 			ignored = append(ignored, fmt.Errorf("the DNSProvider %s is there twice, and the first counts", name))
@@ -38,16 +38,16 @@ func (r *Set) SetManifests(manifests []*unstructured.Unstructured, related ...me
 			objects = append(objects, decodeProvider(m))
 		}
 	}
-	objects = slices.DeleteFunc(objects, func(o object) bool { return !r.isForThisInstall(o) })
-	r.setRelated(r.specsInUse(objects), related)
-	r.declare(objects, func(at types.NamespacedName) (*corev1.Secret, error) { return decodeSecret(secrets[at]) })
+	objects = slices.DeleteFunc(objects, func(o object) bool { return !s.isForThisInstall(o) })
+	s.setRelated(s.specsInUse(objects), related)
+	s.setObjects(objects, func(at types.NamespacedName) (*corev1.Secret, error) { return decodeSecret(secrets[at]) })
 	if len(ignored) > 0 {
-		r.config.Log.Warn("a DNSProvider is ignored", "error", errors.Join(ignored...))
+		s.config.Log.Warn("a DNSProvider is ignored", "error", errors.Join(ignored...))
 	}
 }
 
 // setRelated tells the engine what the providers need to know of Namespaces and Services.
-func (r *Set) setRelated(specs []*dnsprovider.Spec, related []metav1.Object) {
+func (s *Set) setRelated(specs []*dnsprovider.Spec, related []metav1.Object) {
 	labels, services := map[string]claim.LabelSet{}, map[claim.Ref]*corev1.Service{}
 	for _, o := range related {
 		switch o := o.(type) {
@@ -59,11 +59,11 @@ func (r *Set) setRelated(specs []*dnsprovider.Spec, related []metav1.Object) {
 		}
 	}
 	if slices.ContainsFunc(specs, selectsNamespaces) {
-		r.config.Engine.SetNamespaces(engine.Namespaces{Labels: labels})
+		s.config.Engine.SetNamespaces(engine.Namespaces{Labels: labels})
 	}
 	for _, spec := range specs {
 		if ref, ok := defaultService(spec.DefaultTarget); ok {
-			r.setService(ref, services[ref], nil)
+			s.setService(ref, services[ref], nil)
 		}
 	}
 }

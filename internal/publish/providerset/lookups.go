@@ -12,7 +12,7 @@ import (
 
 // setService tells the engine the address of a Service that is a default target.
 // found is nil if the Service does not exist, or if err says why it cannot be read.
-func (r *Set) setService(ref claim.Ref, found *corev1.Service, err error) {
+func (s *Set) setService(ref claim.Ref, found *corev1.Service, err error) {
 	address := claim.Target{Origin: "the address of " + ref.String()}
 	if found != nil && err == nil {
 		address.Data, err = source.ServiceAddress(found)
@@ -23,12 +23,12 @@ func (r *Set) setService(ref claim.Ref, found *corev1.Service, err error) {
 	case found == nil:
 		address.Origin += ", which does not exist"
 	}
-	r.config.Engine.SetServiceAddress(ref, address)
+	s.config.Engine.SetServiceAddress(ref, address)
 }
 
 // specsInUse lists the specs of the static providers and of objects.
-func (r *Set) specsInUse(objects []object) (specs []*dnsprovider.Spec) {
-	for _, c := range r.config.Static {
+func (s *Set) specsInUse(objects []object) (specs []*dnsprovider.Spec) {
+	for _, c := range s.config.Static {
 		specs = append(specs, &c.Spec)
 	}
 	for _, o := range objects {

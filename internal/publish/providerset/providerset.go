@@ -46,8 +46,8 @@ type Config struct {
 	Static []*descriptor.Config
 	// Owner is the install's --owner. A DNSProvider that names another is not used.
 	Owner string
-	// Home is the namespace of a Secret whose reference names none.
-	Home string
+	// SecretNamespace is the namespace of a Secret whose reference names none.
+	SecretNamespace string
 	// Process is that of descriptor.New.
 	Process descriptor.Process
 	Log     *slog.Logger
@@ -75,20 +75,20 @@ type entry struct {
 
 // New gives the static providers to the engine. One that cannot be made is an error.
 func New(config Config) (*Set, error) {
-	r := &Set{config: config, given: map[string]entry{}}
+	s := &Set{config: config, given: map[string]entry{}}
 	for _, c := range config.Static {
 		// A mistake in a flag is found at start, when it can be corrected at once.
-		_, err := r.put(c, c.Secret, nil)
-		if err = cmp.Or(err, r.given[c.Name].ignored); err != nil {
+		_, err := s.put(c, c.Secret, nil)
+		if err = cmp.Or(err, s.given[c.Name].ignored); err != nil {
 			return nil, fmt.Errorf("the provider %s: %w", c.Name, err)
 		}
 	}
-	return r, nil
+	return s, nil
 }
 
 // FollowFiles picks up changes to the static providers' credential files until ctx ends.
-func (r *Set) FollowFiles(ctx context.Context) {
-	if !slices.ContainsFunc(r.config.Static, (*descriptor.Config).ReadsFiles) {
+func (s *Set) FollowFiles(ctx context.Context) {
+	if !slices.ContainsFunc(s.config.Static, (*descriptor.Config).ReadsFiles) {
 		return
 	}
 	for tick := time.Tick(fileInterval); ; {
@@ -97,26 +97,26 @@ func (r *Set) FollowFiles(ctx context.Context) {
 			return
 		case <-tick:
 		}
-		for _, c := range r.config.Static {
-			r.update(c, c.Secret, nil)
+		for _, c := range s.config.Static {
+			s.update(c, c.Secret, nil)
 		}
 	}
 }
 
-// update is put for a process that goes on whatever happens.
-func (r *Set) update(c *descriptor.Config, secrets descriptor.Secrets, broken error, lastZones ...record.Name) {
-	if changed, err := r.put(c, secrets, broken, lastZones...); err != nil {
-		r.config.Log.Warn("the provider cannot be used; its records stay as they are", "provider", c.Name, "error", err)
-	} else if ignored := r.ignoredRule(c.Name); changed && ignored != nil {
-		r.config.Log.Warn("the provider has a malformed rule", "provider", c.Name, "error", ignored)
+// update calls put, and logs the outcome.
+func (s *Set) update(c *descriptor.Config, secrets descriptor.Secrets, broken error, lastZones ...record.Name) {
+	if changed, err := s.put(c, secrets, broken, lastZones...); err != nil {
+		s.config.Log.Warn("the provider cannot be used; its records stay as they are", "provider", c.Name, "error", err)
+	} else if ignored := s.ignoredRule(c.Name); changed && ignored != nil {
+		s.config.Log.Warn("the provider has a malformed rule", "provider", c.Name, "error", ignored)
 	} else if changed {
-		r.config.Log.Info("the provider is configured", "provider", c.Name, "type", c.Spec.Types()[0])
+		s.config.Log.Info("the provider is configured", "provider", c.Name, "type", c.Spec.Types()[0])
 	}
 }
 
-// put hands c to the engine unless it has it already. If broken is set, c is
-// known only in part. The error is why a description that changed cannot work.
-func (r *Set) put(c *descriptor.Config, secrets descriptor.Secrets, broken error, lastZones ...record.Name) (changed bool, err error) {
+// put gives c to the engine if c or its credentials have changed. broken says
+// that c was decoded only in part. The error says why the changed provider cannot be used.
+func (s *Set) put(c *descriptor.Config, secrets descriptor.Secrets, broken error, lastZones ...record.Name) (changed bool, err error) {
 	// Each value is read once, so that the digest is that of the provider.
 	values, unread := map[dnsprovider.SecretRef]secret.Text{}, error(nil)
 	sum := sha256.New()
@@ -125,7 +125,7 @@ func (r *Set) put(c *descriptor.Config, secrets descriptor.Secrets, broken error
 		values[ref], unread = value, cmp.Or(unread, err)
 		fmt.Fprintf(sum, "%q", value.Reveal())
 	}
-	// JSON leaves out an empty list, which is a mistake where a missing one is none.
+	// The errors are part of the digest, since JSON does not tell an empty list, which is invalid, from a missing one.
 	spec, ignored, invalid := rules(c)
 	spec.LastZones = lastZones
 	fmt.Fprint(sum, broken, ignored, invalid, unread)
@@ -133,54 +133,54 @@ func (r *Set) put(c *descriptor.Config, secrets descriptor.Secrets, broken error
 		return false, err
 	}
 
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	was, now := r.given[c.Name], entry{digest: [sha256.Size]byte(sum.Sum(nil)), ignored: ignored}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	was, now := s.given[c.Name], entry{digest: [sha256.Size]byte(sum.Sum(nil)), ignored: ignored}
 	if was.digest == now.digest {
 		return false, nil
 	}
 	if spec.Err = cmp.Or(broken, invalid, unread); spec.Err == nil {
-		spec.Provider, spec.Err = r.build(c, values)
+		spec.Provider, spec.Err = s.build(c, values)
 	}
 	if spec.Err != nil && was.serves {
 		spec.Err = fmt.Errorf("%w; the built-in server goes on with its last valid spec until signpost restarts", spec.Err)
 		now.serves, now.refused = true, spec.Err
 	} else {
 		now.serves = spec.Err == nil && c.Spec.Builtin != nil
-		r.config.Engine.SetProvider(spec)
+		s.config.Engine.SetProvider(spec)
 	}
-	r.given[c.Name] = now
+	s.given[c.Name] = now
 	return true, spec.Err
 }
 
-func (r *Set) build(c *descriptor.Config, values map[dnsprovider.SecretRef]secret.Text) (provider.Provider, error) {
-	p, err := descriptor.New(&c.Spec, func(ref dnsprovider.SecretRef) (secret.Text, error) { return values[ref], nil }, r.config.Process)
+func (s *Set) build(c *descriptor.Config, values map[dnsprovider.SecretRef]secret.Text) (provider.Provider, error) {
+	p, err := descriptor.New(&c.Spec, func(ref dnsprovider.SecretRef) (secret.Text, error) { return values[ref], nil }, s.config.Process)
 	if err != nil || c.KeepZone == nil {
 		return p, err
 	}
-	return narrowed{p, c.KeepZone}, nil
+	return filteredProvider{p, c.KeepZone}, nil
 }
 
-// refusal is why the engine does not have the object of that name as it is written, if it does not.
-func (r *Set) refusal(name string) error {
-	if r.isStatic(name) {
+// refusal says why the current spec of a DNSProvider was not given to the engine, or is nil.
+func (s *Set) refusal(name string) error {
+	if s.isStatic(name) {
 		return descriptor.Invalid(errTaken(name))
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.given[name].refused
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.given[name].refused
 }
 
-func (r *Set) ignoredRule(name string) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.given[name].ignored
+func (s *Set) ignoredRule(name string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.given[name].ignored
 }
 
 // isForThisInstall is false for a DNSProvider that names another owner.
-func (r *Set) isForThisInstall(o object) bool {
+func (s *Set) isForThisInstall(o object) bool {
 	owner := strings.TrimSpace(o.Spec.Owner)
-	return owner == "" || owner == r.config.Owner
+	return owner == "" || owner == s.config.Owner
 }
 
 // object is a DNSProvider as it was read.
@@ -195,27 +195,27 @@ type object struct {
 // secretLookup returns nil for a Secret that does not exist.
 type secretLookup func(types.NamespacedName) (*corev1.Secret, error)
 
-// declare makes objects the providers beside the static ones.
-func (r *Set) declare(objects []object, lookup secretLookup) {
+// setObjects makes objects the providers beside the static ones.
+func (s *Set) setObjects(objects []object, lookup secretLookup) {
 	named := map[string]bool{}
 	for _, o := range objects {
-		if named[o.Name] = true; o.waiting || r.isStatic(o.Name) {
+		if named[o.Name] = true; o.waiting || s.isStatic(o.Name) {
 			continue
 		}
 		var broken error
 		if o.err != nil {
 			broken = descriptor.Invalid(o.err)
 		}
-		secrets := func(ref dnsprovider.SecretRef) (secret.Text, error) { return r.value(ref, lookup) }
-		r.update(&descriptor.Config{Name: o.Name, Spec: o.Spec}, secrets, broken, zonesInStatus(o.Status)...)
+		secrets := func(ref dnsprovider.SecretRef) (secret.Text, error) { return s.value(ref, lookup) }
+		s.update(&descriptor.Config{Name: o.Name, Spec: o.Spec}, secrets, broken, zonesInStatus(o.Status)...)
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for name := range r.given {
-		if !named[name] && !r.isStatic(name) {
-			delete(r.given, name)
-			r.config.Engine.RemoveProvider(name)
-			r.config.Log.Info("the provider is gone; its records stay as they are", "provider", name)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for name := range s.given {
+		if !named[name] && !s.isStatic(name) {
+			delete(s.given, name)
+			s.config.Engine.RemoveProvider(name)
+			s.config.Log.Info("the provider is gone; its records stay as they are", "provider", name)
 		}
 	}
 }
@@ -230,16 +230,16 @@ func zonesInStatus(status dnsprovider.Status) (zones []record.Name) {
 	return zones
 }
 
-func (r *Set) isStatic(name string) bool {
-	return slices.ContainsFunc(r.config.Static, func(c *descriptor.Config) bool { return c.Name == name })
+func (s *Set) isStatic(name string) bool {
+	return slices.ContainsFunc(s.config.Static, func(c *descriptor.Config) bool { return c.Name == name })
 }
 
-func (r *Set) place(ref dnsprovider.SecretRef) types.NamespacedName {
-	return types.NamespacedName{Namespace: cmp.Or(ref.Namespace, r.config.Home), Name: ref.Name}
+func (s *Set) secretName(ref dnsprovider.SecretRef) types.NamespacedName {
+	return types.NamespacedName{Namespace: cmp.Or(ref.Namespace, s.config.SecretNamespace), Name: ref.Name}
 }
 
-func (r *Set) value(ref dnsprovider.SecretRef, lookup secretLookup) (secret.Text, error) {
-	at := r.place(ref)
+func (s *Set) value(ref dnsprovider.SecretRef, lookup secretLookup) (secret.Text, error) {
+	at := s.secretName(ref)
 	unavailable := func(format string, args ...any) (secret.Text, error) {
 		return secret.Text{}, fault.NeedsPerson(descriptor.ReasonSecretUnavailable, "the Secret %s %s", at, fmt.Sprintf(format, args...))
 	}
@@ -254,7 +254,7 @@ func (r *Set) value(ref dnsprovider.SecretRef, lookup secretLookup) (secret.Text
 	value := secret.New(string(data))
 	switch {
 	case !ok:
-		// The other keys are not listed: after a slip such as {token:VALUE}, one of them is the value.
+		// The other keys are not listed: after a typo such as {token:VALUE}, one of them is the value.
 		return unavailable(`has no key %q; in YAML, a space must follow the key's colon`, ref.Key)
 	case value.Empty():
 		return unavailable("has an empty value under the key %q", ref.Key)

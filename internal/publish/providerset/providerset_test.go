@@ -35,7 +35,7 @@ func (*recorder) SetNamespaces(engine.Namespaces) {}
 func start(t *testing.T, static ...*descriptor.Config) (*recorder, func(manifests ...string) []string) {
 	t.Helper()
 	e := &recorder{}
-	r, err := New(Config{Engine: e, Home: "home", Static: static, Log: slog.New(slog.DiscardHandler)})
+	r, err := New(Config{Engine: e, SecretNamespace: "home", Static: static, Log: slog.New(slog.DiscardHandler)})
 	lab.Must(t, err)
 	return e, func(manifests ...string) []string {
 		objects := make([]*unstructured.Unstructured, len(manifests))
@@ -140,7 +140,7 @@ func TestAProviderOfAnotherOwnerIsNotUsed(t *testing.T) {
 func TestZonesCanBeNarrowedByRule(t *testing.T) {
 	hosts := &dnsprovider.DynDNS2{URL: "http://127.0.0.1:1", Hostnames: []string{"a.test", "b.test"}}
 	c := &descriptor.Config{Name: "default", Spec: dnsprovider.Spec{DynDNS2: hosts}, KeepZone: func(z provider.Info) bool { return z.Name == "b.test" }}
-	hosts.PasswordSecretRef = *c.Hold("password", descriptor.Credential{File: lab.WriteFile(t, t.TempDir(), "password", "x")})
+	hosts.PasswordSecretRef = *c.AddCredential("password", descriptor.Credential{File: lab.WriteFile(t, t.TempDir(), "password", "x")})
 	e, _ := start(t, c)
 	if zones, err := e.last.Provider.Zones(t.Context()); err != nil || len(zones) != 1 || zones[0].Info().Name != "b.test" {
 		t.Fatalf("got %v, %v", zones, err)

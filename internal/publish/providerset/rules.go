@@ -97,18 +97,18 @@ func parsePattern(text string) (record.Name, error) {
 	return record.Name(strings.ReplaceAll(string(name), standIn, engine.NamespacePlaceholder)), nil
 }
 
-// narrowed is a provider with only the zones that keep chooses.
-type narrowed struct {
+// filteredProvider is a provider with only the zones that keep chooses.
+type filteredProvider struct {
 	whole provider.Provider
 	keep  func(provider.Info) bool
 }
 
-func (n narrowed) Zones(ctx context.Context) ([]provider.Zone, error) {
+func (n filteredProvider) Zones(ctx context.Context) ([]provider.Zone, error) {
 	zones, err := n.whole.Zones(ctx)
 	return slices.DeleteFunc(slices.Clone(zones), func(z provider.Zone) bool { return !n.keep(z.Info()) }), err
 }
 
-func (n narrowed) Close() error {
+func (n filteredProvider) Close() error {
 	if closer, ok := n.whole.(io.Closer); ok {
 		return closer.Close()
 	}

@@ -41,16 +41,16 @@ const (
 	ReasonConnecting = "Connecting"
 )
 
-// standing is a provider's status before it becomes conditions.
-type standing struct {
+// health is a provider's status before it becomes conditions.
+type health struct {
 	zones []engine.ZoneStatus
 	// err is why it is not ready. Without one, it is ready unless it is connecting.
 	err        error
 	connecting bool
 }
 
-func judge(p engine.ProviderStatus) standing {
-	s := standing{zones: p.Zones, err: p.Err, connecting: !p.Listed}
+func healthOf(p engine.ProviderStatus) health {
+	s := health{zones: p.Zones, err: p.Err, connecting: !p.Listed}
 	if p.Listed && len(p.Zones) == 0 && p.Err == nil {
 		s.err = fault.NeedsPerson(string(claim.ReasonNoZone), "the provider lists no zone; create one there, or give the credentials access to it")
 	}
@@ -63,8 +63,8 @@ func judge(p engine.ProviderStatus) standing {
 // report is the leader's memory of one object.
 type report struct {
 	ref kube.Ref
-	// written is the status as this replica last saw fit. Comparing with it, and
-	// not with the cluster, keeps two installs that share a DNSProvider from fighting.
+	// written is the status that this replica last worked out. A new one is compared with it, and not with
+	// the cluster's, so that two installs which share a DNSProvider do not keep overwriting each other.
 	written  *dnsprovider.Status
 	failures int
 	retry    time.Time
@@ -79,7 +79,7 @@ func (c *Cluster) Report(term context.Context) {
 			return
 		case <-tick:
 		}
-		objects, standings := c.snapshot()
+		objects, healthByName := c.snapshot()
 		for uid, r := range reports {
 			if !slices.ContainsFunc(objects, func(o object) bool { return o.UID == uid }) {
 				c.env.Events.Forget(r.ref)
@@ -91,33 +91,33 @@ func (c *Cluster) Report(term context.Context) {
 				reports[o.UID] = &report{ref: kube.RefTo(dnsprovider.Kind, o)}
 			}
 			if !o.waiting {
-				c.report(term, reports[o.UID], o.DNSProvider, standings[o.Name])
+				c.report(term, reports[o.UID], o.DNSProvider, healthByName[o.Name])
 			}
 		}
 	}
 }
 
-// snapshot is the objects, with how the engine stands on exactly those versions.
-func (c *Cluster) snapshot() ([]object, map[string]standing) {
+// snapshot returns the objects that the engine has, and the health of each provider at that moment.
+func (c *Cluster) snapshot() ([]object, map[string]health) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.applied) == 0 {
 		return nil, nil
 	}
-	standings := map[string]standing{}
+	healthByName := map[string]health{}
 	for _, p := range c.set.config.Engine.Providers() {
-		standings[p.Name] = judge(p)
+		healthByName[p.Name] = healthOf(p)
 		if err := c.set.refusal(p.Name); err != nil {
-			standings[p.Name] = standing{err: err}
-		} else if s := standings[p.Name]; s.err == nil {
+			healthByName[p.Name] = health{err: err}
+		} else if s := healthByName[p.Name]; s.err == nil {
 			s.err = c.set.ignoredRule(p.Name)
-			standings[p.Name] = s
+			healthByName[p.Name] = s
 		}
 	}
-	return c.applied, standings
+	return c.applied, healthByName
 }
 
-func (c *Cluster) report(ctx context.Context, r *report, o *dnsprovider.DNSProvider, s standing) {
+func (c *Cluster) report(ctx context.Context, r *report, o *dnsprovider.DNSProvider, s health) {
 	if s.err != nil {
 		c.env.Events.SetWarnings(r.ref, "provider", kube.Warning{Reason: reasonOf(s.err), Message: messageOf(s.err)})
 	} else if !s.connecting && c.env.Events.SetWarnings(r.ref, "provider") {
@@ -128,7 +128,7 @@ func (c *Cluster) report(ctx context.Context, r *report, o *dnsprovider.DNSProvi
 		last = o.Status.DeepCopy()
 		last.Conditions = slices.DeleteFunc(last.Conditions, func(c metav1.Condition) bool { return !isOwnCondition(c) })
 	}
-	// After a restart or a new credential, the last word stands until there is a new one.
+	// After a restart or a new credential, the old status stays until the zones have been read or have failed.
 	if s.connecting && s.err == nil && last.ObservedGeneration == o.Generation || time.Now().Before(r.retry) {
 		return
 	}
@@ -170,13 +170,13 @@ func isOwnCondition(c metav1.Condition) bool {
 	return c.Type == "Ready" || c.Type == "Reconciling" || c.Type == "Stalled"
 }
 
-// describe is the status that follows last.
-func describe(o *dnsprovider.DNSProvider, s standing, last *dnsprovider.Status) *dnsprovider.Status {
+// describe works out the new status. It takes transition times, and the counts of unread zones, from last.
+func describe(o *dnsprovider.DNSProvider, s health, last *dnsprovider.Status) *dnsprovider.Status {
 	status := &dnsprovider.Status{
 		ObservedGeneration: o.Generation, Type: strings.Join(o.Spec.Types(), ","), Conditions: conditions(s, o.Generation, last.Conditions),
 	}
 	var names []string
-	var faulty, sound []dnsprovider.ZoneStatus
+	var failing, working []dnsprovider.ZoneStatus
 	for _, z := range s.zones {
 		zone := dnsprovider.ZoneStatus{Name: cmp.Or(string(z.Name), "."), ID: z.ID, Records: z.Owned}
 		// A zone that cannot be read still holds what it held.
@@ -185,13 +185,13 @@ func describe(o *dnsprovider.DNSProvider, s standing, last *dnsprovider.Status) 
 		}
 		if z.Err != nil {
 			zone.Message = messageOf(z.Err)
-			faulty = append(faulty, zone)
+			failing = append(failing, zone)
 		} else {
-			sound = append(sound, zone)
+			working = append(working, zone)
 		}
 		names, status.Records = append(names, zone.Name), status.Records+zone.Records
 	}
-	status.Zones = slices.Concat(faulty, sound)[:min(len(names), maxZonesListed)]
+	status.Zones = slices.Concat(failing, working)[:min(len(names), maxZonesListed)]
 	if names = slices.Compact(names); len(names) > maxZonesNamed {
 		names = append(names[:maxZonesNamed], fmt.Sprintf("+%d", len(names)-maxZonesNamed))
 	}
@@ -200,24 +200,24 @@ func describe(o *dnsprovider.DNSProvider, s standing, last *dnsprovider.Status) 
 }
 
 // conditions has Ready and, while that is not true, Stalled if a person must act, else Reconciling.
-func conditions(s standing, generation int64, last []metav1.Condition) []metav1.Condition {
+func conditions(s health, generation int64, last []metav1.Condition) []metav1.Condition {
 	ready := metav1.Condition{Type: "Ready", Status: metav1.ConditionTrue, ObservedGeneration: generation, Reason: ReasonProviderReady, Message: "all zones have been read"}
-	beside := "Reconciling"
+	otherType := "Reconciling"
 	switch {
 	case s.err != nil:
 		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, reasonOf(s.err), messageOf(s.err)
 		if fault.Of(s.err, "").Kind == fault.Person {
-			beside = "Stalled"
+			otherType = "Stalled"
 		}
 	case s.connecting:
 		ready.Status, ready.Reason, ready.Message = metav1.ConditionUnknown, ReasonConnecting, "reading the zones"
 	default:
-		beside = ""
+		otherType = ""
 	}
-	all := slices.DeleteFunc(slices.Clone(last), func(c metav1.Condition) bool { return c.Type != ready.Type && c.Type != beside })
+	all := slices.DeleteFunc(slices.Clone(last), func(c metav1.Condition) bool { return c.Type != ready.Type && c.Type != otherType })
 	meta.SetStatusCondition(&all, ready)
-	if beside != "" {
-		ready.Type, ready.Status = beside, metav1.ConditionTrue
+	if otherType != "" {
+		ready.Type, ready.Status = otherType, metav1.ConditionTrue
 		meta.SetStatusCondition(&all, ready)
 	}
 	return all

@@ -18,11 +18,11 @@ func zoneStatus(name string, owned int, err error) (z engine.ZoneStatus) {
 }
 
 func statusOf(last *dnsprovider.Status, zones ...engine.ZoneStatus) *dnsprovider.Status {
-	return describe(&dnsprovider.DNSProvider{}, judge(engine.ProviderStatus{Listed: true, Zones: zones}), last)
+	return describe(&dnsprovider.DNSProvider{}, healthOf(engine.ProviderStatus{Listed: true, Zones: zones}), last)
 }
 
 func TestConditionsFollowTheWorstZone(t *testing.T) {
-	status, sound := &dnsprovider.Status{}, zoneStatus("a.test", 1, nil)
+	status, working := &dnsprovider.Status{}, zoneStatus("a.test", 1, nil)
 	for _, step := range []struct {
 		second engine.ZoneStatus
 		want   string
@@ -33,7 +33,7 @@ func TestConditionsFollowTheWorstZone(t *testing.T) {
 		{zoneStatus("b.test", 0, fault.NeedsPerson("AccessDenied", "no")), "Ready=False Stalled=True AccessDenied 3"},
 		{zoneStatus("b.test", 0, nil), "Ready=True ProviderReady 1"},
 	} {
-		status = statusOf(status, sound, step.second)
+		status = statusOf(status, working, step.second)
 		var got string
 		for _, c := range status.Conditions {
 			got += fmt.Sprintf("%s=%s ", c.Type, c.Status)

@@ -9,6 +9,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
 // Family is IPv4 or IPv6. The two are tracked apart.
@@ -47,7 +49,6 @@ func (f Family) network(protocol string) string {
 }
 
 var (
-	carrierNAT = netip.MustParsePrefix("100.64.0.0/10")
 	// dsLite is the inner end of a tunnel to the carrier's NAT (RFC 6333, RFC 7335).
 	dsLite     = netip.MustParsePrefix("192.0.0.0/29")
 	globalIPv6 = netip.MustParsePrefix("2000::/3")
@@ -63,7 +64,9 @@ var (
 	errNotPublic  = errors.New("not a public address")
 )
 
-func isCarrierNAT(addr netip.Addr) bool { return carrierNAT.Contains(addr) || dsLite.Contains(addr) }
+func isCarrierNAT(addr netip.Addr) bool {
+	return record.InCarrierNATRange(addr) || dsLite.Contains(addr)
+}
 
 // checkPublic says why the internet cannot reach addr, if it cannot.
 func checkPublic(addr netip.Addr) error {

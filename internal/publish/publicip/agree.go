@@ -7,7 +7,7 @@ import (
 
 // Poll is the evidence of one check of one family.
 type Poll struct {
-	// Sources counts those that can speak for the family, whether they did or not.
+	// Sources counts those that serve the family, whether they answered or not.
 	Sources int
 	// Pending counts those that have neither answered nor failed yet.
 	Pending int
@@ -19,9 +19,9 @@ type Poll struct {
 // be invalid. While sources are pending, it gives only a result that they
 // cannot overturn.
 //
-// A new address needs two sources and a majority of those that answered, or
-// the word of the only source. The current address needs one source, and no
-// rival that passes that bar.
+// A new address needs two sources and a majority of those that answered, unless
+// there is only one source. The current address stays if one source names it
+// and no other address has such a majority.
 func Agree(current netip.Addr, p Poll) (netip.Addr, bool) {
 	if addr, ok := p.majority(func(a, b netip.Addr) bool { return a == b }); ok {
 		return addr, true

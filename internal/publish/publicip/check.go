@@ -72,14 +72,14 @@ func (r *round) decide(s *State) {
 	if ok {
 		s.confirm(addr, s.Checked)
 	} else {
-		s.doubt(poll, r.describeAnswers())
+		s.noteNoAgreement(poll, r.describeAnswers())
 	}
 	r.record(s)
 	r.decided <- outcome{ok, !slices.ContainsFunc(poll.Answers, func(a netip.Addr) bool { return !SameNetwork(a, addr) })}
 }
 
-// mayBeCarrierNAT reports whether our own equipment shows carrier NAT, or has yet
-// to rule it out. The echoes then agree on an address that takes no connections.
+// mayBeCarrierNAT reports whether our own equipment shows carrier NAT, or has yet to answer
+// its first check. Behind carrier NAT, the other sources agree on an address that takes no connections.
 func (r *round) mayBeCarrierNAT(s *State) bool {
 	for i, res := range r.results {
 		if r.showsCarrierNAT(i) || r.sources[i].inside && !res.done && s.Checked.IsZero() {
@@ -95,7 +95,7 @@ func (r *round) showsCarrierNAT(i int) bool {
 	if res.done && (res.err == nil || errors.Is(res.err, errNotPublic)) {
 		return false
 	}
-	return r.shared[i] || r.sources[i].inside && errors.Is(res.err, errCarrierNAT)
+	return r.sawCarrierNAT[i] || r.sources[i].inside && errors.Is(res.err, errCarrierNAT)
 }
 
 // record notes the results of a decided round, unless a later one has overtaken them.
@@ -104,7 +104,7 @@ func (r *round) record(s *State) {
 		if !res.done || r.number <= r.lastAnswered[i] {
 			continue
 		}
-		r.lastAnswered[i], r.shared[i] = r.number, r.showsCarrierNAT(i)
+		r.lastAnswered[i], r.sawCarrierNAT[i] = r.number, r.showsCarrierNAT(i)
 		s.Answers[i] = Answer{Source: r.sources[i].Name, Address: res.addr, Inside: r.sources[i].inside}
 		if res.err != nil {
 			s.Answers[i].Error = describe(res.err)
@@ -112,7 +112,7 @@ func (r *round) record(s *State) {
 			s.Answers[i].Differs = s.Address.IsValid() && !SameNetwork(res.addr, s.Address)
 		}
 	}
-	if s.CarrierNAT = slices.Contains(r.shared, true); s.CarrierNAT {
+	if s.CarrierNAT = slices.Contains(r.sawCarrierNAT, true); s.CarrierNAT {
 		s.Reason, s.Message = ReasonCarrierNAT, carrierNATMessage
 	}
 }

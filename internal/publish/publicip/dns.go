@@ -66,7 +66,7 @@ func (q dnsQuery) ask(ctx context.Context, family Family) (netip.Addr, error) {
 	return exchange(ctx, family, q.server, request, func(packet []byte) (netip.Addr, error) {
 		var reply dns.Msg
 		if reply.Unpack(packet) != nil || reply.Id != query.Id || !reply.Response {
-			return netip.Addr{}, errStray
+			return netip.Addr{}, errUnrelatedPacket
 		}
 		return addressInReply(&reply)
 	})

@@ -17,15 +17,15 @@ import (
 
 // The least and most time for which an echo service is left alone after it refused a request as one too many.
 const (
-	minRest = time.Minute
-	maxRest = time.Hour
+	minPause = time.Minute
+	maxPause = time.Hour
 )
 
 // echo is a web service that replies with the address of its caller.
 type echo struct {
 	url secret.Text
-	// restUntil is a time.Time for each Family in which the service has asked for a pause.
-	restUntil sync.Map
+	// pausedUntil is a time.Time for each Family in which the service has asked for a pause.
+	pausedUntil sync.Map
 }
 
 func newEcho(u *url.URL) (Source, error) {
@@ -36,7 +36,7 @@ func newEcho(u *url.URL) (Source, error) {
 }
 
 func (e *echo) ask(ctx context.Context, family Family) (netip.Addr, error) {
-	stored, _ := e.restUntil.Load(family)
+	stored, _ := e.pausedUntil.Load(family)
 	if until, _ := stored.(time.Time); time.Now().Before(until) {
 		return netip.Addr{}, errRateLimited
 	}
@@ -48,7 +48,7 @@ func (e *echo) ask(ctx context.Context, family Family) (netip.Addr, error) {
 	req.Header.Set("Accept", "text/plain")
 	body, header, err := fetch(req, family)
 	if errors.Is(err, errRateLimited) {
-		e.restUntil.Store(family, time.Now().Add(restAfter(header)))
+		e.pausedUntil.Store(family, time.Now().Add(pauseAfter(header)))
 	}
 	if err != nil {
 		return netip.Addr{}, err
@@ -56,10 +56,10 @@ func (e *echo) ask(ctx context.Context, family Family) (netip.Addr, error) {
 	return parseEcho(string(body))
 }
 
-// restAfter reads Retry-After only as seconds. A date would rest on the server's clock.
-func restAfter(header http.Header) time.Duration {
+// pauseAfter reads Retry-After only as seconds. A date would depend on the server's clock.
+func pauseAfter(header http.Header) time.Duration {
 	seconds, _ := strconv.ParseUint(header.Get("Retry-After"), 10, 32)
-	return min(max(time.Duration(seconds)*time.Second, minRest), maxRest)
+	return min(max(time.Duration(seconds)*time.Second, minPause), maxPause)
 }
 
 var errNoAddress = errors.New("the reply is not an address, a JSON object with one, or key=value lines with one")

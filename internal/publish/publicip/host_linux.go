@@ -38,7 +38,7 @@ func stableAddresses(link *net.Interface) ([]netip.Addr, error) {
 			addrs = append(addrs, a)
 		}
 	}
-	return inOrderOfTrust(addrs), nil
+	return replacedLast(addrs), nil
 }
 
 // hostAddress is an address of an interface.
@@ -57,10 +57,10 @@ func (a hostAddress) replacedBy(other hostAddress) bool {
 	return a.leased && other.leased && later && other.Is6() && checkPublic(other.Addr) == nil && !SameNetwork(a.Addr, other.Addr)
 }
 
-// inOrderOfTrust puts replaced addresses last: after a router restarts with a
+// replacedLast puts replaced addresses last: after a router restarts with a
 // new prefix, the dead one can stay preferred for a week (RFC 8978). The rest
 // are in numerical order, so two live prefixes do not take turns.
-func inOrderOfTrust(addrs []hostAddress) []netip.Addr {
+func replacedLast(addrs []hostAddress) []netip.Addr {
 	slices.SortFunc(addrs, func(a, b hostAddress) int { return a.Compare(b.Addr) })
 	var live, replaced []netip.Addr
 	for _, a := range addrs {

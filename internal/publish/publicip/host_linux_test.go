@@ -20,7 +20,7 @@ func TestAPrefixThatWasReplacedComesLast(t *testing.T) {
 		"a local prefix":         {[]hostAddress{leased(low, 0, 500), leased("fd00::1", 900, 900)}, low},
 		"an address set by hand": {[]hostAddress{{Addr: netip.MustParseAddr(low)}, leased(high, 900, 900)}, low},
 	} {
-		if got := pick(inOrderOfTrust(c.addrs), IPv6); got.String() != c.want {
+		if got := pick(replacedLast(c.addrs), IPv6); got.String() != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}

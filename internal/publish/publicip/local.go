@@ -8,10 +8,10 @@ import (
 	"net/netip"
 )
 
-// listed is a source that chooses among the addresses of one machine or interface.
-type listed func(ctx context.Context) ([]netip.Addr, error)
+// addressList is a source that chooses among the addresses of one machine or interface.
+type addressList func(ctx context.Context) ([]netip.Addr, error)
 
-func (l listed) ask(ctx context.Context, family Family) (netip.Addr, error) {
+func (l addressList) ask(ctx context.Context, family Family) (netip.Addr, error) {
 	addrs, err := l(ctx)
 	if err != nil {
 		return netip.Addr{}, err
@@ -32,7 +32,7 @@ func newFixed(text string) (Source, error) {
 		return Source{}, fmt.Errorf("%w; to publish it all the same, put it in the signpost.dev/target annotation", err)
 	}
 	list := func(context.Context) ([]netip.Addr, error) { return []netip.Addr{addr}, nil }
-	return Source{Name: "fixed:" + addr.String(), only: familyOf(addr), asker: listed(list)}, nil
+	return Source{Name: "fixed:" + addr.String(), only: familyOf(addr), asker: addressList(list)}, nil
 }
 
 func newInterface(name string) (Source, error) {
@@ -47,7 +47,7 @@ func newInterface(name string) (Source, error) {
 		}
 		return stableAddresses(link)
 	}
-	return Source{Name: "interface:" + name, inside: true, asker: listed(list)}, nil
+	return Source{Name: "interface:" + name, inside: true, asker: addressList(list)}, nil
 }
 
 func newNode(name string, nodes NodeLookup) (Source, error) {
@@ -58,5 +58,5 @@ func newNode(name string, nodes NodeLookup) (Source, error) {
 		return Source{}, fmt.Errorf("node:%s needs a cluster", name)
 	}
 	list := func(ctx context.Context) ([]netip.Addr, error) { return nodes(ctx, name) }
-	return Source{Name: "node:" + name, asker: listed(list)}, nil
+	return Source{Name: "node:" + name, asker: addressList(list)}, nil
 }

@@ -48,7 +48,7 @@ func (n natpmp) ask(ctx context.Context, _ Family) (netip.Addr, error) {
 // parseNATPMP reads a version, an opcode, a result, the router's uptime and the address.
 func parseNATPMP(reply []byte) (netip.Addr, error) {
 	if len(reply) < 4 || reply[1] != 128 {
-		return netip.Addr{}, errStray
+		return netip.Addr{}, errUnrelatedPacket
 	}
 	switch result := binary.BigEndian.Uint16(reply[2:]); {
 	case reply[0] != 0:
@@ -58,12 +58,12 @@ func parseNATPMP(reply []byte) (netip.Addr, error) {
 	case result != 0:
 		return netip.Addr{}, fmt.Errorf("the router refused with result %d; switch NAT-PMP on in its settings", result)
 	case len(reply) < 12:
-		return netip.Addr{}, errStray
+		return netip.Addr{}, errUnrelatedPacket
 	}
 	return netip.AddrFrom4([4]byte(reply[8:12])), nil
 }
 
-// listen takes the router's multicast as a cue only: anyone on the LAN could have sent it.
+// listen uses the router's multicast only to start a check, since anyone on the LAN could have sent it.
 func (n natpmp) listen(ctx context.Context, recheck func()) error {
 	address, err := n.router()
 	if err != nil {
@@ -91,7 +91,7 @@ func (n natpmp) listen(ctx context.Context, recheck func()) error {
 		}
 		// A router says each thing ten times. PCP's announcements hold no address.
 		addr, err := parseNATPMP(buf[:size])
-		if !errors.Is(err, errStray) && (err != nil || addr != last) {
+		if !errors.Is(err, errUnrelatedPacket) && (err != nil || addr != last) {
 			last = addr
 			recheck()
 		}

@@ -80,8 +80,8 @@ func fetch(req *http.Request, family Family) ([]byte, http.Header, error) {
 	return body, resp.Header, err
 }
 
-// errStray marks a datagram that is not the reply to our request.
-var errStray = errors.New("not our reply")
+// errUnrelatedPacket marks a datagram that is not the reply to our request.
+var errUnrelatedPacket = errors.New("not our reply")
 
 // exchange sends a datagram, again and again, until parse has a reply or ctx ends.
 func exchange(ctx context.Context, family Family, address string, request []byte, parse func([]byte) (netip.Addr, error)) (netip.Addr, error) {
@@ -100,7 +100,7 @@ func exchange(ctx context.Context, family Family, address string, request []byte
 			if n, err = conn.Read(buf); err != nil {
 				break
 			}
-			if addr, err := parse(buf[:n]); !errors.Is(err, errStray) {
+			if addr, err := parse(buf[:n]); !errors.Is(err, errUnrelatedPacket) {
 				return addr, err
 			}
 		}

@@ -245,8 +245,8 @@ func TestAnEchoIsAskedForTextAndLeftAloneAfterTooManyRequests(t *testing.T) {
 	if n := requests.Load(); n != 2 {
 		t.Errorf("the service got %d requests, want 2", n)
 	}
-	for header, want := range map[string]time.Duration{"": minRest, "300": 5 * time.Minute, "999999": maxRest, "Fri, 31 Dec 2100 23:59:59 GMT": minRest} {
-		if got := restAfter(http.Header{"Retry-After": {header}}); got != want {
+	for header, want := range map[string]time.Duration{"": minPause, "300": 5 * time.Minute, "999999": maxPause, "Fri, 31 Dec 2100 23:59:59 GMT": minPause} {
+		if got := pauseAfter(http.Header{"Retry-After": {header}}); got != want {
 			t.Errorf("Retry-After %q gives %s, want %s", header, got, want)
 		}
 	}

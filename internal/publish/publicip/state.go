@@ -40,7 +40,7 @@ type State struct {
 	// Stale says that the last check did not confirm Address.
 	Stale bool `json:"stale"`
 	// Remembered says that Address is from an earlier run, or from before a
-	// pause, and that the sources have not had their chance since. A record may be newer.
+	// pause, and that no check has finished since. A published record may be newer.
 	Remembered bool `json:"remembered,omitempty"`
 	// Unconfirmed says that no source has named Address since it was remembered. It fills a missing record, and overwrites none.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
@@ -72,7 +72,7 @@ type Change struct {
 	To   netip.Addr `json:"to"`
 }
 
-// Label tells the state from all others: "IPv4", or "IPv4 (fibre)".
+// Label names the family and the uplink: "IPv4", or "IPv4 (fibre)".
 func (s State) Label() string {
 	if s.Uplink == "" {
 		return string(s.Family)
@@ -134,8 +134,8 @@ func (s *State) confirm(addr netip.Addr, now time.Time) {
 	s.Stale, s.Unconfirmed, s.Reason, s.Message = false, false, ReasonAddressConfirmed, ""
 }
 
-// rest is the state while nothing needs the address.
-func (s *State) rest() {
+// markNotNeeded says that no name points at the address, so that it is no longer checked.
+func (s *State) markNotNeeded() {
 	known := s.Address.IsValid()
 	s.Stale, s.Remembered, s.Unconfirmed = known, known, known
 	s.Reason, s.Message = ReasonAddressNotNeeded, "no name points at the public address, so no source is asked"
@@ -150,7 +150,7 @@ func (s *State) resume() {
 func (s *State) restore(old State) {
 	switch {
 	case s.Checked.IsZero():
-		// The stored answers stand until each source speaks, so that a restart changes nothing.
+		// A source's stored answer is kept until it answers again, so that a restart changes nothing.
 		answers := s.Answers
 		for i, a := range answers {
 			if at := slices.IndexFunc(old.Answers, func(o Answer) bool { return o.Source == a.Source }); at >= 0 {
@@ -172,8 +172,8 @@ func (s *State) restore(old State) {
 	}
 }
 
-// doubt records a check that supported no address, and keeps the one there is.
-func (s *State) doubt(p Poll, evidence string) {
+// noteNoAgreement records a check that supported no address, and keeps the one there is.
+func (s *State) noteNoAgreement(p Poll, evidence string) {
 	s.Stale = s.Address.IsValid()
 	switch {
 	case p.Sources == 0:

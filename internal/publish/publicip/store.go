@@ -47,7 +47,7 @@ func (s *Store) Load(ctx context.Context) ([]State, error) {
 	return statesOf(object.Status), err
 }
 
-// list tells a missing CRD from a missing object, as a get would not.
+// list is used in place of a get, which gives the same error for a missing CRD as for a missing object.
 func (s *Store) list(ctx context.Context) (*unstructured.UnstructuredList, error) {
 	return s.api.List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + publicaddress.Name})
 }
@@ -65,12 +65,12 @@ func (s *Store) Keep(ctx context.Context, t *Tracker) {
 	var saved *publicaddress.Status
 	recheck := time.NewTicker(recheckObject)
 	defer recheck.Stop()
-	for failures, look := 0, true; ; {
+	for failures, mustRead := 0, true; ; {
 		var retry <-chan time.Time
 		states := t.States()
 		same := saved != nil && equality.Semantic.DeepEqual(*saved, statusOf(states, saved.Conditions))
 		pending := slices.ContainsFunc(states, func(s State) bool { return s.Reason == ReasonAddressPending })
-		if (look || !same) && !pending {
+		if (mustRead || !same) && !pending {
 			status, err := s.save(ctx, states, same)
 			if err == nil {
 				saved, failures = &status, 0
@@ -86,16 +86,16 @@ func (s *Store) Keep(ctx context.Context, t *Tracker) {
 		case <-ctx.Done():
 			return
 		case <-changed:
-			look = false
+			mustRead = false
 		case <-retry:
-			look = true
+			mustRead = true
 		case <-recheck.C:
-			look = true
+			mustRead = true
 		}
 	}
 }
 
-// restore insists on reading the object: it may hold a longer history, which a write would lose.
+// restore retries until it has read the object, which may hold a history that a write would lose.
 func (s *Store) restore(ctx context.Context, t *Tracker) bool {
 	for failures := 1; ; failures++ {
 		stored, err := s.Load(ctx)

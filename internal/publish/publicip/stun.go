@@ -43,7 +43,7 @@ func (s stun) ask(ctx context.Context, family Family) (netip.Addr, error) {
 // parseSTUN reads the reply to the request whose cookie and id are key.
 func parseSTUN(reply, key []byte) (netip.Addr, error) {
 	if len(reply) < stunHeader || !bytes.Equal(reply[4:stunHeader], key) {
-		return netip.Addr{}, errStray
+		return netip.Addr{}, errUnrelatedPacket
 	}
 	if binary.BigEndian.Uint16(reply) != stunSuccess {
 		return netip.Addr{}, errors.New("the server refused the request")

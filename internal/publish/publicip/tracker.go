@@ -42,11 +42,11 @@ type family struct {
 	wake, recheck chan struct{}
 
 	state State
-	// checks counts the checks that began; heard is, for each source, the last one that it answered.
+	// checks counts the checks that have begun. lastAnswered has, for each source, the last one that it answered.
 	checks       int
 	lastAnswered []int
-	// shared marks the sources whose last answer showed carrier NAT.
-	shared []bool
+	// sawCarrierNAT marks the sources whose last answer showed carrier NAT.
+	sawCarrierNAT []bool
 }
 
 // NewTracker does no I/O.
@@ -57,7 +57,7 @@ func NewTracker(cfg Config) *Tracker {
 			continue
 		}
 		f := &family{wake: make(chan struct{}, 1), recheck: make(chan struct{}, 1), state: State{Uplink: cfg.Uplink, Family: name}}
-		f.state.rest()
+		f.state.markNotNeeded()
 		for _, source := range cfg.Sources {
 			if source.serves(name) {
 				f.sources = append(f.sources, source)
@@ -67,7 +67,7 @@ func NewTracker(cfg Config) *Tracker {
 		if cfg.Uplink != "" && len(f.sources) == 0 {
 			continue // Another uplink may have this family.
 		}
-		f.lastAnswered, f.shared = make([]int, len(f.sources)), make([]bool, len(f.sources))
+		f.lastAnswered, f.sawCarrierNAT = make([]int, len(f.sources)), make([]bool, len(f.sources))
 		t.families = append(t.families, f)
 	}
 	return t
@@ -90,15 +90,15 @@ func (t *Tracker) states() []State {
 
 // SetNeeded says whether some name points at the address. It does not block.
 func (t *Tracker) SetNeeded(needed bool) {
-	// The caller may hold a lock that Changed takes, so t.mu is out of reach here.
+	// The caller may hold a lock that Changed takes, so t.mu must not be taken here.
 	t.needed.Store(needed)
 	for _, f := range t.families {
 		signal(f.wake)
 	}
 }
 
-// Restore takes over the states that an earlier run or another replica stored,
-// as far as this run knows no better.
+// Restore takes over the states that an earlier run or another replica stored.
+// What this run has already learnt from the sources wins.
 func (t *Tracker) Restore(stored []State) {
 	for _, old := range stored {
 		for _, f := range t.families {
@@ -139,7 +139,7 @@ func (t *Tracker) Run(ctx context.Context) {
 				case <-f.wake:
 				case <-grace:
 					if !t.needed.Load() {
-						t.update(f, (*State).rest)
+						t.update(f, (*State).markNotNeeded)
 					}
 				}
 			}
@@ -148,7 +148,7 @@ func (t *Tracker) Run(ctx context.Context) {
 	wg.Wait()
 }
 
-// follow checks one family again and again, until a check falls due that nothing needs.
+// follow checks one family at intervals. It returns when a check is due and no name needs the address.
 func (t *Tracker) follow(ctx context.Context, f *family) {
 	ctx, cancel := context.WithCancel(ctx)
 	var wg sync.WaitGroup

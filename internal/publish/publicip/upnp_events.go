@@ -83,8 +83,8 @@ func (s *wanService) subscription(ctx context.Context, method string, header htt
 	return reply.Get("Sid"), err
 }
 
-// eventHandler cues when the address in the router's events changes. Every
-// port mapping that a game console makes is an event too.
+// eventHandler calls recheck only when the address in the router's events changes,
+// since every new port mapping is an event too.
 func eventHandler(router netip.Addr, path string, recheck func()) http.Handler {
 	var last atomic.Value
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

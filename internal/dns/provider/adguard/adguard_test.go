@@ -21,22 +21,6 @@ func open(t *testing.T, s *standin.Server, password string, store provider.Store
 	return p
 }
 
-func zoneOf(t *testing.T, p provider.Provider) provider.Zone {
-	t.Helper()
-	zones, err := p.Zones(t.Context())
-	lab.Must(t, err)
-	return zones[0]
-}
-
-// point gives a name one value, as the writer would on adopting it.
-func point(t *testing.T, z provider.Zone, name record.Name, rrType record.Type, v record.Value) error {
-	t.Helper()
-	sets, err := z.Read(t.Context())
-	lab.Must(t, err)
-	sets = slices.DeleteFunc(sets, func(s record.Set) bool { return s.Name != name })
-	return z.Apply(t.Context(), record.Diff(sets, []record.Set{record.NewSet(name, rrType, 0, v)}))
-}
-
 var handMade = []standin.Rewrite{
 	{Domain: "nas.example.com", Answer: "192.168.1.2", Enabled: true}, {Domain: "nas.example.com", Answer: "192.168.1.2", Enabled: true},
 	{Domain: "outside.example.com", Answer: "A", Enabled: true}, {Domain: "off.example.com", Answer: "192.0.2.1"},
@@ -58,9 +42,9 @@ func TestExam(t *testing.T) {
 
 func TestDuplicatesGoTogetherAndAnExceptionStays(t *testing.T) {
 	s := standin.Start(t, handMade...)
-	z := zoneOf(t, open(t, s, s.Password, nil))
-	lab.Must(t, point(t, z, "nas.example.com", record.A, "192.168.1.3"))
-	err := point(t, z, "outside.example.com", record.A, "192.0.2.1")
+	z := exam.FirstZone(t, open(t, s, s.Password, nil))
+	lab.Must(t, exam.Overwrite(t, z, "nas.example.com", record.A, "192.168.1.3"))
+	err := exam.Overwrite(t, z, "outside.example.com", record.A, "192.0.2.1")
 	if !provider.IsRefused(err) || !slices.Equal(s.Served(), []string{"nas.example.com 192.168.1.3", "outside.example.com A"}) {
 		t.Errorf("got %v and %q", err, s.Served())
 	}
@@ -68,12 +52,12 @@ func TestDuplicatesGoTogetherAndAnExceptionStays(t *testing.T) {
 
 func TestAWrongPasswordDoesNotGetTheAddressBlocked(t *testing.T) {
 	s := standin.Start(t)
-	z := zoneOf(t, open(t, s, "hunter2", nil))
+	z := exam.FirstZone(t, open(t, s, "hunter2", nil))
 	for range 10 {
 		if _, err := z.Read(t.Context()); !provider.IsDenied(err) {
 			t.Fatalf("got %v", err)
 		}
 	}
-	_, err := zoneOf(t, open(t, s, s.Password, nil)).Read(t.Context())
+	_, err := exam.FirstZone(t, open(t, s, s.Password, nil)).Read(t.Context())
 	lab.Must(t, err)
 }

@@ -42,16 +42,7 @@ func start(t *testing.T) (*standin.Server, provider.Zone) {
 	t.Helper()
 	t.Parallel()
 	s := standin.Start(t, apex)
-	zones, err := open(t, withSecret(s)).Zones(t.Context())
-	lab.Must(t, err)
-	return s, zones[0]
-}
-
-func at(t *testing.T, z provider.Zone, name record.Name) []record.Set {
-	t.Helper()
-	sets, err := z.Read(t.Context())
-	lab.Must(t, err)
-	return slices.DeleteFunc(sets, func(s record.Set) bool { return s.Name != name })
+	return s, exam.FirstZone(t, open(t, withSecret(s)))
 }
 
 var address = []record.Set{record.NewSet(www, record.A, 60, "192.0.2.1")}
@@ -78,7 +69,7 @@ func TestExam(t *testing.T) {
 func TestAConcurrentEditIsNeverOverwritten(t *testing.T) {
 	s, z := start(t)
 	for _, after := range [][]record.Set{address, address, nil} {
-		changes := record.Diff(at(t, z, www), after)
+		changes := record.Diff(exam.ReadName(t, z, www), after)
 		s.Public.Put(t, "A", "www", theirs)
 		if err := z.Apply(t.Context(), changes); !errors.Is(err, provider.ErrStale) || !slices.Equal(s.Public.Records(), []string{www + ". 60 A 192.0.2.9"}) {
 			t.Errorf("%s: got %v and %q", changes, err, s.Public.Records())
@@ -89,7 +80,7 @@ func TestAConcurrentEditIsNeverOverwritten(t *testing.T) {
 func TestWhatOthersPutIntoASetStays(t *testing.T) {
 	s, z := start(t)
 	s.Public.Put(t, "TXT", "www", `{"TTL":60,"metadata":{"team":"mail"},"TXTRecords":[{"value":["a","b"]},{"value":["\"heritage=external-dns\""]}]}`)
-	lab.Must(t, z.Apply(t.Context(), record.Diff(at(t, z, www), []record.Set{record.NewSet(www, record.TXT, 60, "ab", "heritage=external-dns", "ours")})))
+	lab.Must(t, z.Apply(t.Context(), record.Diff(exam.ReadName(t, z, www), []record.Set{record.NewSet(www, record.TXT, 60, "ab", "heritage=external-dns", "ours")})))
 	const want = `{"TTL":60,"TXTRecords":[{"value":["a","b"]},{"value":["\"heritage=external-dns\""]},{"value":["ours"]}],"metadata":{"team":"mail"}}`
 	if got := s.Public.Properties("TXT", "www"); got != want {
 		t.Errorf("the set is %s", got)
@@ -99,9 +90,9 @@ func TestWhatOthersPutIntoASetStays(t *testing.T) {
 func TestAnEmptySetIsFilledAndAnAliasIsLeftAlone(t *testing.T) {
 	s, z := start(t)
 	s.Public.Put(t, "A", "www", `{"TTL":3600,"ARecords":[]}`)
-	lab.Must(t, z.Apply(t.Context(), record.Diff(at(t, z, www), address)))
+	lab.Must(t, z.Apply(t.Context(), record.Diff(exam.ReadName(t, z, www), address)))
 	s.Public.Put(t, "A", "www", `{"TTL":60,"targetResource":{"id":"/subscriptions/x/publicIPAddresses/y"}}`)
-	if err := z.Apply(t.Context(), record.Diff(at(t, z, www), address)); !provider.IsRefused(err) {
+	if err := z.Apply(t.Context(), record.Diff(exam.ReadName(t, z, www), address)); !provider.IsRefused(err) {
 		t.Errorf("got %v", err)
 	}
 }

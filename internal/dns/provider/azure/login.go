@@ -35,7 +35,7 @@ func (p *Provider) newCredential() (azcore.TokenCredential, error) {
 	// The zone writer retries.
 	options := azcore.ClientOptions{Transport: p.HTTP(), Retry: policy.RetryOptions{MaxRetries: -1}}
 	options.Cloud.ActiveDirectoryAuthorityHost = cmp.Or(c.AuthorityHost, p.cloud.authority)
-	// The authority is the administrator's choice, so Microsoft need not be asked whether it is a known one.
+	// Instance discovery is off: it asks Microsoft whether it knows the authority, which the administrator has chosen.
 	switch {
 	case !c.ClientSecret.Empty():
 		return azidentity.NewClientSecretCredential(c.TenantID, c.ClientID, c.ClientSecret.Reveal(),

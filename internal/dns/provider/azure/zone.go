@@ -5,12 +5,11 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/base/wait"
 	"github.com/signpost-dev/signpost/internal/dns/provider"
-	"github.com/signpost-dev/signpost/internal/dns/provider/httpapi"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
@@ -19,10 +18,10 @@ type zone struct {
 	url  *url.URL
 	info provider.Info
 	// versions has every set as last read or written, the empty ones too, which Read leaves out.
-	versions map[place]version
+	versions map[setKey]version
 }
 
-type place struct {
+type setKey struct {
 	name   record.Name
 	rrType record.Type
 }
@@ -43,11 +42,11 @@ func (z *zone) Read(ctx context.Context) ([]record.Set, error) {
 	if len(listed) == 0 {
 		return nil, errors.New("the reply of Azure lacks even the zone's SOA record")
 	}
-	z.versions = make(map[place]version, len(listed))
+	z.versions = make(map[setKey]version, len(listed))
 	var sets []record.Set
 	for _, rs := range listed {
 		set := rs.decode(z.info.Name)
-		at := place{set.Name, set.Type}
+		at := setKey{set.Name, set.Type}
 		if _, again := z.versions[at]; again {
 			continue // a write between two pages has moved it
 		}
@@ -61,18 +60,18 @@ func (z *zone) Read(ctx context.Context) ([]record.Set, error) {
 
 func (z *zone) Apply(ctx context.Context, changes []record.Change) error {
 	if z.versions == nil {
-		z.versions = map[place]version{}
+		z.versions = map[setKey]version{}
 	}
 	for _, c := range changes {
-		if s := c.Subject(); z.versions[place{s.Name, s.Type}].readOnly {
+		if s := c.Subject(); z.versions[setKey{s.Name, s.Type}].readOnly {
 			return provider.Refused("%s %s is an alias or was registered for a virtual machine, and signpost changes neither; remove it in Azure, or use another name", s.Name, s.Type)
 		}
 	}
 	var emptied record.Name
 	for _, c := range changes {
 		err := z.write(ctx, c)
-		// A name whose old set has just gone does not resolve until this one is in, so it does not go to the back of the queue.
-		if f := fault.Of(err, ""); f.Kind == fault.Wait && c.Subject().Name == emptied && httpapi.Sleep(ctx, time.Until(f.Until)) == nil {
+		// The name does not resolve between the deletion of its old set and this write, so a throttled write is retried here.
+		if f := fault.Of(err, ""); f.Kind == fault.Wait && c.Subject().Name == emptied && wait.Sleep(ctx, time.Until(f.Until)) {
 			err = z.write(ctx, c)
 		}
 		if err != nil {
@@ -88,11 +87,8 @@ func (z *zone) Apply(ctx context.Context, changes []record.Change) error {
 // write changes one set. An update is a PATCH, which keeps the set's metadata.
 func (z *zone) write(ctx context.Context, c record.Change) error {
 	set := c.Subject()
-	at, relative := place{set.Name, set.Type}, "@"
-	if set.Name != z.info.Name {
-		relative = strings.TrimSuffix(string(set.Name), "."+string(z.info.Name))
-	}
-	u := z.url.JoinPath(string(set.Type), url.PathEscape(relative))
+	at := setKey{set.Name, set.Type}
+	u := z.url.JoinPath(string(set.Type), url.PathEscape(provider.RelativeName(set.Name, z.info.Name)))
 	method, condition := http.MethodPatch, http.Header{"If-Match": {z.versions[at].etag}}
 	switch known := z.versions[at].etag != ""; {
 	case !known && c.Old != nil:

@@ -29,15 +29,15 @@ type Config struct {
 	Fallback []string
 	// Log, if set, hears of a fallback resolver that cannot be used.
 	Log *slog.Logger
-	// Silent opens no port, for commands that only plan and may run beside a live server.
-	Silent bool
+	// PlanOnly opens no port, for commands that only plan and may run beside a live server.
+	PlanOnly bool
 }
 
 // Provider serves its zones from the first call of Zones until Close.
 type Provider struct {
-	address string
-	silent  bool
-	zones   []*zone
+	address  string
+	planOnly bool
+	zones    []*zone
 
 	mu     sync.Mutex // guards server and closed
 	server *server
@@ -46,7 +46,7 @@ type Provider struct {
 
 // New checks the configuration. It opens no port yet.
 func New(cfg Config) (*Provider, error) {
-	p := &Provider{address: strings.TrimSpace(cfg.Address), silent: cfg.Silent}
+	p := &Provider{address: strings.TrimSpace(cfg.Address), planOnly: cfg.PlanOnly}
 	_, port, _ := net.SplitHostPort(p.address)
 	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
 		return nil, fmt.Errorf("the builtin server's address %q is not of the form HOST:PORT or :PORT", cfg.Address)
@@ -72,7 +72,7 @@ func (p *Provider) Zones(context.Context) ([]provider.Zone, error) {
 	if p.closed {
 		return nil, errors.New("the builtin server has been stopped")
 	}
-	if p.server == nil && !p.silent {
+	if p.server == nil && !p.planOnly {
 		s, err := join(p.address, p.zones)
 		if err != nil {
 			return nil, fmt.Errorf("the builtin server cannot listen: %w", err)

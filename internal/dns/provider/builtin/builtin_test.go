@@ -289,11 +289,11 @@ func TestASilentProviderLeavesThePortAlone(t *testing.T) {
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
 	lab.Must(t, err)
 	defer taken.Close()
-	for _, silent := range []bool{false, true} {
-		p, err := New(Config{Address: taken.Addr().String(), Zones: []record.Name{"example.com"}, Silent: silent})
+	for _, planOnly := range []bool{false, true} {
+		p, err := New(Config{Address: taken.Addr().String(), Zones: []record.Name{"example.com"}, PlanOnly: planOnly})
 		lab.Must(t, err)
-		if _, err := p.Zones(t.Context()); (err == nil) != silent {
-			t.Errorf("silent=%t on a port in use: got %v", silent, err)
+		if _, err := p.Zones(t.Context()); (err == nil) != planOnly {
+			t.Errorf("silent=%t on a port in use: got %v", planOnly, err)
 		}
 		lab.Must(t, p.Close())
 	}

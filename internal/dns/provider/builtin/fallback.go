@@ -110,7 +110,7 @@ func (f *fallback) lookUp(q question) *lookup {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	// The order of a map is random, so a flood of names cannot single out the answers that are in use.
+	// Evict in the map's random order, so that a flood of queries cannot choose which answers go.
 	for other, o := range f.cache {
 		if f.cachedBytes+size <= maxCachedBytes {
 			break

@@ -45,11 +45,11 @@ func join(address string, zones []*zone) (*server, error) {
 	if s := ports.open[address]; s != nil {
 		for _, z := range zones {
 			if served := closestZone(*s.zones.Load(), z.name); served != nil && served.name == z.name {
-				z.takeOver(served)
+				z.copyMarkedFrom(served)
 			}
 		}
 		s.zones.Store(new(slices.Concat(*s.zones.Load(), zones)))
-		version.Add(1)
+		servedVersion.Add(1)
 		return s, nil
 	}
 	s := &server{address: address}
@@ -67,7 +67,7 @@ func (s *server) leave(zones []*zone) {
 	rest := slices.DeleteFunc(slices.Clone(*s.zones.Load()), func(z *zone) bool { return slices.Contains(zones, z) })
 	if len(rest) > 0 {
 		s.zones.Store(&rest)
-		version.Add(1)
+		servedVersion.Add(1)
 		return
 	}
 	delete(ports.open, s.address)

@@ -22,8 +22,8 @@ const (
 	batchSize = 32
 )
 
-// version counts the changes to all that is served. A packed reply is good while it stays the same.
-var version atomic.Uint64
+// servedVersion counts the changes to all that is served. A packed reply is good while it stays the same.
+var servedVersion atomic.Uint64
 
 // packedReplies has replies by their query, both without the ID. It spares a repeated query all parsing.
 type packedReplies struct {
@@ -33,7 +33,7 @@ type packedReplies struct {
 }
 
 func (c *packedReplies) get(query []byte) []byte {
-	if now := version.Load(); now != c.version {
+	if now := servedVersion.Load(); now != c.version {
 		*c = packedReplies{version: now}
 	}
 	return c.replies[string(query[idSize:])]

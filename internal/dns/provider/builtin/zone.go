@@ -73,9 +73,9 @@ func newZone(name record.Name, nameServers []record.Name) *zone {
 		serial: uint32(time.Now().Unix())} //nolint:gosec // Serials wrap by design.
 }
 
-// takeOver copies the marked records of the zone that z replaces, so that those
+// copyMarkedFrom copies the marked records of the zone that z replaces, so that those
 // which are held or kept without a claim outlive an edit of the provider.
-func (z *zone) takeOver(old *zone) {
+func (z *zone) copyMarkedFrom(old *zone) {
 	old.mu.RLock()
 	defer old.mu.RUnlock()
 	for name, n := range old.nodes {
@@ -152,7 +152,7 @@ func (z *zone) Apply(_ context.Context, changes []record.Change) error {
 		z.prune(name)
 	}
 	z.serial++
-	version.Add(1)
+	servedVersion.Add(1)
 	return nil
 }
 
@@ -186,13 +186,13 @@ func (z *zone) check(c record.Change) error {
 // Filled implements provider.Server.
 func (z *zone) Filled() {
 	z.filled.Store(true)
-	version.Add(1)
+	servedVersion.Add(1)
 }
 
 // SetIncomplete implements provider.Server.
 func (z *zone) SetIncomplete(incomplete bool) {
 	if z.incomplete.Swap(incomplete) != incomplete {
-		version.Add(1)
+		servedVersion.Add(1)
 	}
 }
 
@@ -205,7 +205,7 @@ func (z *zone) SetUnknown(name record.Name, types []record.Type) {
 	defer z.mu.Unlock()
 	if n := z.ensure(name); !slices.Equal(n.unknown, types) {
 		n.unknown = slices.Clone(types)
-		version.Add(1)
+		servedVersion.Add(1)
 	}
 	z.prune(name)
 }

@@ -9,14 +9,12 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/base/secret"
 	"github.com/signpost-dev/signpost/internal/dns/provider"
 	"github.com/signpost-dev/signpost/internal/dns/provider/httpapi"
@@ -25,27 +23,9 @@ import (
 const (
 	// throttlePause is for a refusal that does not say how long to wait.
 	throttlePause = 10 * time.Second
-	// A reply must begin within replyWithin, and a second more for each bytesASecond of a large batch.
-	replyWithin  = 10 * time.Second
-	bytesASecond = 10_000
-)
-
-// The API's error codes, by what we do about them. Its messages are not stable.
-var (
-	throttledCodes = []int{971, 10429}
-	deniedCodes    = append([]int{9109, 10000}, badCredentialCodes...)
-	// These are about the credential itself, and not about its rights in one zone.
-	badCredentialCodes = []int{6003, 6111, 9103, 9106}
-	lockedOutCodes     = []int{10502}
-	noZoneCodes        = []int{1001, 7000, 7003}
-	// A record is gone or already there.
-	staleCodes = []int{81044, 81057, 81058}
-	remedies   = map[int]string{
-		9003:  "turn the proxy off for this name, or give it a public address",
-		9004:  "turn the proxy off for this name",
-		9300:  "remove tags, or change the zone's plan",
-		81045: "delete records that are not needed, or change the zone's plan",
-	}
+	// A reply must begin within replyWithin, and a second more for each bytesPerSecond of a large batch.
+	replyWithin    = 10 * time.Second
+	bytesPerSecond = 10_000
 )
 
 // client makes the calls of all zones of an account.
@@ -57,7 +37,7 @@ type client struct {
 	email string
 	// resume is when the next call may be made. The limit is the account's, so one zone's refusal stops all.
 	resume atomic.Pointer[time.Time]
-	// badCredential holds back all calls, and deniedRequests (of *httpapi.Denials) one kind of request each.
+	// badCredential holds back all calls. deniedRequests has a *httpapi.Denials for each method, path and name.
 	badCredential  httpapi.Denials
 	deniedRequests sync.Map
 }
@@ -77,12 +57,6 @@ type paging struct {
 	Entries int `json:"total_count"`
 }
 
-type apiError struct {
-	Code    int
-	Message string
-	Chain   []apiError `json:"error_chain"`
-}
-
 // call makes one request and decodes its result.
 func (c *client) call(ctx context.Context, method, path string, query url.Values, body []byte, result any) (paging, error) {
 	if at := c.resume.Load(); at != nil && time.Now().Before(*at) {
@@ -96,9 +70,7 @@ func (c *client) call(ctx context.Context, method, path string, query url.Values
 	if err := c.badCredential.Check(); err != nil {
 		return paging{}, err
 	}
-	u := c.base.JoinPath(path)
-	u.RawQuery = query.Encode()
-	reply, err := c.do(ctx, method, u, body)
+	reply, err := c.do(ctx, method, httpapi.WithQuery(c.base.JoinPath(path), query), body)
 	if err != nil {
 		return paging{}, err
 	}
@@ -106,7 +78,7 @@ func (c *client) call(ctx context.Context, method, path string, query url.Values
 		c.resume.Store(new(time.Now().Add(pause)))
 	}
 	var e envelope
-	if json.Unmarshal(reply.Body, &e) != nil || !e.Success || reply.Status/100 != 2 {
+	if json.Unmarshal(reply.Body, &e) != nil || !e.Success || !reply.OK() {
 		errs := flatten(e.Errors)
 		err := c.failure(method, reply, errs)
 		switch {
@@ -128,12 +100,12 @@ func (c *client) call(ctx context.Context, method, path string, query url.Values
 	return e.Paging, nil
 }
 
-// do gives up early on a server that hangs, and leaves a slow link its time to carry a long reply.
+// do limits the time until the reply begins, and not the time that a long reply takes over a slow link.
 func (c *client) do(ctx context.Context, method string, u *url.URL, body []byte) (httpapi.Reply, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	patience := replyWithin + time.Duration(len(body)/bytesASecond)*time.Second
-	timer := time.AfterFunc(patience, func() { cancel(fmt.Errorf("no reply within %s", patience)) })
+	timeout := replyWithin + time.Duration(len(body)/bytesPerSecond)*time.Second
+	timer := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("no reply within %s", timeout)) })
 	defer timer.Stop()
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotFirstResponseByte: func() { timer.Stop() }})
 	return c.http.Do(ctx, method, u, c.header(), body)
@@ -161,69 +133,6 @@ func untilRefill(h http.Header) (pause time.Duration) {
 	return pause
 }
 
-func throttled(until time.Time) error {
-	return fault.WaitUntil(until, provider.ReasonRateLimited, "the account's limit on requests to Cloudflare is used up; work resumes at %s", until.UTC().Format("15:04:05 MST"))
-}
-
-func flatten(errs []apiError) (all []apiError) {
-	for _, e := range errs {
-		all = append(append(all, e), flatten(e.Chain)...)
-	}
-	return all
-}
-
-func hasCode(errs []apiError, codes []int) bool {
-	return slices.ContainsFunc(errs, func(e apiError) bool { return slices.Contains(codes, e.Code) })
-}
-
-// rejectsCredential tells a credential that is wrong from one that lacks a right.
-// Code 9109 stands for both, but is about a right only where a zone is described.
-func rejectsCredential(path string, status int, errs []apiError) bool {
-	return status == http.StatusUnauthorized || hasCode(errs, badCredentialCodes) || hasCode(errs, []int{9109}) && strings.Contains(path, "/dns_records")
-}
-
-// failure classifies a reply that is no success.
-func (c *client) failure(method string, reply httpapi.Reply, errs []apiError) error {
-	has := func(codes []int) bool { return hasCode(errs, codes) }
-	switch {
-	case has(lockedOutCodes):
-		return fault.NeedsPerson(provider.ReasonAccessDenied, "Cloudflare has locked this host out for some minutes: %s; %s", c.describe(errs), c.credentialAdvice())
-	case reply.Status == http.StatusTooManyRequests || has(throttledCodes):
-		until := time.Now().Add(reply.RetryAfter(throttlePause))
-		c.resume.Store(&until)
-		return throttled(until)
-	case len(errs) == 0 || reply.Status >= http.StatusInternalServerError:
-		return c.http.Failure(reply)
-	case has(deniedCodes) || reply.Status == http.StatusUnauthorized || reply.Status == http.StatusForbidden:
-		return fault.NeedsPerson(provider.ReasonAccessDenied, "Cloudflare denies access: %s; %s", c.describe(errs), c.credentialAdvice())
-	case has(noZoneCodes):
-		return fault.NeedsPerson(provider.ReasonAccessDenied, "Cloudflare knows no such zone: %s; check the zone id", c.describe(errs))
-	case method == http.MethodGet:
-		return fmt.Errorf("cannot read from Cloudflare: %s", c.describe(errs))
-	case has(staleCodes):
-		return fmt.Errorf("%w: %s", provider.ErrStale, c.describe(errs))
-	}
-	return provider.Refused("Cloudflare refuses it: %s", c.describe(errs))
-}
-
-func (c *client) credentialAdvice() string {
-	if c.email != "" {
-		return "check the global API key and its email address (an API token goes in CF_API_TOKEN)"
-	}
-	return "check that the token is valid, has Zone Read and DNS Edit, and is not tied to an address"
-}
-
-func (c *client) describe(errs []apiError) string {
-	var parts []string
-	for _, e := range errs[:min(len(errs), 3)] {
-		parts = append(parts, fmt.Sprintf("%s (code %d)", strings.TrimSuffix(c.http.Excerpt(e.Message), "."), e.Code))
-		if remedy, ok := remedies[e.Code]; ok {
-			parts = append(parts, remedy)
-		}
-	}
-	return strings.Join(parts, "; ")
-}
-
 // list returns the entries of all pages, or fails. Pages are no snapshot: a
 // write between two of them shifts rows, which shows in the count.
 func list[T interface{ id() string }](ctx context.Context, c *client, path string, query url.Values, perPage int) ([]T, error) {
@@ -245,13 +154,13 @@ func list[T interface{ id() string }](ctx context.Context, c *client, path strin
 			seen[entry.id()] = true
 		}
 		if all = append(all, entries...); at != first || len(seen) != len(all) || page > 1 && len(entries) == 0 {
-			return nil, errShifted
+			return nil, errPagesChanged
 		}
 	}
 	if len(all) < first.Entries {
-		return nil, errShifted
+		return nil, errPagesChanged
 	}
 	return all, nil
 }
 
-var errShifted = errors.New("the pages of Cloudflare's list do not add up, as happens when it changes while it is read")
+var errPagesChanged = errors.New("the pages of Cloudflare's list do not add up, as happens when it changes while it is read")

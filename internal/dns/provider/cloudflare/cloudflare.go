@@ -44,8 +44,8 @@ type Config struct {
 // Provider is one Cloudflare account.
 type Provider struct {
 	*client
-	zoneIDs []string
-	hints   []record.Name
+	zoneIDs   []string
+	zoneNames []record.Name
 }
 
 // New checks the configuration. It does no I/O.
@@ -54,7 +54,7 @@ func New(cfg Config) (*Provider, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the address of the Cloudflare API: %w", err)
 	}
-	p := &Provider{hints: cfg.Zones, client: &client{base: base, credential: cfg.Token}}
+	p := &Provider{zoneNames: cfg.Zones, client: &client{base: base, credential: cfg.Token}}
 	if cfg.Token.Empty() {
 		p.credential, p.email = cfg.Key, strings.TrimSpace(cfg.Email)
 		if cfg.Key.Empty() || p.email == "" {
@@ -162,7 +162,7 @@ func (p *Provider) findZones(ctx context.Context) (zones []apiZone, err error) {
 	zones, err = list[apiZone](ctx, p.client, "zones", url.Values{}, zonesPerPage)
 	switch {
 	case p.email != "": // a global key may list whatever it may use
-	case len(p.hints) > 0 && (provider.IsDenied(err) || err == nil && len(zones) == 0):
+	case len(p.zoneNames) > 0 && (provider.IsDenied(err) || err == nil && len(zones) == 0):
 		return p.zonesByName(ctx)
 	case provider.IsDenied(err):
 		return nil, fmt.Errorf("%w; a token that may not list zones needs them named (--zone or CF_ZONE_ID)", err)
@@ -170,11 +170,11 @@ func (p *Provider) findZones(ctx context.Context) (zones []apiZone, err error) {
 	return zones, err
 }
 
-// zonesByName asks for each hint, and then for its parents until one is a zone.
+// zonesByName asks for each configured name, and then for its parents until one is a zone.
 func (p *Provider) zonesByName(ctx context.Context) (zones []apiZone, err error) {
-	for _, hint := range p.hints {
+	for _, configured := range p.zoneNames {
 		var found []apiZone
-		for name := hint; len(found) == 0 && name.Parent() != ""; name = name.Parent() {
+		for name := configured; len(found) == 0 && name.Parent() != ""; name = name.Parent() {
 			found, err = list[apiZone](ctx, p.client, "zones", url.Values{"name": {string(name)}}, zonesPerPage)
 			if err != nil && !provider.IsDenied(err) {
 				return nil, err
@@ -193,7 +193,7 @@ func (p *Provider) zonesByName(ctx context.Context) (zones []apiZone, err error)
 }
 
 // zoneByID describes a zone. For a token that may see nothing but records, its
-// name is the one hint that holds them all.
+// name is the one configured zone that holds them all.
 func (p *Provider) zoneByID(ctx context.Context, id string) (apiZone, error) {
 	var z apiZone
 	_, err := p.call(ctx, http.MethodGet, "zones/"+id, nil, nil, &z)
@@ -207,8 +207,8 @@ func (p *Provider) zoneByID(ctx context.Context, id string) (apiZone, error) {
 	if err != nil {
 		return z, err
 	}
-	fitting := slices.DeleteFunc(slices.Clone(p.hints), func(hint record.Name) bool {
-		return slices.ContainsFunc(records, func(r apiRecord) bool { return !record.ShownName(r.Name).In(hint) })
+	fitting := slices.DeleteFunc(slices.Clone(p.zoneNames), func(configured record.Name) bool {
+		return slices.ContainsFunc(records, func(r apiRecord) bool { return !record.ShownName(r.Name).In(configured) })
 	})
 	if len(fitting) != 1 {
 		return z, fault.NeedsPerson(provider.ReasonAccessDenied,

@@ -140,7 +140,7 @@ func (h *host) check(name record.Name, values int) error {
 	return nil
 }
 
-// Apply sends the host's addresses if one is new. A deletion is only forgotten.
+// Apply sends the host's addresses if one is new. The protocol cannot delete, so a deletion changes only what Read returns.
 func (h *host) Apply(ctx context.Context, changes []record.Change) error {
 	after := h.sets
 	for _, c := range changes {
@@ -161,7 +161,7 @@ func (h *host) Apply(ctx context.Context, changes []record.Change) error {
 		}
 	}
 	if want.v4 != "" && want.v4 != h.sent.v4 || want.v6 != "" && want.v6 != h.sent.v6 {
-		// If the reply is lost the service may hold either, so going back must be sent too.
+		// If the reply is lost, the service may have the old addresses or the new, so the next update must be sent whatever it says.
 		h.sent = addresses{}
 		if err := h.send(ctx, want); err != nil {
 			h.sets = nil
@@ -207,8 +207,7 @@ func (p *Provider) speaksDeSEC() bool {
 }
 
 func (p *Provider) updateURL(name record.Name, want addresses) *url.URL {
-	u := *p.url
-	query := u.Query()
+	query := p.url.Query()
 	query.Set("hostname", string(name))
 	if p.speaksDeSEC() {
 		query.Del("myip")
@@ -223,6 +222,5 @@ func (p *Provider) updateURL(name record.Name, want addresses) *url.URL {
 	if both := strings.Trim(string(want.v4+","+want.v6), ","); both != "" {
 		query.Set("myip", both)
 	}
-	u.RawQuery = query.Encode()
-	return &u
+	return httpapi.WithQuery(p.url, query)
 }

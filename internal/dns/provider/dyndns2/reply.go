@@ -46,16 +46,16 @@ var (
 	}
 )
 
-// suspension is an answer that is repeated without asking again.
+// suspension is an error that is returned in place of sending an update.
 type suspension struct {
 	err error
-	// until is zero for as long as the provider lives.
+	// until is zero if the suspension lasts as long as the Provider.
 	until time.Time
 }
 
-func (h suspension) inForce() error {
-	if h.until.IsZero() || time.Now().Before(h.until) {
-		return h.err
+func (s suspension) inForce() error {
+	if s.until.IsZero() || time.Now().Before(s.until) {
+		return s.err
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ type harness struct {
 func newHarness(t *testing.T, subject Subject) *harness {
 	t.Helper()
 	zones, err := subject.New(t).Zones(t.Context())
-	must(t, err)
+	lab.Must(t, err)
 	i := slices.IndexFunc(zones, func(z provider.Zone) bool { return z.Info().Name == subject.Zone || z.Info().Name == "" })
 	if i < 0 {
 		t.Fatalf("the provider does not list %s", subject.Zone)
@@ -52,25 +52,25 @@ func (h *harness) addForeign(t *testing.T, wants ...wanted) {
 			foreign = append(foreign, set)
 		}
 	}
-	must(t, h.zone.Apply(t.Context(), record.Diff(nil, foreign)))
+	lab.Must(t, h.zone.Apply(t.Context(), record.Diff(nil, foreign)))
 	h.found = h.read(t)
 	t.Cleanup(func() {
 		now := slices.DeleteFunc(h.read(t), func(s record.Set) bool { return record.Lookup(foreign, s.Name, s.Key) == nil })
-		must(t, h.zone.Apply(context.WithoutCancel(t.Context()), record.Diff(now, nil)))
+		lab.Must(t, h.zone.Apply(context.WithoutCancel(t.Context()), record.Diff(now, nil)))
 	})
 }
 
 func (h *harness) read(t *testing.T) []record.Set {
 	t.Helper()
 	sets, err := h.zone.Read(context.WithoutCancel(t.Context()))
-	must(t, err)
+	lab.Must(t, err)
 	return sets
 }
 
 func (h *harness) name(t *testing.T, label string) record.Name {
 	t.Helper()
 	name, err := record.ParseName(strings.TrimPrefix(label+"."+string(h.Zone), "."))
-	must(t, err)
+	lab.Must(t, err)
 	return name
 }
 
@@ -93,7 +93,7 @@ func (h *harness) set(t *testing.T, a wanted) record.Set {
 	}
 	for _, text := range a.values {
 		v, err := record.ParseValue(a.typ, text)
-		must(t, err)
+		lab.Must(t, err)
 		if set.Records = append(set.Records, record.Record{Value: v}); h.caps.CommentLimit > 0 {
 			set.Records[len(set.Records)-1].Comment = a.Comment.Value
 		}
@@ -156,7 +156,7 @@ func (h *harness) expectAsFound(t *testing.T) {
 func (h *harness) expectAnswer(t *testing.T, set record.Set) {
 	t.Helper()
 	reply, err := lab.Query(h.DNS, strings.Replace(string(set.Name), "*", "any.thing", 1), wire.Code(set.Type))
-	must(t, err)
+	lab.Must(t, err)
 	var got []record.Value
 	for _, rr := range reply.Answer {
 		got = append(got, valueOf(t, rr))
@@ -173,9 +173,9 @@ func valueOf(t *testing.T, rr dns.RR) record.Value {
 		return wire.Datum(rr).Value
 	}
 	var raw dns.RFC3597
-	must(t, raw.ToRFC3597(rr))
+	lab.Must(t, raw.ToRFC3597(rr))
 	data, err := hex.DecodeString(raw.Rdata)
-	must(t, err)
+	lab.Must(t, err)
 	var text []byte
 	for len(data) > 0 {
 		end := 1 + int(data[0])

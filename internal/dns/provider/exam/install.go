@@ -15,6 +15,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/dns/mark"
 	"github.com/signpost-dev/signpost/internal/dns/provider"
 	"github.com/signpost-dev/signpost/internal/dns/record"
+	"github.com/signpost-dev/signpost/test/lab"
 )
 
 // settleTimeout leaves room for a real backend's rate limit.
@@ -66,9 +67,9 @@ func settle(t *testing.T, e *engine.Engine) {
 		t.Fatalf("the engine does not settle: %v", err)
 	}
 	for _, p := range e.Providers() {
-		must(t, p.Err)
+		lab.Must(t, p.Err)
 		for _, z := range p.Zones {
-			must(t, z.Err)
+			lab.Must(t, z.Err)
 		}
 	}
 }
@@ -132,9 +133,9 @@ func (in *install) expectFailures(t *testing.T, want map[record.Name]claim.Reaso
 func (in *install) expectNoFailedCall(t *testing.T) {
 	t.Helper()
 	registry := prometheus.NewRegistry()
-	must(t, registry.Register(in.engine))
+	lab.Must(t, registry.Register(in.engine))
 	families, err := registry.Gather()
-	must(t, err)
+	lab.Must(t, err)
 	results := map[string]bool{}
 	for _, family := range families {
 		for _, series := range family.GetMetric() {
@@ -164,12 +165,5 @@ func (in *install) expectNothingToDo(t *testing.T) {
 		if n.State != claim.Published {
 			t.Errorf("in a second plan for %s, %s is %s: %s", in.owner, n.Name, n.Reason, n.Message)
 		}
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

@@ -34,9 +34,7 @@ func start(t *testing.T) (*standin.Server, provider.Zone) {
 	t.Helper()
 	t.Parallel()
 	s := standin.Start(t, apex)
-	zones, err := open(t, withKey(s)).Zones(t.Context())
-	lab.Must(t, err)
-	return s, zones[0]
+	return s, exam.FirstZone(t, open(t, withKey(s)))
 }
 
 func at(t *testing.T, z provider.Zone, name record.Name) []record.Set {

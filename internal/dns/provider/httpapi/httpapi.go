@@ -194,13 +194,3 @@ func WithQuery(u *url.URL, query url.Values) *url.URL {
 	changed.RawQuery = query.Encode()
 	return &changed
 }
-
-// Sleep waits for d, or returns the error of ctx.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
-}

@@ -90,7 +90,7 @@ func (d digitalOcean) List(ctx context.Context) (entries []recordapi.Entry, err 
 }
 
 func (d digitalOcean) encode(e recordapi.Entry) digitalOceanRecord {
-	r := digitalOceanRecord{Type: e.Type, Name: relative(e.Name, d.zone), Data: e.Value.ZoneFile(e.Type), TTL: e.TTL}
+	r := digitalOceanRecord{Type: e.Type, Name: provider.RelativeName(e.Name, d.zone), Data: e.Value.ZoneFile(e.Type), TTL: e.TTL}
 	// A canonical value always scans.
 	switch e.Type {
 	case record.TXT:

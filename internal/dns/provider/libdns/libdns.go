@@ -143,14 +143,6 @@ func (p *Provider) Zones(ctx context.Context) ([]provider.Zone, error) {
 	return zones, nil
 }
 
-// relative is a name as these services write it: without its zone, and "@" for the apex.
-func relative(name, zone record.Name) string {
-	if name == zone {
-		return "@"
-	}
-	return strings.TrimSuffix(string(name), "."+string(zone))
-}
-
 func absolute(name string, zone record.Name) record.Name {
 	if name == "@" || name == "" {
 		return zone

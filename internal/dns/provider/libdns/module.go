@@ -119,7 +119,7 @@ func (z moduleZone) write(ctx context.Context, method func(context.Context, stri
 		return provider.Refused("libdns cannot name the empty %s value at %s", e.Type, e.Name)
 	}
 	return z.call(ctx, true, func(ctx context.Context) error {
-		_, err := method(ctx, z.zone.FQDN(), []api.Record{api.RR{Name: relative(e.Name, z.zone), Type: string(e.Type), Data: data, TTL: time.Duration(e.TTL) * time.Second}})
+		_, err := method(ctx, z.zone.FQDN(), []api.Record{api.RR{Name: provider.RelativeName(e.Name, z.zone), Type: string(e.Type), Data: data, TTL: time.Duration(e.TTL) * time.Second}})
 		return err
 	})
 }

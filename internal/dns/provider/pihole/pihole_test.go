@@ -21,22 +21,6 @@ func open(t *testing.T, url, password string, store provider.Store) *pihole.Prov
 	return p
 }
 
-func zoneOf(t *testing.T, p provider.Provider) provider.Zone {
-	t.Helper()
-	zones, err := p.Zones(t.Context())
-	lab.Must(t, err)
-	return zones[0]
-}
-
-// point gives a name one value, as the writer would on adopting it.
-func point(t *testing.T, z provider.Zone, name record.Name, rrType record.Type, v record.Value) error {
-	t.Helper()
-	sets, err := z.Read(t.Context())
-	lab.Must(t, err)
-	sets = slices.DeleteFunc(sets, func(s record.Set) bool { return s.Name != name })
-	return z.Apply(t.Context(), record.Diff(sets, []record.Set{record.NewSet(name, rrType, 0, v)}))
-}
-
 var handMade = []string{"192.168.1.2 nas NAS.example.com # the cellar", "fd00::2  printer.example.com", "tv.example.com,radio.example.com,nas.example.com,300"}
 
 func TestExam(t *testing.T) {
@@ -54,9 +38,9 @@ func TestExam(t *testing.T) {
 
 func TestALineWithSeveralNamesIsNeverChanged(t *testing.T) {
 	s := standin.Start(t, handMade...)
-	z := zoneOf(t, open(t, s.URL, s.Password, nil))
+	z := exam.FirstZone(t, open(t, s.URL, s.Password, nil))
 	for _, name := range []record.Name{"nas.example.com", "radio.example.com"} {
-		if err := point(t, z, name, record.A, "192.0.2.1"); !provider.IsRefused(err) || !slices.Equal(s.Served(), handMade) {
+		if err := exam.Overwrite(t, z, name, record.A, "192.0.2.1"); !provider.IsRefused(err) || !slices.Equal(s.Served(), handMade) {
 			t.Errorf("%s: got %v and %q", name, err, s.Served())
 		}
 	}
@@ -64,7 +48,7 @@ func TestALineWithSeveralNamesIsNeverChanged(t *testing.T) {
 
 func TestANewTargetOfACNAMECostsOneRestart(t *testing.T) {
 	s := standin.Start(t, "www.example.com,old.example.com,60")
-	lab.Must(t, point(t, zoneOf(t, open(t, s.URL, s.Password, nil)), "www.example.com", record.CNAME, "new.example.com"))
+	lab.Must(t, exam.Overwrite(t, exam.FirstZone(t, open(t, s.URL, s.Password, nil)), "www.example.com", record.CNAME, "new.example.com"))
 	if _, _, restarts := s.Counts(); restarts != 1 || !slices.Equal(s.Served(), []string{"www.example.com,new.example.com"}) {
 		t.Errorf("%d restarts, and it serves %q", restarts, s.Served())
 	}
@@ -73,23 +57,23 @@ func TestANewTargetOfACNAMECostsOneRestart(t *testing.T) {
 func TestOneSessionIsKeptRenewedAndEnded(t *testing.T) {
 	s := standin.Start(t)
 	p := open(t, s.URL, s.Password, nil)
-	lab.Must(t, point(t, zoneOf(t, p), "a.example.com", record.A, "192.0.2.1"))
+	lab.Must(t, exam.Overwrite(t, exam.FirstZone(t, p), "a.example.com", record.A, "192.0.2.1"))
 	s.EndSessions()
-	lab.Must(t, point(t, zoneOf(t, p), "a.example.com", record.A, "192.0.2.2"))
+	lab.Must(t, exam.Overwrite(t, exam.FirstZone(t, p), "a.example.com", record.A, "192.0.2.2"))
 	lab.Must(t, p.Close())
 	if logins, sessions, _ := s.Counts(); logins != 2 || sessions != 0 {
 		t.Errorf("%d logins and %d open sessions, want 2 and 0", logins, sessions)
 	}
-	if _, err := zoneOf(t, open(t, s.URL, "hunter2", nil)).Read(t.Context()); !provider.IsDenied(err) {
+	if _, err := exam.FirstZone(t, open(t, s.URL, "hunter2", nil)).Read(t.Context()); !provider.IsDenied(err) {
 		t.Errorf("a wrong password: got %v", err)
 	}
 }
 
 func TestMarksVouchOnlyForTheServerThatTheyWereMadeFor(t *testing.T) {
 	store, one, other := new(exam.Store), standin.Start(t), standin.Start(t)
-	lab.Must(t, point(t, zoneOf(t, open(t, one.URL, one.Password, store)), "_signpost-a.example.com", record.TXT, "mark"))
+	lab.Must(t, exam.Overwrite(t, exam.FirstZone(t, open(t, one.URL, one.Password, store)), "_signpost-a.example.com", record.TXT, "mark"))
 	for s, want := range map[*standin.Server]int{one: 1, other: 0} {
-		if sets, err := zoneOf(t, open(t, s.URL+"/api", s.Password, store)).Read(t.Context()); err != nil || len(sets) != want {
+		if sets, err := exam.FirstZone(t, open(t, s.URL+"/api", s.Password, store)).Read(t.Context()); err != nil || len(sets) != want {
 			t.Errorf("read %v (%v), want %d sets", sets, err, want)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/base/secret"
+	"github.com/signpost-dev/signpost/internal/base/wait"
 	"github.com/signpost-dev/signpost/internal/dns/provider"
 	"github.com/signpost-dev/signpost/internal/dns/provider/httpapi"
 )
@@ -65,7 +66,7 @@ func (s *session) send(ctx context.Context, method, path string, query url.Value
 	for {
 		r, err := s.http.DoJSON(ctx, method, u, header, body)
 		away := err != nil || r.Status == http.StatusBadGateway || r.Status == http.StatusServiceUnavailable
-		if !away || time.Now().After(s.awayUntil) || httpapi.Sleep(ctx, restartPoll) != nil {
+		if !away || time.Now().After(s.awayUntil) || !wait.Sleep(ctx, restartPoll) {
 			return r, err
 		}
 	}

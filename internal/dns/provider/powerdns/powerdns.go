@@ -92,9 +92,7 @@ func (p *Provider) header() http.Header {
 }
 
 func (p *Provider) get(ctx context.Context, at *url.URL, query url.Values, into any) error {
-	u := *at
-	u.RawQuery = query.Encode()
-	reply, err := p.Do(ctx, http.MethodGet, &u, p.header(), nil)
+	reply, err := p.Do(ctx, http.MethodGet, httpapi.WithQuery(at, query), p.header(), nil)
 	switch {
 	case err != nil:
 		return err

@@ -32,8 +32,8 @@ type entry struct {
 	Disabled bool   `json:"disabled"`
 }
 
-// place is a set's name and type as the server spells the type.
-type place struct {
+// setKey is a set's name and type as the server spells the type.
+type setKey struct {
 	name   record.Name
 	rrType string
 }
@@ -51,7 +51,7 @@ type zone struct {
 
 type hidden struct {
 	// disabled records must be sent along, since a write replaces a whole set.
-	disabled map[place][]entry
+	disabled map[setKey][]entry
 	// scripted has the names where a LUA record gives addresses.
 	scripted map[record.Name]bool
 	// keepsSerial says that the zone has secondaries, and that the server does not raise its serial on a write.
@@ -67,14 +67,14 @@ type listing struct {
 
 func (l listing) hidden() hidden {
 	h := hidden{
-		disabled: map[place][]entry{}, scripted: map[record.Name]bool{},
+		disabled: map[setKey][]entry{}, scripted: map[record.Name]bool{},
 		keepsSerial: (l.Kind == "Master" || l.Kind == "Primary") && l.SerialRule == "",
 	}
 	for _, rs := range l.RRSets {
 		for _, e := range rs.Records {
 			answers, _, _ := strings.Cut(e.Content, " ")
 			if e.Disabled {
-				at := place{record.StoredName(rs.Name), rs.Type}
+				at := setKey{record.StoredName(rs.Name), rs.Type}
 				h.disabled[at] = append(h.disabled[at], e)
 			} else if rs.Type == "LUA" && record.Type(strings.ToUpper(answers)).Directs() {
 				h.scripted[record.StoredName(rs.Name)] = true
@@ -179,11 +179,11 @@ func (z *zone) Adjust(_ context.Context, wishes []record.Wish) ([]provider.Adjus
 	return adjusted, nil
 }
 
-func placeOf(s *record.Set) place {
+func keyOf(s *record.Set) setKey {
 	if s.Type == record.CNAME && s.Extra.OrZero().Alias.On.Value {
-		return place{s.Name, typeAlias}
+		return setKey{s.Name, typeAlias}
 	}
-	return place{s.Name, string(s.Type)}
+	return setKey{s.Name, string(s.Type)}
 }
 
 func (z *zone) Apply(ctx context.Context, changes []record.Change) error {
@@ -198,7 +198,7 @@ func (z *zone) Apply(ctx context.Context, changes []record.Change) error {
 		if c.Old == nil && c.New.Type.Directs() && z.scripted[c.New.Name] {
 			return provider.Refused("a LUA record that signpost did not make gives the addresses of %s; delete it, or use another name", c.New.Name)
 		}
-		if c.Old != nil && (c.New == nil || placeOf(c.Old) != placeOf(c.New)) {
+		if c.Old != nil && (c.New == nil || keyOf(c.Old) != keyOf(c.New)) {
 			sets = append(sets, z.replace(c.Old, nil))
 		}
 		if c.New != nil {
@@ -217,7 +217,7 @@ func (z *zone) Apply(ctx context.Context, changes []record.Change) error {
 
 // replace makes records the enabled ones of the set.
 func (z *zone) replace(s *record.Set, records []record.Record) rrset {
-	at := placeOf(s)
+	at := keyOf(s)
 	rs := rrset{Name: s.Name.FQDN(), Type: at.rrType, TTL: s.TTL, ChangeType: "REPLACE", Records: []entry{}}
 	for _, r := range records {
 		if r.Handle == "" {

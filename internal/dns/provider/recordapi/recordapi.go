@@ -37,10 +37,10 @@ type zone struct {
 	Backend
 	info provider.Info
 	// listed is the last listing.
-	listed map[place][]Entry
+	listed map[setKey][]Entry
 }
 
-type place struct {
+type setKey struct {
 	name   record.Name
 	rrType record.Type
 }
@@ -57,10 +57,10 @@ func (z *zone) Read(ctx context.Context) ([]record.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	z.listed = map[place][]Entry{}
+	z.listed = map[setKey][]Entry{}
 	var sets []record.Set
 	for _, e := range entries {
-		if at := (place{e.Name, e.Type}); e.Type != "SOA" {
+		if at := (setKey{e.Name, e.Type}); e.Type != "SOA" {
 			z.listed[at] = append(z.listed[at], e)
 			sets = append(sets, record.NewSet(e.Name, e.Type, e.TTL, e.Value))
 		}
@@ -119,14 +119,14 @@ func (z *zone) steps(changes []record.Change) ([]step, error) {
 	return append(steps, last...), nil
 }
 
-// stepsOf lets a new value take the entry of one that goes.
+// stepsOf reuses the entry of a removed value for an added one, which saves a request.
 func (z *zone) stepsOf(c record.Change) (steps []step) {
 	set := c.Subject()
 	entry := func(v record.Value) *Entry {
 		return &Entry{Name: set.Name, Datum: record.Datum{Type: set.Type, Value: v}, TTL: set.TTL}
 	}
 	var spare []*Entry
-	for _, old := range z.listed[place{set.Name, set.Type}] {
+	for _, old := range z.listed[setKey{set.Name, set.Type}] {
 		switch {
 		case !c.Old.Has(old.Value):
 		case !c.New.Has(old.Value):
@@ -153,7 +153,7 @@ func (z *zone) stepsOf(c record.Change) (steps []step) {
 // verify looks for what was written and deleted in the new listing.
 func (z *zone) verify(changes []record.Change, steps []step) error {
 	for _, s := range steps {
-		if e := s.new; e != nil && !slices.ContainsFunc(z.listed[place{e.Name, e.Type}], func(o Entry) bool {
+		if e := s.new; e != nil && !slices.ContainsFunc(z.listed[setKey{e.Name, e.Type}], func(o Entry) bool {
 			return o.Value == e.Value && (z.info.NoTTL || o.TTL == e.TTL)
 		}) {
 			return provider.NotStored("the service accepted %s %s %.80q with TTL %d, and does not list it so", e.Name, e.Type, e.Value, e.TTL)
@@ -161,7 +161,7 @@ func (z *zone) verify(changes []record.Change, steps []step) error {
 	}
 	for _, c := range changes {
 		set := c.Subject()
-		for _, e := range z.listed[place{set.Name, set.Type}] {
+		for _, e := range z.listed[setKey{set.Name, set.Type}] {
 			if c.Old.Has(e.Value) && !c.New.Has(e.Value) {
 				return provider.NotStored("the service still lists %s %s %.80q after its deletion", e.Name, e.Type, e.Value)
 			}

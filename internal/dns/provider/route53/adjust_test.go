@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/signpost-dev/signpost/internal/dns/provider"
+	"github.com/signpost-dev/signpost/internal/dns/provider/exam"
 	"github.com/signpost-dev/signpost/internal/dns/provider/route53"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 	"github.com/signpost-dev/signpost/test/lab"
@@ -76,7 +77,7 @@ func TestWishesAreStoredAndReadBackAlike(t *testing.T) {
 				set := record.NewSet(w.Name, w.Type, w.TTL.Or(60), w.Values...)
 				set.ID, set.Extra = w.ID, w.Extra
 				lab.Must(t, z.Apply(t.Context(), []record.Change{{New: &set}}))
-				if got := record.Lookup(read(t, z), set.Name, set.Key); got == nil || !got.Equal(set) {
+				if got := record.Lookup(exam.Read(t, z), set.Name, set.Key); got == nil || !got.Equal(set) {
 					t.Errorf("wrote %s %+v, read %+v", set, set.Extra, got)
 				}
 			}

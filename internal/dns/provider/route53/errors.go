@@ -18,7 +18,7 @@ import (
 // throttlePause lets both of the account's token buckets refill a little.
 const throttlePause = time.Second
 
-// Route 53 says only in prose that a batch met another zone than it expected.
+// stalePhrases are how Route 53 says that the zone has changed since it was read. It has no error code for that.
 var stalePhrases = []string{
 	"but it already exists",
 	"but it was not found",
@@ -27,8 +27,8 @@ var stalePhrases = []string{
 	"conflicts with other records",
 }
 
-// classify turns an SDK error into one of the contract's. Its text leaves out
-// the request id, so that one fault is one event.
+// classify turns an SDK error into one of the errors of provider.Zone. It leaves out the
+// request id, which would make each repeat of a failure a new event.
 func classify(err error) error {
 	if err == nil {
 		return nil

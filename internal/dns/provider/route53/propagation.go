@@ -9,6 +9,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
+	"github.com/signpost-dev/signpost/internal/base/wait"
 	"github.com/signpost-dev/signpost/internal/dns/provider"
 )
 
@@ -31,7 +32,7 @@ type change struct {
 func (z *zone) AwaitPropagation(ctx context.Context) error {
 	c := z.lastChange.Load()
 	for c != nil && !c.propagated(ctx, z.client) {
-		if !pause(ctx) {
+		if !wait.Sleep(ctx, throttlePause) {
 			return fmt.Errorf("the change has not reached all of Route 53's servers: %w", ctx.Err())
 		}
 	}

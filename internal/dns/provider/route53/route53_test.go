@@ -13,6 +13,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/base/secret"
 	"github.com/signpost-dev/signpost/internal/dns/provider"
+	"github.com/signpost-dev/signpost/internal/dns/provider/exam"
 	"github.com/signpost-dev/signpost/internal/dns/provider/route53"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 	"github.com/signpost-dev/signpost/test/lab"
@@ -60,13 +61,6 @@ func start(t *testing.T, c route53.Config) (*standin.Server, provider.Zone) {
 	return s, zones[0]
 }
 
-func read(t *testing.T, z provider.Zone) []record.Set {
-	t.Helper()
-	sets, err := z.Read(t.Context())
-	lab.Must(t, err)
-	return sets
-}
-
 func TestCredentialChain(t *testing.T) {
 	cases := map[string]func(*testing.T, *standin.Server) (c route53.Config, caller string){
 		"variables": func(t *testing.T, s *standin.Server) (route53.Config, string) {
@@ -103,7 +97,7 @@ func TestCredentialChain(t *testing.T) {
 			config, caller := arrange(t, s)
 			zones, err := zonesOf(t, config)
 			lab.Must(t, err)
-			read(t, zones[0])
+			exam.Read(t, zones[0])
 			if got := s.Calls("ListResourceRecordSets")[0].Caller; got != caller {
 				t.Errorf("called as %s, want %s", got, caller)
 			}
@@ -177,7 +171,7 @@ func TestAReadSpansPagesAndOutlastsThrottling(t *testing.T) {
 	}
 	calls := 0
 	s.Throttle(func(standin.Call) bool { calls++; return calls == 2 })
-	if sets := read(t, z); len(sets) != 4*80+1 {
+	if sets := exam.Read(t, z); len(sets) != 4*80+1 {
 		t.Fatalf("read %d sets", len(sets))
 	}
 	s.Throttle(func(standin.Call) bool { return true })
@@ -221,7 +215,7 @@ func TestSetsInOtherSpellingsCanBeDeleted(t *testing.T) {
 		standin.NewSet("v6.example.com", "AAAA", 60, "2001:0db8:0:0:0:0:0:1"))
 	var changes []record.Change
 	var got []string
-	for _, set := range read(t, z)[1:] {
+	for _, set := range exam.Read(t, z)[1:] {
 		changes, got = append(changes, record.Change{Old: &set}), append(got, fmt.Sprint(set.Name, set.Values()))
 	}
 	if want := []string{"*.example.com[lb.example.net]", "t.example.com[ab grün]", "v6.example.com[2001:db8::1]"}; !slices.Equal(got, want) {

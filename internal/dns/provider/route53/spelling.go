@@ -15,8 +15,8 @@ import (
 // otherPolicy stands for geoproximity, IP-based routing and traffic policies, which are read but never written.
 const otherPolicy record.Policy = "other"
 
-// rebase rewrites three-digit escapes: Route 53's are octal, and a zone file's decimal.
-func rebase(s string, from int, write func(b *strings.Builder, c byte)) string {
+// convertEscapes rewrites three-digit escapes: Route 53's are octal, and a zone file's decimal.
+func convertEscapes(s string, from int, write func(b *strings.Builder, c byte)) string {
 	if !strings.Contains(s, `\`) {
 		return s
 	}
@@ -36,11 +36,11 @@ func rebase(s string, from int, write func(b *strings.Builder, c byte)) string {
 }
 
 func toOctal(s string) string {
-	return rebase(s, 10, func(b *strings.Builder, c byte) { fmt.Fprintf(b, `\%03o`, c) })
+	return convertEscapes(s, 10, func(b *strings.Builder, c byte) { fmt.Fprintf(b, `\%03o`, c) })
 }
 
 func toDecimal(s string) string {
-	return rebase(s, 8, func(b *strings.Builder, c byte) { fmt.Fprintf(b, `\%03d`, c) })
+	return convertEscapes(s, 8, func(b *strings.Builder, c byte) { fmt.Fprintf(b, `\%03d`, c) })
 }
 
 // Route 53 escapes the asterisk of a wildcard and the slash of a classless

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
 	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/base/wait"
 	"github.com/signpost-dev/signpost/internal/dns/provider"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
@@ -54,8 +55,8 @@ func (z *zone) list(ctx context.Context, in *sdk.ListResourceRecordSetsInput, wa
 	for pages := 0; ; {
 		page, err := z.client.ListResourceRecordSets(ctx, in)
 		if err = classify(err); err != nil {
-			// A zone with more pages than the account's burst could never be read by starting over.
-			if pages > 0 && fault.Of(err, "").Kind == fault.Wait && pause(ctx) {
+			// Wait and go on from this page. A read that started over would be throttled at the same page again.
+			if pages > 0 && fault.Of(err, "").Kind == fault.Wait && wait.Sleep(ctx, throttlePause) {
 				continue
 			}
 			return nil, err
@@ -79,15 +80,6 @@ func (z *zone) list(ctx context.Context, in *sdk.ListResourceRecordSetsInput, wa
 			return nil, errors.New("the reply of Route 53 is cut short and names no next page")
 		}
 		in.StartRecordName, in.StartRecordType, in.StartRecordIdentifier = page.NextRecordName, page.NextRecordType, page.NextRecordIdentifier
-	}
-}
-
-func pause(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(throttlePause):
-		return true
 	}
 }
 

@@ -27,7 +27,7 @@ type zone struct {
 type document map[record.Name][]record.Value
 
 // Wrap keeps the marks of z in store, under a key derived from the server's address, so that
-// they never vouch for another server's records. Without a store, z is returned as it is.
+// they are never applied to another server's records. Without a store, z is returned as it is.
 func Wrap(z provider.Zone, store provider.Store, server *url.URL) provider.Zone {
 	if store == nil {
 		return z

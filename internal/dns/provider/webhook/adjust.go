@@ -36,7 +36,7 @@ func (z *zone) Adjust(ctx context.Context, wishes []record.Wish) ([]provider.Adj
 	}
 	var failed []int
 	for _, round := range rounds {
-		if err := z.adjust(ctx, wishes, round, adjusted); isFailure(err) {
+		if err := z.adjust(ctx, wishes, round, adjusted); isServerError(err) {
 			failed = append(failed, round...)
 		} else if err != nil {
 			return nil, err
@@ -54,15 +54,15 @@ func (z *zone) lists(t record.Type) bool {
 		slices.ContainsFunc(z.seen.endpoints, func(e endpoint) bool { return strings.EqualFold(e.Type, string(t)) })
 }
 
-// adjustSingly finds the wishes that make the sidecar fail. An outage looks the
-// same, so none is blamed unless the sidecar can list, and adjusts another.
+// adjustSingly finds the wishes that make the sidecar fail. An outage gives the same error,
+// so a wish counts as refused only if the sidecar can list its records and has adjusted another wish.
 func (z *zone) adjustSingly(ctx context.Context, wishes []record.Wish, failed []int, adjusted []provider.Adjusted) error {
 	if _, err := z.sidecar.endpoints(ctx, http.MethodGet, "/records", nil); err != nil {
 		return err
 	}
 	var last error
 	for _, i := range failed {
-		if err := z.adjust(ctx, wishes, []int{i}, adjusted); isFailure(err) {
+		if err := z.adjust(ctx, wishes, []int{i}, adjusted); isServerError(err) {
 			adjusted[i].Err, last = err, err
 		} else if err != nil {
 			return err
@@ -88,9 +88,9 @@ func (z *zone) adjust(ctx context.Context, wishes []record.Wish, round []int, ad
 	for _, e := range answer {
 		if set := e.set(); len(set.Records) > 0 {
 			if e.TTL == 0 {
-				z.withoutTTL[e.place()] = true
+				z.withoutTTL[e.key()] = true
 			} else {
-				delete(z.withoutTTL, e.place())
+				delete(z.withoutTTL, e.key())
 			}
 			byName[set.Name] = append(byName[set.Name], set)
 		}
@@ -119,7 +119,7 @@ func (z *zone) reshape(w record.Wish, sets []record.Set) provider.Adjusted {
 	for _, s := range sets {
 		shaped := w
 		shaped.Key, shaped.Values, shaped.Extra = s.Key, s.Values(), s.Extra
-		if z.withoutTTL[placeOf(&s)] {
+		if z.withoutTTL[keyOf(&s)] {
 			shaped.TTL, shaped.KeepTTL = record.Opt[uint32]{}, true
 		} else if s.TTL != cmp.Or(w.TTL.Value, defaultTTL) {
 			shaped.TTL = record.Some(s.TTL)

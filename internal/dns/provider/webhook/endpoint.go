@@ -34,22 +34,22 @@ type batch struct {
 	Delete    []endpoint `json:"delete,omitempty"`
 }
 
-// place tells sets apart.
-type place struct {
+// setKey identifies a record set.
+type setKey struct {
 	name record.Name
 	record.Key
 }
 
-func placeOf(s *record.Set) place { return place{s.Name, s.Key} }
+func keyOf(s *record.Set) setKey { return setKey{s.Name, s.Key} }
 
-func (e endpoint) place() place {
-	return place{record.ShownName(e.Name), record.Key{Type: record.Type(strings.ToUpper(e.Type)), ID: e.ID}}
+func (e endpoint) key() setKey {
+	return setKey{record.ShownName(e.Name), record.Key{Type: record.Type(strings.ToUpper(e.Type)), ID: e.ID}}
 }
 
 // set reads an endpoint. One without a TTL has the default, so that a backend
 // that keeps none is not written to for ever.
 func (e endpoint) set() record.Set {
-	at := e.place()
+	at := e.key()
 	s := record.Set{Name: at.name, Key: at.Key, TTL: cmp.Or(e.TTL, defaultTTL)}
 	for _, target := range e.Targets {
 		r := record.Record{Value: record.StoredValue(s.Type, target)}

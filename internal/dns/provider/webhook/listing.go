@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
@@ -20,32 +22,18 @@ type listing struct {
 // listings lets the zones of a sidecar share listings, since each costs its backend a request for every zone.
 type listings struct {
 	started atomic.Uint64
-	// turn is held while a listing is fetched, and guards last.
-	turn turn
-	last listing
+	// fetching is held while a listing is fetched, and guards last.
+	fetching *semaphore.Weighted
+	last     listing
 }
-
-// turn is a lock that gives up when a context ends.
-type turn chan struct{}
-
-func (t turn) take(ctx context.Context) error {
-	select {
-	case t <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (t turn) release() { <-t }
 
 // listAfter returns a listing with a number above after, and fetches one if there is none.
 func (p *Provider) listAfter(ctx context.Context, after uint64) (listing, error) {
 	l := &p.listings
-	if err := l.turn.take(ctx); err != nil {
+	if err := l.fetching.Acquire(ctx, 1); err != nil {
 		return listing{}, err
 	}
-	defer l.turn.release()
+	defer l.fetching.Release(1)
 	if l.last.number <= after {
 		number := l.started.Add(1)
 		all, err := p.endpoints(ctx, http.MethodGet, "/records", nil)
@@ -59,10 +47,10 @@ func (p *Provider) listAfter(ctx context.Context, after uint64) (listing, error)
 }
 
 // in has the sets of one zone.
-func (l listing) in(zone record.Name) map[place]endpoint {
-	sets := map[place]endpoint{}
+func (l listing) in(zone record.Name) map[setKey]endpoint {
+	sets := map[setKey]endpoint{}
 	for _, e := range l.endpoints {
-		at := e.place()
+		at := e.key()
 		if !at.name.In(zone) || len(e.Targets) == 0 || at.Type == "SOA" {
 			continue
 		}
@@ -93,6 +81,6 @@ func (z *zone) list(ctx context.Context) error {
 		return err
 	}
 	z.seen, z.listed = l, l.in(z.name)
-	maps.DeleteFunc(z.rewritten, func(at place, r rewrite) bool { return !z.listed[at].set().Equal(r.stored) })
+	maps.DeleteFunc(z.rewritten, func(at setKey, r rewrite) bool { return !z.listed[at].set().Equal(r.stored) })
 	return nil
 }

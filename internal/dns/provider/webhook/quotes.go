@@ -7,9 +7,9 @@ import (
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
-// tryQuotes follows a refused batch. Some backends demand TXT values in zone-file quotes, and
-// others would serve the quotes as part of the text. So text is quoted only from the moment
-// that the backend has refused it plain, with nothing else in the batch, and taken it quoted.
+// tryQuotes retries a refused batch with its TXT values in zone-file quotes. Some backends demand the quotes,
+// and others would serve them as part of the text. So quoting stays on only if the backend
+// refuses the plain values in a batch of their own, and then accepts them with quotes.
 func (z *zone) tryQuotes(ctx context.Context, changes []record.Change, refusal string) (string, error) {
 	text := slices.DeleteFunc(slices.Clone(changes), func(c record.Change) bool { return !addsPlainText(c) })
 	if len(z.unapplied(text)) == 0 {
@@ -41,10 +41,10 @@ func addsPlainText(c record.Change) bool {
 // unapplied is what the last listing shows to be left of some changes. An update may have got as far as deleting the old set.
 func (z *zone) unapplied(changes []record.Change) (rest []record.Change) {
 	for _, c := range changes {
-		switch held := z.held(placeOf(c.Subject())); {
-		case sameSet(held, c.Old):
+		switch listed := z.listedSet(keyOf(c.Subject())); {
+		case sameSet(listed, c.Old):
 			rest = append(rest, c)
-		case held == nil && c.New != nil:
+		case listed == nil && c.New != nil:
 			rest = append(rest, record.Change{New: c.New})
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/signpost-dev/signpost/internal/dns/provider"
+	"github.com/signpost-dev/signpost/internal/dns/provider/exam"
 	"github.com/signpost-dev/signpost/internal/dns/provider/webhook"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 	"github.com/signpost-dev/signpost/test/lab"
@@ -79,7 +80,7 @@ func TestZonesOfOneSidecarTakeTurnsToWrite(t *testing.T) {
 func TestIdleZonesShareOneListing(t *testing.T) {
 	s, zones := manyZones(t, standin.Habits{})
 	for _, z := range zones {
-		read(t, z)
+		exam.Read(t, z)
 	}
 	check := func() (changed []record.Name) {
 		for _, z := range zones {
@@ -120,7 +121,7 @@ func TestAMarkOutsideTheSidecarsFilterIsNotWritten(t *testing.T) {
 	// A sidecar that lists names outside its filter will list the mark too.
 	s.SetHabits(standin.Habits{Pattern: habits.Pattern})
 	s.Add(standin.Endpoint{Name: "other.example.com", Type: "A", Targets: []string{"192.0.2.1"}})
-	read(t, z)
+	exam.Read(t, z)
 	lab.Must(t, create(t, z, markName, record.TXT, markText))
 }
 
@@ -145,10 +146,10 @@ func unquoted(e standin.Endpoint) bool {
 func TestATypeThatManySidecarsNeverListIsOfferedOnlyOnEvidence(t *testing.T) {
 	s, z := start(t, standin.Habits{})
 	caa := wish("example.com", record.CAA, `0 issue "ca.example.net"`)
-	if read(t, z); adjust(t, z, caa).Err == nil {
+	if exam.Read(t, z); adjust(t, z, caa).Err == nil {
 		t.Error("CAA is offered")
 	}
 	s.Add(standin.Endpoint{Name: "other.example.com", Type: "CAA", Targets: []string{`0 issue ";"`}})
-	read(t, z)
+	exam.Read(t, z)
 	lab.Must(t, adjust(t, z, caa).Err)
 }

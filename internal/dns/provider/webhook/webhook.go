@@ -16,6 +16,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/signpost-dev/signpost/internal/base/secret"
 	"github.com/signpost-dev/signpost/internal/dns/provider"
 	"github.com/signpost-dev/signpost/internal/dns/provider/httpapi"
@@ -55,7 +57,7 @@ type Provider struct {
 
 	listings listings
 	// writing is held for a write and its check, since some sidecars lose one of two overlapping writes. It guards quoteText.
-	writing turn
+	writing *semaphore.Weighted
 	// quoteText says that the backend has refused plain text and taken it in quotes.
 	quoteText bool
 }
@@ -74,7 +76,10 @@ func New(c Config) (*Provider, error) {
 	if c.Timeout < 0 || c.Timeout > time.Minute {
 		return nil, fmt.Errorf("the webhook's time-out is %s, and must be up to 1m", c.Timeout)
 	}
-	return &Provider{Client: httpapi.New("the webhook", secret.Text{}, nil), config: c, url: u, listings: listings{turn: make(turn, 1)}, writing: make(turn, 1)}, nil
+	return &Provider{
+		Client: httpapi.New("the webhook", secret.Text{}, nil), config: c, url: u,
+		listings: listings{fetching: semaphore.NewWeighted(1)}, writing: semaphore.NewWeighted(1),
+	}, nil
 }
 
 // Caps is what the protocol can carry; a backend may refuse more.
@@ -103,7 +108,7 @@ func (p *Provider) Zones(ctx context.Context) ([]provider.Zone, error) {
 	if err != nil {
 		return nil, err
 	}
-	if reply.Status/100 != 2 {
+	if !reply.OK() {
 		return nil, p.Failure(reply)
 	}
 	got := reply.Header.Get("Content-Type")
@@ -116,7 +121,7 @@ func (p *Provider) Zones(ctx context.Context) ([]provider.Zone, error) {
 	}
 	var zones []provider.Zone
 	for _, name := range allowed.zones(p.config.Zones) {
-		zones = append(zones, &zone{sidecar: p, name: name, filter: allowed, rewritten: map[place]rewrite{}, withoutTTL: map[place]bool{}})
+		zones = append(zones, &zone{sidecar: p, name: name, filter: allowed, rewritten: map[setKey]rewrite{}, withoutTTL: map[setKey]bool{}})
 	}
 	return zones, nil
 }
@@ -137,10 +142,10 @@ func (p *Provider) call(ctx context.Context, method, path string, body any) (htt
 	return p.Do(ctx, method, p.url.JoinPath(path), header, data)
 }
 
-// failure is HTTP 500, which stands for one bad record as well as for an outage.
-type failure struct{ error }
+// serverError is HTTP 500, which stands for one bad record as well as for an outage.
+type serverError struct{ error }
 
-func isFailure(err error) bool { return errors.As(err, new(failure)) }
+func isServerError(err error) bool { return errors.As(err, new(serverError)) }
 
 // endpoints makes a call whose answer is a list of endpoints.
 func (p *Provider) endpoints(ctx context.Context, method, path string, body any) ([]endpoint, error) {
@@ -151,7 +156,7 @@ func (p *Provider) endpoints(ctx context.Context, method, path string, body any)
 	if reply.Status != http.StatusOK {
 		err := fmt.Errorf("%s %s: %w", method, path, p.Failure(reply))
 		if reply.Status == http.StatusInternalServerError {
-			err = failure{err}
+			err = serverError{err}
 		}
 		return nil, err
 	}

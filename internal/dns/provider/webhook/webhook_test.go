@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/signpost-dev/signpost/internal/dns/provider"
+	"github.com/signpost-dev/signpost/internal/dns/provider/exam"
 	"github.com/signpost-dev/signpost/internal/dns/provider/webhook"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 	"github.com/signpost-dev/signpost/test/lab"
@@ -29,16 +30,7 @@ func open(t *testing.T, c webhook.Config) provider.Provider {
 func start(t *testing.T, habits standin.Habits) (*standin.Server, provider.Zone) {
 	t.Helper()
 	s := standin.Start(t, habits)
-	zones, err := open(t, webhook.Config{URL: s.URL}).Zones(t.Context())
-	lab.Must(t, err)
-	return s, zones[0]
-}
-
-func read(t *testing.T, z provider.Zone) []record.Set {
-	t.Helper()
-	sets, err := z.Read(t.Context())
-	lab.Must(t, err)
-	return sets
+	return s, exam.FirstZone(t, open(t, webhook.Config{URL: s.URL}))
 }
 
 func set(name record.Name, rrType record.Type, values ...record.Value) *record.Set {
@@ -98,7 +90,7 @@ func TestHalfABatchIsReportedAsStaleAndTheRestAsRefused(t *testing.T) {
 func TestANameKeepsItsAddressWhenTheReplacementFails(t *testing.T) {
 	s, z := start(t, standin.Habits{Refuses: func(e standin.Endpoint) bool { return e.Type == "CNAME" }})
 	s.Add(standin.Endpoint{Name: "app.example.com", Type: "A", Targets: []string{"192.0.2.1"}, TTL: 60})
-	err := z.Apply(t.Context(), []record.Change{{Old: &read(t, z)[0]}, {New: set("app.example.com", record.CNAME, "lb.example.net")}})
+	err := z.Apply(t.Context(), []record.Change{{Old: &exam.Read(t, z)[0]}, {New: set("app.example.com", record.CNAME, "lb.example.net")}})
 	if !provider.IsRefused(err) {
 		t.Fatalf("got %v, want a refusal", err)
 	}
@@ -129,7 +121,7 @@ func TestABackendWithoutTTLsReadsBackWhatWasWritten(t *testing.T) {
 	s, z := start(t, standin.Habits{NoTTL: true, Singly: true})
 	want := record.NewSet("app.example.com", record.A, 300, "192.0.2.1", "192.0.2.2")
 	lab.Must(t, z.Apply(t.Context(), []record.Change{{New: &want}}))
-	got := read(t, z)
+	got := exam.Read(t, z)
 	if len(got) != 1 || !got[0].Equal(want) {
 		t.Fatalf("read %v", got)
 	}

@@ -19,12 +19,12 @@ type zone struct {
 	// seen is the last listing that the zone has looked at.
 	seen listing
 	// withoutTTL has the sets whose TTL the sidecar cleared when it adjusted them.
-	withoutTTL map[place]bool
+	withoutTTL map[setKey]bool
 	// listed is the zone's sets as last read. Sidecars want an old set back exactly as they gave it.
-	listed map[place]endpoint
+	listed map[setKey]endpoint
 	// rewritten holds the sets whose TTL or properties the backend stored
 	// differently, so that they are not written again on every pass.
-	rewritten map[place]rewrite
+	rewritten map[setKey]rewrite
 }
 
 type rewrite struct{ sent, stored record.Set }
@@ -39,13 +39,13 @@ func (z *zone) Read(ctx context.Context) ([]record.Set, error) {
 	}
 	sets := make([]record.Set, 0, len(z.listed))
 	for at := range z.listed {
-		sets = append(sets, *z.held(at))
+		sets = append(sets, *z.listedSet(at))
 	}
 	return sets, nil
 }
 
-// held is the set at a place in the last listing, or nil.
-func (z *zone) held(at place) *record.Set {
+// listedSet is the set with that key in the last listing, or nil.
+func (z *zone) listedSet(at setKey) *record.Set {
 	e, ok := z.listed[at]
 	if !ok {
 		return nil
@@ -61,15 +61,15 @@ func (z *zone) Apply(ctx context.Context, changes []record.Change) error {
 	if err := z.checkFilter(changes); err != nil {
 		return err
 	}
-	if err := z.sidecar.writing.take(ctx); err != nil {
+	if err := z.sidecar.writing.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer z.sidecar.writing.release()
+	defer z.sidecar.writing.Release(1)
 	refusal, err := z.send(ctx, changes, changes)
 	if err == nil && refusal != "" && !z.sidecar.quoteText {
 		refusal, err = z.tryQuotes(ctx, changes, refusal)
 	}
-	if late := z.unblocked(changes); err == nil && refusal != "" && len(late) > 0 {
+	if late := z.creationsToRepeat(changes); err == nil && refusal != "" && len(late) > 0 {
 		refusal, err = z.send(ctx, late, changes)
 	}
 	if err != nil || refusal == "" {
@@ -79,17 +79,17 @@ func (z *zone) Apply(ctx context.Context, changes []record.Change) error {
 		return err
 	}
 	for _, c := range changes {
-		if !sameSet(z.held(placeOf(c.Subject())), c.Old) {
+		if !sameSet(z.listedSet(keyOf(c.Subject())), c.Old) {
 			return fmt.Errorf("%w: the webhook applied part of a batch", provider.ErrStale)
 		}
 	}
-	return provider.Refused("%s%s", refusal, hint(changes))
+	return provider.Refused("%s%s", refusal, likelyCause(changes))
 }
 
-// checkFilter refuses a set, in practice a mark, that the sidecar's filter leaves out. Some sidecars
-// would store it again at each attempt and never list it, unless they list other such names.
+// checkFilter refuses a new set, in practice a mark, that the sidecar's filter leaves out. Some sidecars would store
+// it again at each attempt and never list it. A sidecar that already lists names outside its filter is trusted.
 func (z *zone) checkFilter(changes []record.Change) error {
-	outside := func(e endpoint) bool { return !z.filter.allows(e.place().name) }
+	outside := func(e endpoint) bool { return !z.filter.allows(e.key().name) }
 	for _, c := range changes {
 		if c.Old == nil && !z.filter.allows(c.New.Name) && !slices.ContainsFunc(z.seen.endpoints, outside) {
 			return provider.Refused("the ownership mark would stand at %s, which the sidecar's domain filter leaves out; widen that filter, or name a zone that it takes with --zone", c.New.Name)
@@ -101,7 +101,7 @@ func (z *zone) checkFilter(changes []record.Change) error {
 // toSend is a new set on the wire. A mark goes without a TTL, as external-dns sends its own: some backends take none on TXT.
 func (z *zone) toSend(s *record.Set) endpoint {
 	e := endpointOf(s, z.sidecar.quoteText)
-	if z.withoutTTL[placeOf(s)] || s.Type == record.TXT && !slices.ContainsFunc(s.Records, func(r record.Record) bool { return !mark.Resembles(string(r.Value)) }) {
+	if z.withoutTTL[keyOf(s)] || s.Type == record.TXT && !slices.ContainsFunc(s.Records, func(r record.Record) bool { return !mark.Resembles(string(r.Value)) }) {
 		e.TTL = 0
 	}
 	return e
@@ -119,14 +119,14 @@ func (z *zone) send(ctx context.Context, some, all []record.Change) (refusal str
 	return z.verify(all), nil
 }
 
-// unblocked lists the creations that are missing although the set that clashed with them has gone.
+// creationsToRepeat lists the creations that are missing although the set that clashed with them has gone.
 // Some sidecars create before they delete, and their servers drop a CNAME beside other data.
-func (z *zone) unblocked(changes []record.Change) (late []record.Change) {
+func (z *zone) creationsToRepeat(changes []record.Change) (late []record.Change) {
 	for _, c := range changes {
 		cleared := func(d record.Change) bool {
-			return d.New == nil && d.Old.Name == c.New.Name && (d.Old.Type == record.CNAME) != (c.New.Type == record.CNAME) && z.held(placeOf(d.Old)) == nil
+			return d.New == nil && d.Old.Name == c.New.Name && (d.Old.Type == record.CNAME) != (c.New.Type == record.CNAME) && z.listedSet(keyOf(d.Old)) == nil
 		}
-		if c.Old == nil && z.held(placeOf(c.New)) == nil && slices.ContainsFunc(changes, cleared) {
+		if c.Old == nil && z.listedSet(keyOf(c.New)) == nil && slices.ContainsFunc(changes, cleared) {
 			late = append(late, c)
 		}
 	}
@@ -154,7 +154,7 @@ func (z *zone) post(ctx context.Context, changes []record.Change) (refusal strin
 	switch {
 	case err != nil:
 		return "", err
-	case reply.Status/100 == 2:
+	case reply.OK():
 		return "", nil
 	case slices.Contains([]int{http.StatusInternalServerError, http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, reply.Status):
 		return z.sidecar.Describe(reply), nil
@@ -163,10 +163,10 @@ func (z *zone) post(ctx context.Context, changes []record.Change) (refusal strin
 }
 
 func (z *zone) asListed(old *record.Set) endpoint {
-	if at := placeOf(old); sameSet(z.held(at), old) {
+	if at := keyOf(old); sameSet(z.listedSet(at), old) {
 		e := z.listed[at]
 		if old.Type == record.TXT && slices.ContainsFunc(old.Records, func(r record.Record) bool { return mark.Resembles(string(r.Value)) }) {
-			e.Targets = endpointOf(z.held(at), false).Targets
+			e.Targets = endpointOf(z.listedSet(at), false).Targets
 		}
 		return e
 	}
@@ -176,7 +176,7 @@ func (z *zone) asListed(old *record.Set) endpoint {
 // verify compares the listing with changes that were accepted, and says what is missing.
 func (z *zone) verify(changes []record.Change) (refusal string) {
 	for _, c := range changes {
-		at := placeOf(c.Subject())
+		at := keyOf(c.Subject())
 		stored := z.listed[at].set()
 		switch {
 		case !slices.Equal(stored.Values(), c.New.Values()):
@@ -234,8 +234,8 @@ func sameSet(a, b *record.Set) bool {
 	return a.Equal(*b)
 }
 
-// hint guesses the cause, since the protocol carries none.
-func hint(changes []record.Change) string {
+// likelyCause guesses the cause, since the protocol carries none.
+func likelyCause(changes []record.Change) string {
 	switch s := changes[len(changes)-1].Subject(); {
 	case s.Type == record.TXT:
 		return "; if the backend holds no TXT records it cannot hold ownership marks: set webhook.noTXT (or --webhook-no-txt) and --adopt-from=unowned"

@@ -12,7 +12,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
-// Translation is what --print-config prints, made to stand beside other providers in one install.
+// Translation is what --print-config prints, changed so that the provider can share an install with others.
 type Translation struct {
 	// Provider holds the credentials, and selects by kind and namespace too.
 	Provider *descriptor.Config
@@ -27,7 +27,7 @@ type Translation struct {
 // TakeCredentialsFrom is for the Settings of ParseWithFiles. It replaces each
 // credential that this process would find in its own files or variables with the pod's.
 func (s *Settings) TakeCredentialsFrom(readFile func(path string) (string, error), getenv func(string) string) error {
-	c := &s.backend
+	c := &s.providerConfig
 	for _, key := range slices.Sorted(maps.Keys(c.Credentials)) {
 		if path := c.Credentials[key].File; path != "" {
 			content, err := readFile(path)
@@ -38,12 +38,12 @@ func (s *Settings) TakeCredentialsFrom(readFile func(path string) (string, error
 		}
 	}
 	if aws := c.Spec.Route53; aws != nil {
-		aws.AccessKeyIDSecretRef = c.Hold("access-key-id", descriptor.Credential{Value: secret.New(getenv("AWS_ACCESS_KEY_ID"))})
-		aws.SecretAccessKeySecretRef = c.Hold("secret-access-key", descriptor.Credential{Value: secret.New(getenv("AWS_SECRET_ACCESS_KEY"))})
+		aws.AccessKeyIDSecretRef = c.AddCredential("access-key-id", descriptor.Credential{Value: secret.New(getenv("AWS_ACCESS_KEY_ID"))})
+		aws.SecretAccessKeySecretRef = c.AddCredential("secret-access-key", descriptor.Credential{Value: secret.New(getenv("AWS_SECRET_ACCESS_KEY"))})
 	}
 	if path := getenv("GOOGLE_APPLICATION_CREDENTIALS"); path != "" && c.Spec.Google != nil {
 		content, err := readFile(path)
-		c.Spec.Google.ServiceAccountSecretRef = c.Hold("key.json", descriptor.Credential{Value: secret.New(content)})
+		c.Spec.Google.ServiceAccountSecretRef = c.AddCredential("key.json", descriptor.Credential{Value: secret.New(content)})
 		return err
 	}
 	return nil
@@ -73,11 +73,11 @@ func (s *Settings) Translate() Translation {
 	t.NeedsDomainFilter = slices.ContainsFunc(spec.Zones, func(zone string) bool {
 		return !record.Filter{Include: s.domains.Include}.Takes(record.Name(zone))
 	})
-	t.Provider = &descriptor.Config{Spec: spec, Credentials: s.backend.Credentials}
+	t.Provider = &descriptor.Config{Spec: spec, Credentials: s.providerConfig.Credentials}
 	return t
 }
 
-// PreviewConfig is the operator that stands in for this external-dns, without its way to the cluster.
+// PreviewConfig configures an operator that behaves as this external-dns. It leaves out --server.
 func (s *Settings) PreviewConfig() (cfg operator.Config, err error) {
 	local := *s
 	local.server = ""
