@@ -17,6 +17,7 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/base/problem"
+	"github.com/signpost-dev/signpost/internal/base/text"
 )
 
 const (
@@ -149,16 +150,12 @@ func (n note) event(now time.Time) *corev1.Event {
 		prefix = "signpost"
 	}
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{n.Kind, n.Name, string(n.UID), n.eventType, n.Reason, problem.Cause(n.Message)}))
-	message := n.Message
-	if len(message) > maxMessageBytes {
-		message = strings.ToValidUTF8(message[:maxMessageBytes-len("…")], "") + "…"
-	}
 	return &corev1.Event{
 		ObjectMeta:          metav1.ObjectMeta{Name: fmt.Sprintf("%s.%x", prefix, sum[:8]), Namespace: cmp.Or(n.Namespace, metav1.NamespaceDefault)},
 		InvolvedObject:      corev1.ObjectReference{APIVersion: n.APIVersion, Kind: n.Kind, Namespace: n.Namespace, Name: n.Name, UID: n.UID},
 		Type:                n.eventType,
 		Reason:              n.Reason,
-		Message:             message,
+		Message:             text.Shorten(n.Message, maxMessageBytes),
 		Source:              corev1.EventSource{Component: "signpost"},
 		ReportingController: "signpost",
 		FirstTimestamp:      metav1.NewTime(now),

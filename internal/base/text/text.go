@@ -1,4 +1,4 @@
-// Package text turns the bytes of a file into text.
+// Package text turns the bytes of a file into text, and shortens messages.
 package text
 
 import (

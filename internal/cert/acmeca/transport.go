@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/base/text"
 )
 
 const (
@@ -58,11 +58,11 @@ func tapped(ctx context.Context) (context.Context, *tap) {
 }
 
 func (t *tap) retryAfter(fallback time.Duration) time.Duration {
-	text := t.header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(text, 10, 31); err == nil {
+	value := t.header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil {
 		return min(time.Duration(seconds)*time.Second, maxPause)
 	}
-	if at, err := http.ParseTime(text); err == nil {
+	if at, err := http.ParseTime(value); err == nil {
 		// The date is by the CA's clock, so it is compared with the CA's own date.
 		now, err := http.ParseTime(t.header.Get("Date"))
 		if err != nil {
@@ -103,33 +103,16 @@ func (t *tap) explain(err error) error {
 type Refusal struct{ Problem acme.Problem }
 
 func (r Refusal) Error() string {
-	text := r.Problem.Detail
+	message := r.Problem.Detail
 	if kind := strings.TrimPrefix(r.Problem.Type, acme.ProblemTypeNamespace); kind != "" {
-		text = kind + ": " + text
+		message = kind + ": " + message
 	}
 	for _, sub := range r.Problem.Subproblems {
-		text += "; " + sub.Detail
+		message += "; " + sub.Detail
 	}
-	return "the CA answered " + shorten(text)
-}
-
-// shorten cuts a text between words, and keeps its last link whole. Let's Encrypt ends with a long one that lifts a pause.
-func shorten(text string) string {
-	words := strings.Fields(text)
-	kept, length := 0, 0
-	for ; kept < len(words) && length+len(words[kept]) <= maxDetail; kept++ {
-		length += len(words[kept]) + 1
-	}
-	short := strings.Join(words[:kept], " ")
-	if kept == len(words) {
-		return short
-	}
-	for _, word := range slices.Backward(words[kept:]) {
-		if strings.HasPrefix(word, "https://") && len(word) <= maxLink {
-			return short + " … " + word
-		}
-	}
-	return short + " …"
+	message = strings.Join(strings.Fields(message), " ")
+	// Let's Encrypt ends with a long link that lifts a pause, so a link gets room of its own.
+	return "the CA answered " + text.Shorten(message, maxDetail+min(len(text.LastLink(message)), maxLink))
 }
 
 // Refused returns the problem behind an error that asking again will not mend.

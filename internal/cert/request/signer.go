@@ -19,6 +19,7 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/base/text"
 	"github.com/signpost-dev/signpost/internal/cert/order"
 	"github.com/signpost-dev/signpost/internal/cert/pki"
 	"github.com/signpost-dev/signpost/internal/cert/signer"
@@ -173,12 +174,15 @@ func (v viaRequest) create(ctx context.Context, r *signer.Request, key work.Key,
 // A request is overdue if its issuer has not set the Ready condition by firstWordWithin, or has not signed it by signedWithin.
 const firstWordWithin, signedWithin = 15 * time.Second, 15 * time.Minute
 
+// maxQuoted bounds what a Certificate repeats of its request's status. It has room for a CA's link.
+const maxQuoted = 2000
+
 // result is the request's certificate, or why there is none.
 func (v viaRequest) result(ctx context.Context, r *signer.Request, request *certmanager.CertificateRequest) (*pki.Pair, error) {
 	conditions, name := request.Status.Conditions, "the CertificateRequest "+request.Name
 	ready, denied, invalid := conditions.Get(certmanager.Ready), conditions.Get(certmanager.Denied), conditions.Get(certmanager.InvalidRequest)
 	refuse := func(reason, what string, cause any) (*pki.Pair, error) {
-		return nil, order.Final(fault.NeedsPerson(reason, "%s %s: %.1000v", name, what, cause))
+		return nil, order.Final(fault.NeedsPerson(reason, "%s %s: %s", name, what, text.Shorten(fmt.Sprint(cause), maxQuoted)))
 	}
 	overdue := request.CreationTimestamp.Add(firstWordWithin)
 	if ready.Type != "" {
@@ -200,7 +204,7 @@ func (v viaRequest) result(ctx context.Context, r *signer.Request, request *cert
 		}
 		return nil, signer.Pending{Step: step, Overdue: overdue}
 	case !ready.True() || len(request.Status.Certificate) == 0:
-		return nil, signer.Pending{Step: strings.TrimSuffix(fmt.Sprintf("waiting for %s to be signed: %.1000s", name, ready.Message), ": "), Overdue: overdue}
+		return nil, signer.Pending{Step: strings.TrimSuffix(fmt.Sprintf("waiting for %s to be signed: %s", name, text.Shorten(ready.Message, maxQuoted)), ": "), Overdue: overdue}
 	}
 	chain, err := pki.ParseChain(request.Status.Certificate)
 	if err != nil {

@@ -92,7 +92,7 @@ func splitCSV(text string) (values []string, err error) {
 
 type setter func(spec *certmanager.CertificateSpec, value string) error
 
-func text(field func(*certmanager.CertificateSpec) *string, choices ...string) setter {
+func stringField(field func(*certmanager.CertificateSpec) *string, choices ...string) setter {
 	return func(spec *certmanager.CertificateSpec, value string) error {
 		if len(choices) > 0 {
 			i := slices.IndexFunc(choices, func(choice string) bool { return strings.EqualFold(choice, value) })
@@ -143,7 +143,7 @@ func ensured[T any](field **T) *T {
 type spec = certmanager.CertificateSpec
 
 var setters = map[string]setter{
-	"common-name":  text(func(s *spec) *string { return &s.CommonName }),
+	"common-name":  stringField(func(s *spec) *string { return &s.CommonName }),
 	"alt-names":    addHosts,
 	"ip-sans":      addHosts,
 	"email-sans":   list(func(s *spec) *[]string { return &s.EmailAddresses }),
@@ -161,10 +161,10 @@ var setters = map[string]setter{
 	"renew-before-percentage":     number(func(s *spec, n int32) { s.RenewBeforePercentage = n }),
 	"revision-history-limit":      number(func(s *spec, n int32) { s.RevisionHistoryLimit = &n }),
 	"private-key-size":            number(func(s *spec, n int32) { ensured(&s.PrivateKey).Size = int(n) }),
-	"private-key-algorithm":       text(func(s *spec) *string { return &ensured(&s.PrivateKey).Algorithm }, pki.RSA, pki.ECDSA, pki.Ed25519),
-	"private-key-encoding":        text(func(s *spec) *string { return &ensured(&s.PrivateKey).Encoding }, "PKCS1", "PKCS8"),
-	"private-key-rotation-policy": text(func(s *spec) *string { return &ensured(&s.PrivateKey).RotationPolicy }, "Always", "Never"),
-	"subject-serialnumber":        text(func(s *spec) *string { return &ensured(&s.Subject).SerialNumber }),
+	"private-key-algorithm":       stringField(func(s *spec) *string { return &ensured(&s.PrivateKey).Algorithm }, pki.RSA, pki.ECDSA, pki.Ed25519),
+	"private-key-encoding":        stringField(func(s *spec) *string { return &ensured(&s.PrivateKey).Encoding }, "PKCS1", "PKCS8"),
+	"private-key-rotation-policy": stringField(func(s *spec) *string { return &ensured(&s.PrivateKey).RotationPolicy }, "Always", "Never"),
+	"subject-serialnumber":        stringField(func(s *spec) *string { return &ensured(&s.Subject).SerialNumber }),
 	"subject-organizations":       list(func(s *spec) *[]string { return &ensured(&s.Subject).Organizations }),
 	"subject-organizationalunits": list(func(s *spec) *[]string { return &ensured(&s.Subject).OrganizationalUnits }),
 	"subject-countries":           list(func(s *spec) *[]string { return &ensured(&s.Subject).Countries }),

@@ -11,6 +11,7 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/base/fault"
+	"github.com/signpost-dev/signpost/internal/base/text"
 	"github.com/signpost-dev/signpost/internal/cert/summary"
 	"github.com/signpost-dev/signpost/internal/cert/tlssecret"
 	"github.com/signpost-dev/signpost/internal/cert/work"
@@ -71,7 +72,7 @@ func (u *Unprovable) Report(certificate work.Key, name string, cause error) {
 	u.mu.Lock()
 	causes := u.causes[certificate]
 	if causes != nil {
-		causes[name] = fmt.Sprintf("%.200s", cause)
+		causes[name] = text.Shorten(cause.Error(), 200)
 	}
 	u.mu.Unlock()
 	u.Needs.Changed(needUnprovable, certificate)
@@ -177,8 +178,8 @@ func (s *shim) selectNames(ctx context.Context, reader work.Reader, key work.Key
 	slices.Sort(selected)
 	result.hosts[key.Name] = selected
 	if len(out) > 0 {
-		text, _ := json.Marshal(out) // It holds only strings, numbers and times.
-		result.annotations[key.Name] = string(text)
+		encoded, _ := json.Marshal(out) // It holds only strings, numbers and times.
+		result.annotations[key.Name] = string(encoded)
 	}
 	return nil
 }
@@ -209,14 +210,14 @@ type burst struct {
 
 // burstEnd is when the names may be written, so that routes which come together cost one order.
 func (s *shim) burstEnd(key work.Key, names *routeNames) time.Time {
-	now, text := time.Now(), fmt.Sprint(names.hosts)
+	now, current := time.Now(), fmt.Sprint(names.hosts)
 	stored, _ := s.bursts.Load(key)
 	b, _ := stored.(burst)
-	if b.names != text {
+	if b.names != current {
 		if now.Sub(b.last) > quietTime || now.Sub(b.first) > longestBurst {
 			b.first = now
 		}
-		b.names, b.last = text, now
+		b.names, b.last = current, now
 	}
 	if names.mending {
 		b.last = time.Time{}

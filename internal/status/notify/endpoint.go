@@ -15,6 +15,7 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/base/secret"
+	"github.com/signpost-dev/signpost/internal/base/text"
 )
 
 // MaxEndpoints bounds the URLs of one install.
@@ -90,14 +91,14 @@ func asNtfy(m Message) ([]byte, http.Header) {
 		header.Set("Priority", "high")
 		header.Set("Tags", "warning")
 	}
-	return []byte(shorten(m.Text, maxText)), header
+	return []byte(text.Shorten(m.Text, maxText)), header
 }
 
 // Messages quote what tenants wrote, which must not become a link or page a channel.
 var chatText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@\u200b", "](", "]\u200b(")
 
 func asSlack(m Message) ([]byte, http.Header) {
-	return jsonBody(map[string]any{"text": shorten(chatText.Replace(heading(m)+"\n"+m.Text), maxText), "mrkdwn": false})
+	return jsonBody(map[string]any{"text": text.Shorten(chatText.Replace(heading(m)+"\n"+m.Text), maxText), "mrkdwn": false})
 }
 
 // Discord reads Markdown, and shows HTML entities as they are.
@@ -107,7 +108,7 @@ var discordText = strings.NewReplacer(`\`, `\\`, "*", `\*`, "_", `\_`, "~", `\~`
 func asDiscord(m Message) ([]byte, http.Header) {
 	const suppressEmbeds = 4
 	return jsonBody(map[string]any{
-		"content": shorten(discordText.Replace(heading(m)+"\n"+m.Text), maxText), "flags": suppressEmbeds,
+		"content": text.Shorten(discordText.Replace(heading(m)+"\n"+m.Text), maxText), "flags": suppressEmbeds,
 		"allowed_mentions": map[string]any{"parse": []string{}},
 	})
 }

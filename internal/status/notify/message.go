@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/signpost-dev/signpost/internal/base/problem"
+	"github.com/signpost-dev/signpost/internal/base/text"
 )
 
 // Event says what a message is about. Events are API.
@@ -82,7 +83,7 @@ func about(event Event, problems []Problem) Message {
 	}
 	m.Title = string(event) + ": " + subject
 	for i, p := range problems {
-		line := fmt.Sprintf("%s: %s (%s)\n", p.subject(), shorten(p.Message, maxCause), p.Reason)
+		line := fmt.Sprintf("%s: %s (%s)\n", p.subject(), text.Shorten(p.Message, maxCause), p.Reason)
 		if event == Recovered {
 			line = p.subject() + " no longer fails.\n"
 		}
@@ -94,11 +95,4 @@ func about(event Event, problems []Problem) Message {
 	}
 	m.Text = strings.TrimSpace(m.Text)
 	return m
-}
-
-func shorten(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }

@@ -72,6 +72,14 @@ func TestACertificateKeepsFailingThroughItsRetries(t *testing.T) {
 	}
 }
 
+func TestALinkAtTheEndOfALongCauseStaysWhole(t *testing.T) {
+	link := "https://ca.example/unpause?jwt=" + strings.Repeat("a", 1100)
+	m := about(Failing, []Problem{{Problem: problem.Problem{Kind: "certificate", Name: "web", Message: strings.Repeat("paused ", 80) + link}}})
+	if !strings.Contains(m.Text, link) {
+		t.Errorf("got %s", m.Text)
+	}
+}
+
 func TestTenThousandProblemsMakeOneShortMessage(t *testing.T) {
 	m := about(Failing, slices.Repeat([]Problem{{Problem: problem.Problem{Kind: "name", Name: "a.example.com", Message: strings.Repeat("é", 5000)}}}, 10000))
 	if len(m.Text) > maxText || len(m.Problems) != maxProblems || m.Count != 10000 || !strings.Contains(m.Text, "more; see signpost status") {
