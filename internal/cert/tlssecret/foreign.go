@@ -23,12 +23,22 @@ func HasForeignKey(secret *corev1.Secret) bool {
 	if secret == nil || len(bytes.TrimSpace(secret.Data[corev1.TLSPrivateKeyKey])) == 0 {
 		return false
 	}
-	if held, err := Read(secret); err == nil && held.Stamp.Version != 0 {
+	held, err := Read(secret)
+	if err == nil && held.Stamp.Version != 0 {
 		return held.Stamp.ForeignKey
 	}
-	owners := ownershipOf(secret)[secretField{inData, corev1.TLSPrivateKeyKey}]
-	last := stampOf(secret)
-	return owners.other || !owners.certManager && (!owners.signpost || last.Version == 0 || last.ForeignKey)
+	switch owners := ownershipOf(secret)[secretField{inData, corev1.TLSPrivateKeyKey}]; {
+	case owners.other:
+		return true
+	case owners.certManager:
+		return false
+	case owners.signpost && err != nil:
+		// The pair is damaged, so the stamp cannot be matched with its certificate.
+		last := stampOf(secret)
+		return last.Version == 0 || last.ForeignKey
+	}
+	// A whole pair without a stamp is someone else's, even if signpost has written its key in another encoding.
+	return true
 }
 
 // HasKey reports whether a Secret, which may be nil, holds that private key.

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	keystore "github.com/pavlo-v-chernykh/keystore-go/v4"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	pkcs12 "software.sslmate.com/src/go-pkcs12"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
@@ -125,5 +126,22 @@ func TestKeystoresWithoutADigestStayUntilWhatTheyAreMadeFromChanges(t *testing.T
 	secret = must(layout.Refresh(secret, pair))
 	if roots, err := pkcs12.DecodeTrustStore(secret.Data["truststore.p12"], "secret"); len(roots) != 2 || secret.Annotations[annotationKeystores] == "" {
 		t.Errorf("after a new root the truststore has %d roots (%v), and the annotations are %v", len(roots), err, secret.Annotations)
+	}
+}
+
+func TestABoughtKeyStaysForeignAfterSignpostHasEncodedItAnew(t *testing.T) {
+	layout, own := example("")
+	layout.Certificate.Spec.PrivateKey.Encoding = "PKCS8"
+	secret := must(layout.Store(nil, own, Stamp{}))
+	secret.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: FieldManager, FieldsV1: &metav1.FieldsV1{}}}
+	if err := secret.ManagedFields[0].FieldsV1.UnmarshalJSON([]byte(`{"f:data":{"f:tls.key":{}}}`)); err != nil || HasForeignKey(secret) {
+		t.Fatalf("signpost's own key counts as foreign (%v)", err)
+	}
+
+	// Someone puts a pair over signpost's. By encoding that key as the spec asks, signpost becomes the field's only manager again.
+	_, bought := example("")
+	secret.Data["tls.key"], secret.Data["tls.crt"] = must(pki.EncodeKey(bought.Key, false)), pki.EncodeChain(bought.Chain)
+	if !HasForeignKey(must(layout.Refresh(secret, bought))) {
+		t.Error("the next renewal would replace the bought key and keep no copy")
 	}
 }
