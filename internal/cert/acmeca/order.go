@@ -127,6 +127,12 @@ func (c *Client) Authorization(ctx context.Context, address string) (acme.Author
 	return authorization, err
 }
 
+// IsOwnTXTValue reports whether value is this account's DNS-01 answer to a token. Nobody can find such a token for another account's value.
+func (c *Client) IsOwnTXTValue(token, value string) bool {
+	thumbprint, err := c.account.Thumbprint()
+	return err == nil && acme.Challenge{KeyAuthorization: token + "." + thumbprint}.DNS01KeyAuthorization() == value
+}
+
 // Accept tells the CA to validate a challenge, and returns the challenge as it then stands.
 func (c *Client) Accept(ctx context.Context, challenge acme.Challenge) (acme.Challenge, error) {
 	challenge.Error = nil

@@ -19,6 +19,7 @@ import (
 
 // Check finds, without asking the CA, what would keep an order from succeeding.
 // An open order is checked too: a tenant can write the ledger, and the CA may ask for no proof.
+// If the allow rules refuse it, its challenges are marked for removal.
 func (j *Job) Check(ctx context.Context) error {
 	if next := j.Ledger.NextOrder(); !j.resumes() && time.Now().Before(next) {
 		cause := fmt.Sprintf("%d orders in a row gave no certificate", j.Ledger.Orders)
@@ -27,10 +28,15 @@ func (j *Job) Check(ctx context.Context) error {
 		}
 		return fault.WaitUntil(next, ReasonTooOften, "%s", cause)
 	}
-	if err := j.checkNames(ctx); err != nil {
-		return fault.NeedsPerson(fault.Of(err, dns01.ReasonNoSolver).Reason, "%v", err)
+	err := j.checkNames(ctx)
+	if err == nil {
+		return nil
 	}
-	return nil
+	reason := fault.Of(err, dns01.ReasonNoSolver).Reason
+	if reason == string(claim.ReasonNotAllowed) {
+		j.Ledger.setChallenges(nil)
+	}
+	return fault.NeedsPerson(reason, "%v", err)
 }
 
 // mayNeedNoProof is true for a CA that binds accounts: it may know the names already.

@@ -102,7 +102,7 @@ func (s *dnsSolver) check(ctx context.Context, domain string) error {
 func (s *dnsSolver) locate(ctx context.Context, domain string, offer acme.Challenge) (c Challenge, err error) {
 	ctx, cancel := context.WithTimeout(ctx, providerPatience)
 	defer cancel()
-	c = Challenge{Domain: domain, Value: offer.DNS01KeyAuthorization(), Issuer: s.ref, Solver: Digest(s.spec)}
+	c = Challenge{Domain: domain, Value: offer.DNS01KeyAuthorization(), Issuer: s.ref, Solver: Digest(s.spec), DNSToken: offer.Token}
 	c.Record, err = s.dns.Locate(ctx, s.Engine, s.namespace, domain)
 	return c, err
 }

@@ -56,6 +56,8 @@ type Challenge struct {
 	Record record.Name           `json:"record,omitempty"`
 	Issuer certmanager.IssuerRef `json:"issuer,omitzero"`
 	Solver string                `json:"solver,omitempty"`
+	// DNSToken is the CA's token. Value is a hash of it and the account's key, so it shows which account the record is for.
+	DNSToken string `json:"token,omitempty"`
 
 	// Route is set for HTTP-01.
 	Route http01.Route `json:"route,omitzero"`
@@ -63,6 +65,12 @@ type Challenge struct {
 
 // IsDNS tells DNS-01 from HTTP-01.
 func (c Challenge) IsDNS() bool { return c.Record != "" }
+
+// same ignores DNSToken, which a stored challenge may lack.
+func (c Challenge) same(other Challenge) bool {
+	c.DNSToken = other.DNSToken
+	return c == other
+}
 
 // Token is that of an HTTP-01 challenge.
 func (c Challenge) Token() string {
@@ -87,7 +95,7 @@ func (c Challenge) plausible() bool {
 
 // setChallenges makes live the challenges of the open order, and marks all others for removal.
 func (s *State) setChallenges(live []Challenge) {
-	s.PendingCleanup = slices.DeleteFunc(slices.Concat(s.PendingCleanup, s.Challenges), func(c Challenge) bool { return slices.Contains(live, c) })
+	s.PendingCleanup = slices.DeleteFunc(slices.Concat(s.PendingCleanup, s.Challenges), func(c Challenge) bool { return slices.ContainsFunc(live, c.same) })
 	s.Challenges = live
 }
 

@@ -131,17 +131,22 @@ func (w sweep) remove(ctx context.Context, c Challenge) error {
 	return err
 }
 
-// mayRemove guards a record that only the ledger tells of, which a tenant can write.
+// mayRemove guards a record that this process did not write, since a tenant can list any record in an order Secret.
+// The value must be one of the issuer's own account, or else stand where the namespace could write it now.
 func (w sweep) mayRemove(ctx context.Context, dns *dns01.Solver, c Challenge) error {
-	if !dns.Proves(ctx, c.Record, c.Domain) {
-		return fmt.Errorf("no CNAME leads there from %s", dns01.NameFor(c.Domain))
-	}
 	inUse, err := w.othersRecords()
 	if err != nil {
 		return err
 	}
 	if inUse[c.Record] {
 		return errors.New("an order of another namespace is using that name")
+	}
+	from := w.Issuers.Current(issuer.KeyOf(c.Issuer, w.ledger.secret.Namespace))
+	if from != nil && from.ACME != nil && from.ACME.IsOwnTXTValue(c.DNSToken, c.Value) {
+		return nil
+	}
+	if !dns.Proves(ctx, c.Record, c.Domain) {
+		return fmt.Errorf("no CNAME leads there from %s", dns01.NameFor(c.Domain))
 	}
 	return dns.Allowed(ctx, w.Engine, c.TXT(w.ledger.secret.Namespace))
 }

@@ -45,7 +45,7 @@ func TestAnOrderSecretRemovesOnlyWhatItsNamespaceCouldHaveWritten(t *testing.T) 
 		"_acme-challenge.www.example.com": "www.example.com", "proof.example.com": "a.team.example.com", "_acme-challenge.a.team.example.com": "a.team.example.com",
 	} {
 		w.dns.Add(t, fmt.Sprintf("%s. 60 IN TXT %q", record, value))
-		litter = append(litter, fmt.Sprintf(`{"domain":%q,"record":%q,"value":%q,"issuer":{"kind":"ClusterIssuer","name":%q}}`, domain, record, value, w.namespace))
+		litter = append(litter, fmt.Sprintf(`{"domain":%q,"record":%q,"value":%q,"token":"guessed","issuer":{"kind":"ClusterIssuer","name":%q}}`, domain, record, value, w.namespace))
 	}
 	w.apply(`{apiVersion: v1, kind: Secret, stringData: {state.json: '{"v":1,"litter":[%s]}'},
   metadata: {name: edited, labels: {signpost.dev/order: "true"}, annotations: {signpost.dev/certificate: gone}}}`, strings.Join(litter, ","))

@@ -2,11 +2,13 @@ package certs
 
 import (
 	"context"
+	"net/http"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/miekg/dns"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/test/lab"
@@ -61,4 +63,40 @@ func TestANewRuleEndsNoRenewalAndAForgedSecretStartsNone(t *testing.T) {
 	w.request("site", "site.example.com", "more.example.com")
 	contains(t, w.stalled("site", "NotAllowed"), "more.example.com")
 	w.wantOrders(3)
+}
+
+func TestACrashWhileRenewingARefusedNameLeavesNoChallenge(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, lab.PebbleOptions{Env: []string{"PEBBLE_AUTHZREUSE=0"}})
+	w.env = []string{"SSL_CERT_FILE=" + lab.WriteFile(t, t.TempDir(), "roots.pem", w.ca.Root(t))}
+	w.start().acmeIssuer()
+	w.request("site", "site.example.com")
+	w.issued("site", 1)
+	w.operator.Stop(t)
+	// A new account must prove the name again. Pebble reuses one authorization in a hundred even when told to reuse none.
+	w.remove(w.namespace+"-account", &corev1.Secret{})
+	w.start("--allow=" + w.namespace + "=*.team.example.com")
+
+	// After the restart the order is ready, so the new process has to remove a record that it never wrote.
+	killed := w.front.once(pathChallenge, func(_ http.ResponseWriter, forward func()) {
+		forward()
+		w.operator.Kill()
+	})
+	w.renew("site")
+	awaitClosed(t, killed)
+	w.operator.Restart(t)
+	w.issued("site", 2)
+	w.awaitClean()
+}
+
+func TestANewRuleRemovesTheChallengeOfAnOrderThatItStops(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t).start()
+	w.acmeIssuer()
+	killed := w.front.once(pathChallenge, func(http.ResponseWriter, func()) { w.operator.Kill() })
+	w.request("site", "site.example.com")
+	awaitClosed(t, killed)
+	w.start("--allow=" + w.namespace + "=*.team.example.com")
+	w.stalled("site", "NotAllowed")
+	lab.AwaitDNS(t, w.dns.Addr, "_acme-challenge.site.example.com", dns.TypeTXT)
 }
