@@ -55,37 +55,48 @@ func (m *challengeAnswerer) pass(ctx context.Context, key work.Key) (again time.
 	}
 	m.responder.Set(key.String(), answers)
 
-	// A leader's orders write and remove the records; it only notes them, in case it stops leading.
-	if known, _ := m.shown.LoadAndDelete(key); !m.cluster.Env.Leading() {
-		shown, _ := known.([]engine.Challenge)
-		wanted, err = m.show(ctx, wanted, shown)
+	if m.cluster.Env.Leading() {
+		// A leader's orders write and remove the records. It only notes them, in case it stops leading.
+		m.setShown(key, wanted)
+		return again, nil
 	}
-	if len(wanted) > 0 {
-		m.shown.Store(key, wanted)
-	}
-	return again, err
+	return again, m.show(ctx, key, wanted)
 }
 
-// show returns the challenges that may stand afterwards.
-func (m *challengeAnswerer) show(ctx context.Context, wanted, shown []engine.Challenge) (_ []engine.Challenge, err error) {
+// setShown records the challenges of one order's Secret, and returns its earlier ones.
+func (m *challengeAnswerer) setShown(key work.Key, challenges []engine.Challenge) (earlier []engine.Challenge) {
+	stored, _ := m.shown.Swap(key, challenges)
+	if len(challenges) == 0 {
+		m.shown.Delete(key)
+	}
+	earlier, _ = stored.([]engine.Challenge)
+	return earlier
+}
+
+// show writes the challenges that an order's Secret lists, and removes those that it no longer does.
+func (m *challengeAnswerer) show(ctx context.Context, key work.Key, wanted []engine.Challenge) (err error) {
+	earlier := m.setShown(key, wanted)
 	for _, challenge := range wanted {
 		if _, err := m.engine.Present(ctx, challenge); err != nil {
 			m.cluster.Log.Debug("cannot answer a challenge while standing by", "name", challenge.Name, "error", err)
 		}
 	}
-	for _, challenge := range shown {
-		if slices.Contains(wanted, challenge) || m.isShownForAnother(challenge) {
+	var left []engine.Challenge
+	for _, challenge := range earlier {
+		if m.isShown(challenge) {
 			continue
 		}
 		if failure := m.engine.CleanUp(ctx, challenge); failure != nil {
-			wanted, err = append(wanted, challenge), errors.Join(err, failure)
+			left, err = append(left, challenge), errors.Join(err, failure)
 		}
 	}
-	return wanted, err
+	m.setShown(key, slices.Concat(wanted, left))
+	return err
 }
 
-// isShownForAnother reports whether another order's Secret lists the same record, as one that a tenant has copied does.
-func (m *challengeAnswerer) isShownForAnother(c engine.Challenge) (found bool) {
+// isShown reports whether any order's Secret lists the record. So a tenant cannot
+// remove another's record by copying it into a Secret and deleting that.
+func (m *challengeAnswerer) isShown(c engine.Challenge) (found bool) {
 	m.shown.Range(func(_, shown any) bool {
 		challenges, _ := shown.([]engine.Challenge)
 		found = slices.ContainsFunc(challenges, func(o engine.Challenge) bool { return o.Name == c.Name && o.Value == c.Value })

@@ -2,6 +2,7 @@ package dns01
 
 import (
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
@@ -26,4 +27,15 @@ func TestThePauseFitsSignpostsOwnProvider(t *testing.T) {
 			t.Errorf("the pause is %s (%v), want %s", presented.pause, err, lag)
 		}
 	}
+}
+
+func TestThePauseFlagReplacesTheProvidersOwn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for override, want := range map[*time.Duration]time.Duration{nil: 10 * time.Second, new(time.Duration(0)): 0, new(time.Minute): time.Minute} {
+			began := time.Now()
+			if (Presented{pause: 10 * time.Second}).AwaitPropagation(t.Context(), override); time.Since(began) != want {
+				t.Errorf("it paused for %s, want %s", time.Since(began), want)
+			}
+		}
+	})
 }

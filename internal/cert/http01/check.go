@@ -17,6 +17,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/signpost-dev/signpost/internal/base/egress"
 	"github.com/signpost-dev/signpost/internal/base/wait"
 	"github.com/signpost-dev/signpost/internal/cert/work"
 )
@@ -98,6 +99,11 @@ func (r *Router) try(ctx context.Context, c Challenge, addrs []netip.Addr) error
 	return nil
 }
 
+// mayDial keeps a tenant's records and redirects from leading the check to other ports, or to the node's metadata service.
+func mayDial(addr netip.Addr, port string) bool {
+	return egress.NoMetadata(addr) == nil && (port == "80" || port == "443")
+}
+
 // fetch does as the CA does: it follows redirects and checks no certificate. It never quotes a reply.
 func (r *Router) fetch(ctx context.Context, c Challenge, at netip.Addr) error {
 	client := &http.Client{Timeout: fetchTimeout, Transport: &http.Transport{
@@ -108,7 +114,7 @@ func (r *Router) fetch(ctx context.Context, c Challenge, at netip.Addr) error {
 			if host != c.Host {
 				addrs = r.Resolver.Addresses(ctx, host)
 			}
-			if len(addrs) == 0 || addrs[0].IsLinkLocalUnicast() || port != "80" && port != "443" {
+			if len(addrs) == 0 || !mayDial(addrs[0], port) {
 				return nil, errors.New("a CA would not go there")
 			}
 			return (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, net.JoinHostPort(addrs[0].String(), port))

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"archive/tar"
+	"bytes"
 	"crypto/sha256"
 	"crypto/x509"
 	"fmt"
@@ -72,10 +74,21 @@ func TestBinaryTakenOutOfTheImageRuns(t *testing.T) {
 	if config.Config.User != "65532:65532" {
 		t.Errorf("the image runs as %q", config.Config.User)
 	}
+	anyUserCanRead(t, files)
 	if !x509.NewCertPool().AppendCertsFromPEM([]byte(lab.ReadFile(t, filepath.Join(root, "etc/ssl/certs/ca-certificates.crt")))) {
 		t.Error("the image has no CA roots")
 	}
 	publishesAName(t, filepath.Join(root, config.Config.Entrypoint[0]), config.Config.Cmd...)
+}
+
+// anyUserCanRead checks an image's files for a cluster that chooses the user itself, as OpenShift does.
+func anyUserCanRead(t *testing.T, files []byte) {
+	archive := tar.NewReader(bytes.NewReader(files))
+	for file, err := archive.Next(); err == nil; file, err = archive.Next() {
+		if owner := file.Mode >> 6 & 0o5; file.Mode&0o5 != owner || file.Mode>>3&0o5 != owner {
+			t.Errorf("%s has the mode %o", file.Name, file.Mode)
+		}
+	}
 }
 
 func first(t *testing.T, index v1.ImageIndex) v1.Descriptor {
