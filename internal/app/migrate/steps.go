@@ -156,7 +156,7 @@ func (r *Result) removalSteps() []step {
 	if r.uses(byFluxHelmRelease, byFluxKustomization, byArgoCD) {
 		protect = append(protect, "kubectl "+fmt.Sprintf(keep, "namespace "+strings.Join(namespaces, " ")))
 	}
-	steps := withCommands(step{"Protect the CRDs, and the Secrets that signpost reads. Keep the old namespaces: they hold credentials and ACME accounts.", protect})
+	steps := withCommands(step{"Protect the CRDs, and the Secrets and ConfigMaps that signpost reads. Keep the old namespaces: they hold credentials and ACME accounts.", protect})
 	var done []installer
 	for _, t := range r.replaced() {
 		if !slices.Contains(done, t.installer) {
