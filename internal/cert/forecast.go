@@ -25,10 +25,8 @@ import (
 	"github.com/signpost-dev/signpost/internal/cert/issuer"
 	"github.com/signpost-dev/signpost/internal/cert/order"
 	"github.com/signpost-dev/signpost/internal/cert/request"
-	"github.com/signpost-dev/signpost/internal/cert/review"
 	"github.com/signpost-dev/signpost/internal/cert/shim"
 	"github.com/signpost-dev/signpost/internal/cert/summary"
-	"github.com/signpost-dev/signpost/internal/cert/trust"
 	"github.com/signpost-dev/signpost/internal/cert/work"
 )
 
@@ -104,12 +102,11 @@ func (m *Manager) readOnlyTerm(ctx context.Context) (_ *term, err error) {
 			return nil, err
 		}
 	}
-	t := &term{Manager: m, ctx: ctx, needs: work.NewNeeds()}
-	t.trust = trust.NewIndex(cmp.Or(m.options.RotationDelay, defaultRotationDelay), time.Now())
+	t := m.newTerm(ctx)
 	t.queue = work.NewQueue(ctx, m.cluster.Log, func(context.Context, work.Key) (time.Time, error) { return time.Time{}, nil })
-	issuers := issuer.NewRegistry(ctx, issuer.Config{
-		Cluster: m.cluster, Cache: m.cache, Needs: t.needs, ClusterNamespace: m.options.ClusterNamespace, Resolver: m.resolver, Requests: m.requests, ReadOnly: true,
-	})
+	config := t.issuerConfig()
+	config.ReadOnly = true
+	issuers := issuer.NewRegistry(ctx, config)
 	for _, kind := range issuerKinds() {
 		m.cache.Observe(ctx, kind, func(key work.Key, before, after client.Object) {
 			if replaced(before, after) && m.cache.DecodeError(kind, key) == nil {
@@ -123,7 +120,7 @@ func (m *Manager) readOnlyTerm(ctx context.Context) (_ *term, err error) {
 		router.Listening = netip.MustParseAddrPort("192.0.2.1:8089")
 	}
 	t.solvers = &order.Solvers{Engine: m.engine, HTTP: router, Issuers: issuers, Unprovable: func(*order.Requester, string, error) {}}
-	t.requestService = request.New(ctx, request.Config{Cluster: m.cluster, Cache: m.cache, Needs: t.needs, Solvers: t.solvers, ClusterNamespace: m.options.ClusterNamespace})
+	t.requestService = request.New(ctx, t.requestConfig())
 	return t, nil
 }
 
@@ -153,7 +150,7 @@ func (f *forecast) read(ctx context.Context) (err error) {
 	if err := f.readSpec(); err != nil {
 		return err
 	}
-	if f.ledger, err = order.Load(ctx, f.cluster, order.RequesterFor(f.certificate)); err != nil {
+	if f.progress, err = order.Load(ctx, f.cluster, order.RequesterFor(f.certificate)); err != nil {
 		return err
 	}
 	if f.secret, err = f.reader.Secret(ctx, f.key.Namespace, f.certificate.Spec.SecretName); err != nil {
@@ -162,36 +159,24 @@ func (f *forecast) read(ctx context.Context) (err error) {
 	if err := f.claimSecret(ctx); err != nil {
 		return err
 	}
-	f.review = &review.Review{
-		Certificate: f.certificate, Request: f.request, Policy: f.policy, Secret: f.secret,
-		Issuer: f.traits(ctx), Trust: f.trust, Baseline: &f.notes.baseline,
-	}
-	f.review.Read(time.Now())
-	f.held = f.review.Held
+	f.beginReview(ctx)
 	return nil
 }
 
-// judge sets the motive for issuing, if there is one, and returns what stands in the way.
+// judge sets whyIssue if a certificate is to be issued, and returns what stands in the way.
 func (f *forecast) judge(ctx context.Context) error {
 	f.review.Judge(time.Now())
-	if f.motive = f.review.Flaw; f.motive == nil {
-		f.motive = f.review.Due(f.review.RenewalTime(acmeca.Advice{}), time.Now())
+	if f.whyIssue = f.review.NotReady; f.whyIssue == nil {
+		f.whyIssue = f.review.Due(f.review.RenewalTime(acmeca.Advice{}), time.Now())
 	}
-	if f.wanted() {
-		f.motive = &finding{Reason: ReasonAsked, Message: "A renewal was asked for"}
+	if f.renewalWanted() {
+		f.whyIssue = &askedByPerson
 	}
-	if f.motive == nil {
+	if f.whyIssue == nil {
 		return f.cannotRenew(ctx)
 	}
-	_, unwritable := f.layout(ctx)
-	_, unusableKey := f.keptKey()
-	if err := cmp.Or(f.spareIssuers(ctx), unwritable, unusableKey); err != nil {
+	if _, _, err := f.checkSecretIsReplaceable(ctx); err != nil {
 		return err
-	}
-	if f.secret != nil {
-		if err := shim.CheckStillWanted(ctx, f.reader, f.cluster, f.certificate); err != nil {
-			return err
-		}
 	}
 	from, err := f.signer(ctx)
 	if err != nil {
@@ -214,7 +199,7 @@ func waitForIssuedCAs(all []*forecast) {
 				f.obstacle = nil
 			}
 			secret := work.Key{Namespace: f.key.Namespace, Name: f.certificate.Spec.SecretName}
-			if f.obstacle == nil && f.motive != nil && f.certificate.Spec.IsCA && !issuedCAs[secret] {
+			if f.obstacle == nil && f.whyIssue != nil && f.certificate.Spec.IsCA && !issuedCAs[secret] {
 				issuedCAs[secret], again = true, true
 			}
 		}
@@ -226,9 +211,9 @@ func (f *forecast) result() summary.Forecast {
 	switch {
 	case f.obstacle != nil:
 		r.Action, r.Reason, r.Cause = summary.Blocked, fault.Of(f.obstacle, "").Reason, f.obstacle.Error()
-	case f.motive != nil:
-		message := f.motive.Message
-		r.Action, r.Reason, r.Cause = summary.Reissue, f.motive.Reason, strings.ToLower(message[:1])+message[1:]
+	case f.whyIssue != nil:
+		message := f.whyIssue.Message
+		r.Action, r.Reason, r.Cause = summary.Reissue, f.whyIssue.Reason, strings.ToLower(message[:1])+message[1:]
 		if f.held == nil {
 			r.Action = summary.Issue
 		}

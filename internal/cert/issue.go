@@ -1,15 +1,12 @@
 package cert
 
 import (
-	"bytes"
 	"context"
 	"crypto"
 	"errors"
 	"fmt"
-	"runtime"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
@@ -21,30 +18,15 @@ import (
 	"github.com/signpost-dev/signpost/internal/cert/shim"
 	"github.com/signpost-dev/signpost/internal/cert/signer"
 	"github.com/signpost-dev/signpost/internal/cert/tlssecret"
+	"github.com/signpost-dev/signpost/internal/cert/work"
 )
 
-const (
-	// ReasonIssued means that a new certificate is in the Secret.
-	ReasonIssued = "Issued"
-	// ReasonKeepsKey means that rotationPolicy is Never, and the key in the Secret cannot be read or is not of the type asked for.
-	ReasonKeepsKey = "CannotRegenerateKey"
-)
+// ReasonIssued means that a new certificate is in the Secret.
+const ReasonIssued = "Issued"
 
 // issue gets a new certificate, or returns what it waits for.
 func (p *pass) issue(ctx context.Context) error {
-	if err := p.spareIssuers(ctx); err != nil {
-		return err
-	}
-	if p.secret != nil {
-		if err := shim.CheckStillWanted(ctx, p.reader, p.cluster, p.certificate); err != nil {
-			return err
-		}
-	}
-	layout, err := p.layout(ctx)
-	if err != nil {
-		return err
-	}
-	kept, err := p.keptKey()
+	layout, kept, err := p.checkSecretIsReplaceable(ctx)
 	if err != nil {
 		return err
 	}
@@ -61,9 +43,9 @@ func (p *pass) issue(ctx context.Context) error {
 	if err := p.awaitAllRead(ctx); err != nil {
 		return err
 	}
-	steps := p.narrate(ctx)
+	steps := p.reportSteps(ctx)
 	defer steps.stop()
-	steps.prelude("waiting for the issuer")
+	steps.beginCheck("waiting for the issuer")
 	from, err := p.signer(ctx)
 	if err != nil {
 		return err
@@ -73,13 +55,13 @@ func (p *pass) issue(ctx context.Context) error {
 	if err := p.mayTry(attempt); err != nil {
 		return err
 	}
-	if peers := p.review.Unprepared(time.Now()); len(peers) > 0 {
+	if peers := p.review.PeersLackingRoot(time.Now()); len(peers) > 0 {
 		return p.waitForPeers(peers)
 	}
 	past := p.history()
-	p.ledger.Orders, p.ledger.LastOrder = past.orders, past.lastOrder
+	p.progress.Orders, p.progress.LastOrder = past.orders, past.lastOrder
 	request := p.signingRequest(key, steps.begin)
-	steps.prelude("finding where the challenges go")
+	steps.beginCheck("finding where the challenges go")
 	if err := p.check(ctx, from, request); err != nil {
 		return err
 	}
@@ -98,6 +80,23 @@ func (p *pass) issue(ctx context.Context) error {
 	return p.conclude(err, attempt, ctx.Err() != nil || errors.Is(err, signer.ErrIssuerChanged))
 }
 
+// checkSecretIsReplaceable fails if a new pair could not or must not be stored. kept is the key to use again, or nil.
+func (p *pass) checkSecretIsReplaceable(ctx context.Context) (layout tlssecret.Layout, kept crypto.Signer, err error) {
+	if err := p.protectIssuerKeys(ctx); err != nil {
+		return layout, nil, err
+	}
+	if p.secret != nil {
+		if err := shim.CheckStillWanted(ctx, p.reader, p.cluster, p.certificate); err != nil {
+			return layout, nil, err
+		}
+	}
+	if layout, err = p.layout(ctx); err != nil {
+		return layout, nil, err
+	}
+	kept, err = p.keptKey()
+	return layout, kept, err
+}
+
 // signer finds who signs the Certificate, or why nobody can.
 func (p *pass) signer(ctx context.Context) (signer.Signer, error) {
 	if p.hasExternalIssuer() {
@@ -113,27 +112,27 @@ func (p *pass) traits(ctx context.Context) signer.Traits {
 	return signer.Finder{Solvers: p.solvers}.Traits(ctx, p.reader, p.certificate.Spec.IssuerRef, p.key.Namespace)
 }
 
-// conclude records how an attempt ended. It saves under the context of the term, to outlast an interruption, so that an order that was placed is known.
+// conclude records how an attempt ended. It saves even if the pass was interrupted, so that a placed order is not forgotten.
 func (p *pass) conclude(err error, attempt string, interrupted bool) error {
 	if err == nil {
 		return errActed
 	}
 	p.histories.Add(p.key, p.history())
 	if !interrupted && !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
-		p.ledger.Fail(err, attempt, time.Now(), p.review.Expiry())
-		p.cluster.Log.Warn("cannot issue", "certificate", p.key.String(), "error", err, "next", stamp(p.ledger.Failure.Next))
+		p.progress.Fail(err, attempt, time.Now(), p.review.Expiry())
+		p.cluster.Log.Warn("cannot issue", "certificate", p.key.String(), "error", err, "next", pki.FormatTime(p.progress.Failure.Next))
 	}
-	if err := p.ledger.Save(p.ctx); err != nil {
+	if err := p.progress.Save(p.ctx); err != nil {
 		return err
 	}
-	if p.ledger.Failure != nil && p.freshlyAsked() && !interrupted {
-		// Reporting the failure takes the request off the status, where it would end the back-off.
+	if p.progress.Failure != nil && p.askedInStatus() && !interrupted {
+		// Report the failure now. That clears the request to renew, which would otherwise end the back-off.
 		return p.backingOff()
 	}
 	return errActed
 }
 
-// solverChoice is what, beside the spec, decides how names are proved.
+// solverChoice is a digest of the labels and annotations that choose a solver.
 func (p *pass) solverChoice() string {
 	a := p.certificate.Annotations
 	return order.Digest(p.certificate.Labels, a[certmanager.AnnotationIngressName], a[certmanager.AnnotationIngressClass],
@@ -141,25 +140,25 @@ func (p *pass) solverChoice() string {
 }
 
 func (p *pass) backingOff() error {
-	f := p.ledger.Failure
+	f := p.progress.Failure
 	return fault.WaitUntil(f.Next, f.Reason, "%s", f.Message)
 }
 
 // mayTry holds an attempt back after a failure, or after too many certificates.
 func (p *pass) mayTry(attempt string) error {
 	now := time.Now()
-	if f := p.ledger.Failure; f != nil && f.For == attempt && now.Before(f.Next) && !p.freshlyAsked() {
+	if f := p.progress.Failure; f != nil && f.For == attempt && now.Before(f.Next) && !p.askedInStatus() {
 		return p.backingOff()
 	}
-	brake, hint := acmeBrake, "find what keeps changing or deleting the Secret or the spec"
+	limit, hint := acmeRepeats, "find what keeps changing or deleting the Secret or the spec"
 	switch {
 	case !p.review.Issuer.RateLimited:
-		brake = localBrake
-	case p.motive.Reason == ReasonAsked:
-		brake, hint = askedBrake, "find what keeps asking for renewals"
+		limit = localRepeats
+	case p.whyIssue.Reason == ReasonAsked:
+		limit, hint = askedRepeats, "find what keeps asking for renewals"
 	}
-	if next := brake.Next(p.history().issued, p.repeated()); now.Before(next) {
-		return fault.WaitUntil(next, order.ReasonTooOften, "this certificate has been issued %d times or more in a day; %s", brake.Free, hint)
+	if next := limit.Next(p.history().issued, p.repeatKey()); now.Before(next) {
+		return fault.WaitUntil(next, order.ReasonTooOften, "this certificate has been issued %d times or more in a day; %s", limit.Free, hint)
 	}
 	return nil
 }
@@ -167,7 +166,7 @@ func (p *pass) mayTry(attempt string) error {
 func (p *pass) signingRequest(key func() (crypto.Signer, error), step func(string)) *signer.Request {
 	request := &signer.Request{
 		Requester: order.RequesterFor(p.certificate), IssuerRef: p.certificate.Spec.IssuerRef, Spec: p.request, Key: key, Revision: p.revision() + 1,
-		Ledger: p.ledger, Reader: p.reader, Step: step, Warn: func(reason, message string) { p.cluster.Env.Events.Warn(p.ref(), reason, message) },
+		Progress: p.progress, Reader: p.reader, Step: step, Warn: func(reason, message string) { p.cluster.Env.Events.Warn(p.ref(), reason, message) },
 	}
 	request.Replaces, request.Urgency = p.review.Replaces(), p.urgency()
 	if p.review.Held != nil {
@@ -179,9 +178,9 @@ func (p *pass) signingRequest(key func() (crypto.Signer, error), step func(strin
 func (p *pass) urgency() order.Urgency {
 	advice, now := p.notes.advice, time.Now()
 	switch {
-	case p.motive == nil || p.motive.Reason != review.ReasonRenewing && p.motive.Reason != ReasonAsked:
+	case p.whyIssue == nil || p.whyIssue.Reason != review.ReasonRenewing && p.whyIssue.Reason != ReasonAsked:
 		return order.Routine
-	case p.motive.Reason == review.ReasonRenewing && now.After(advice.Start) && now.Before(advice.End):
+	case p.whyIssue.Reason == review.ReasonRenewing && now.After(advice.Start) && now.Before(advice.End):
 		return order.Advised
 	}
 	return order.Urgent
@@ -194,45 +193,13 @@ func (p *pass) check(ctx context.Context, from signer.Signer, request *signer.Re
 		return errActed
 	}
 	if fault.Of(err, "").Kind == fault.Person {
-		// Nothing tells of a new provider or zone, so look again: soon at first, then each minute.
+		// No watch reports a new provider or zone, so look again: soon at first, then each minute.
 		p.notes.blocked = fault.Earliest(p.notes.blocked, time.Now())
 		p.lookAgain(time.Now().Add(min(max(time.Since(p.notes.blocked)/4, time.Second), time.Minute)))
 	} else {
 		p.notes.blocked = time.Time{}
 	}
 	return err
-}
-
-// keptKey is the key in the Secret if the spec says to keep it, else nil.
-func (p *pass) keptKey() (crypto.Signer, error) {
-	if spec := p.certificate.Spec.PrivateKey; spec == nil || spec.RotationPolicy != "Never" || p.secret == nil {
-		return nil, nil
-	}
-	stored := p.secret.Data[corev1.TLSPrivateKeyKey]
-	key, err := pki.ParseKey(stored)
-	if err != nil && len(bytes.TrimSpace(stored)) > 0 {
-		return nil, fault.NeedsPerson(ReasonKeepsKey, "rotationPolicy is Never, and the key in the Secret cannot be used: %v; store it unencrypted, or set rotationPolicy to Always", err)
-	}
-	if key != nil && pki.TypeOf(key) != p.request.Key {
-		return nil, fault.NeedsPerson(ReasonKeepsKey, "the key in the Secret is %s, not %s, and rotationPolicy is Never; set it to Always or delete the Secret", pki.TypeOf(key), p.request.Key)
-	}
-	return key, nil
-}
-
-// rsaSlots keeps the making of many RSA keys from taking the processors from all other work.
-var rsaSlots = make(chan struct{}, runtime.GOMAXPROCS(0))
-
-func generate(ctx context.Context, kind pki.KeyType) (crypto.Signer, error) {
-	if kind.Algorithm != pki.RSA {
-		return kind.Generate()
-	}
-	select {
-	case rsaSlots <- struct{}{}:
-		defer func() { <-rsaSlots }()
-		return kind.Generate()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 }
 
 func (p *pass) storeTemporary(ctx context.Context, layout tlssecret.Layout, makeKey func() (crypto.Signer, error)) error {
@@ -245,14 +212,7 @@ func (p *pass) storeTemporary(ctx context.Context, layout tlssecret.Layout, make
 		return err
 	}
 	pair.CA = nil
-	secret, err := layout.Store(p.secret, pair, tlssecret.Stamp{Temporary: true, At: time.Now().UTC().Truncate(time.Second)})
-	if err == nil {
-		err = p.keepForeignKey(ctx, pair)
-	}
-	if err == nil {
-		err = p.writeSecret(ctx, secret)
-	}
-	if err != nil {
+	if err := p.replacePair(ctx, layout, pair, tlssecret.Stamp{Temporary: true, At: time.Now().UTC().Truncate(time.Second)}); err != nil {
 		return err
 	}
 	return errActed
@@ -267,30 +227,34 @@ func (p *pass) store(ctx context.Context, layout tlssecret.Layout, pair *pki.Pai
 		return p.waitForPeers(peers)
 	}
 	layout.Rotation = p.review.Rotation
-	secret, err := layout.Store(p.secret, pair, tlssecret.Stamp{
+	err = p.replacePair(ctx, layout, pair, tlssecret.Stamp{
 		Request: p.request.Fingerprint(), Revision: p.revision() + 1, At: now.Truncate(time.Second), Server: p.review.Issuer.Server,
-		Early: p.motive.Reason == review.ReasonRenewing && renewal.Young(p.held.Leaf(), now),
+		Early: p.whyIssue.Reason == review.ReasonRenewing && renewal.Young(p.held.Leaf(), now),
 	})
-	if err == nil {
-		err = p.keepForeignKey(ctx, pair)
-	}
-	if err == nil {
-		err = p.writeSecret(ctx, secret)
-	}
 	if err != nil {
 		return err
 	}
 	p.noteSuccess(now)
-	expiry := stamp(pair.Leaf().NotAfter)
-	p.cluster.Log.Info("issued", "certificate", p.key.String(), "because", p.motive.Reason, "notAfter", expiry)
-	message := fmt.Sprintf("Revision %d is in the Secret %s, valid until %s", p.revision()+1, secret.Name, expiry)
+	expiry := pki.FormatTime(pair.Leaf().NotAfter)
+	p.cluster.Log.Info("issued", "certificate", p.key.String(), "because", p.whyIssue.Reason, "notAfter", expiry)
+	message := fmt.Sprintf("Revision %d is in the Secret %s, valid until %s", p.revision()+1, p.secret.Name, expiry)
 	if p.review.Issuer.CA != nil && p.request.LifetimeDiffers(pair.Leaf()) {
 		message += ", when its CA expires"
 	}
 	p.cluster.Env.Events.Normal(p.ref(), ReasonIssued, message)
-	// If this is lost, the next pass finds the Secret good and settles the ledger then.
-	p.ledger.Settle()
-	p.keepHistory()
-	_ = p.ledger.Save(ctx)
+	// If this is lost, the next pass finds the Secret good and finishes the order then.
+	p.progress.Finish()
+	p.storeHistory()
+	_ = p.progress.Save(ctx)
 	return nil
+}
+
+// waitForPeers wakes the Certificates whose ca.crt lacks the issuer's new root, and asks for another pass soon.
+func (p *pass) waitForPeers(peers []work.Key) error {
+	for _, key := range peers {
+		p.queue.Wake(key)
+	}
+	p.lookAgain(time.Now().Add(time.Second))
+	// It names no peer, since they may be in other tenants' namespaces.
+	return signer.Pending{Step: fmt.Sprintf("waiting for the other Certificates of the %s %s to trust its new root", p.certificate.Spec.IssuerRef.Full().Kind, p.certificate.Spec.IssuerRef.Name)}
 }

@@ -35,7 +35,7 @@ const (
 	byCertificate = "certificate"
 )
 
-const rivalNamespace = "cert-manager"
+const certManagerNamespace = "cert-manager"
 
 // Manager is the certificates part of the operator.
 type Manager struct {
@@ -200,7 +200,7 @@ func (m *Manager) leadWhenReady(term context.Context) {
 				}()
 			}
 		}
-		if m.clusterNamespaceGiven || m.settleClusterNamespace(ctx) {
+		if m.clusterNamespaceGiven || m.findClusterNamespace(ctx) {
 			m.lead(ctx)
 		}
 		beginAgain()

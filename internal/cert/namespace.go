@@ -15,8 +15,8 @@ import (
 	"github.com/signpost-dev/signpost/internal/cert/work"
 )
 
-// settleClusterNamespace sets options.ClusterNamespace for a leader that was given none. It is false if ctx ends first.
-func (m *Manager) settleClusterNamespace(ctx context.Context) bool {
+// findClusterNamespace sets options.ClusterNamespace for a leader that was given none. It is false if ctx ends first.
+func (m *Manager) findClusterNamespace(ctx context.Context) bool {
 	for failures := 1; ; failures++ {
 		namespace, err := m.clusterNamespaceInUse(ctx)
 		if err == nil {
@@ -36,7 +36,7 @@ func (m *Manager) settleClusterNamespace(ctx context.Context) bool {
 // Where both hold the keys, the older copies count. With no keys yet, it is cert-manager's if that exists.
 func (m *Manager) clusterNamespaceInUse(ctx context.Context) (string, error) {
 	own := m.cluster.Env.OwnNamespace
-	found, err := m.cluster.Find(ctx, work.Key{Name: rivalNamespace}, &corev1.Namespace{})
+	found, err := m.cluster.Find(ctx, work.Key{Name: certManagerNamespace}, &corev1.Namespace{})
 	if apierrors.IsForbidden(err) || err == nil && !found {
 		return own, nil
 	} else if err != nil {
@@ -44,7 +44,7 @@ func (m *Manager) clusterNamespaceInUse(ctx context.Context) (string, error) {
 	}
 	var issuers certmanager.ClusterIssuerList
 	_ = m.cache.List(ctx, &issuers) // If they cannot be listed, the choice is made again once they can.
-	// Each count is positive where it speaks for signpost's own namespace.
+	// Each count goes up for an issuer whose key points to signpost's own namespace, and down for cert-manager's.
 	var onlyCopies, olderCopies int
 	for _, i := range issuers.Items {
 		name := keySecretOf(i.Spec)
@@ -52,7 +52,7 @@ func (m *Manager) clusterNamespaceInUse(ctx context.Context) (string, error) {
 			continue
 		}
 		ours, err1 := m.secretCreated(ctx, work.Key{Namespace: own, Name: name})
-		theirs, err2 := m.secretCreated(ctx, work.Key{Namespace: rivalNamespace, Name: name})
+		theirs, err2 := m.secretCreated(ctx, work.Key{Namespace: certManagerNamespace, Name: name})
 		switch {
 		case err1 != nil || err2 != nil:
 			return "", cmp.Or(err1, err2)
@@ -67,7 +67,7 @@ func (m *Manager) clusterNamespaceInUse(ctx context.Context) (string, error) {
 	if cmp.Or(onlyCopies, olderCopies) > 0 {
 		return own, nil
 	}
-	return rivalNamespace, nil
+	return certManagerNamespace, nil
 }
 
 // keySecretOf names the Secret without which an issuer cannot be ready, if there is one.

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	defaultPatience      = 2 * time.Minute
+	defaultCheckTimeout  = 2 * time.Minute
 	defaultRotationDelay = time.Hour
 )
 
@@ -23,7 +23,7 @@ type Options struct {
 	ClusterNamespace string
 	Nameservers      []string
 	NameserversOnly  bool
-	Patience         time.Duration
+	CheckTimeout     time.Duration
 	// Pause is nil where each provider's own is used.
 	Pause           *time.Duration
 	RotationDelay   time.Duration
@@ -42,7 +42,7 @@ func (o *Options) AddFlags(fs *pflag.FlagSet) {
 		"namespace of the Secrets that ClusterIssuers name (default: the one of cert-manager and signpost's own that holds them; at first, cert-manager if that exists)")
 	fs.StringSliceVar(&o.Nameservers, "dns01-recursive-nameservers", nil, "resolvers (HOST:PORT, or the URL of DNS over HTTPS) that challenges are checked through (default: the system's)")
 	fs.BoolVar(&o.NameserversOnly, "dns01-recursive-nameservers-only", false, "check DNS-01 challenges at those resolvers, and not at the authoritative servers")
-	fs.DurationVar(&o.Patience, "challenge-check-timeout", defaultPatience, "how long to wait to see a challenge before asking the CA to validate it anyway; an HTTP-01 route that is not served yet gets eight times as long")
+	fs.DurationVar(&o.CheckTimeout, "challenge-check-timeout", defaultCheckTimeout, "how long to wait to see a challenge before asking the CA to validate it anyway; an HTTP-01 route that is not served yet gets eight times as long")
 	fs.Func("dns01-propagation-pause", "a `duration` to wait after a DNS-01 record is seen, for the provider's other servers (default: by provider, such as 10s for Cloudflare)",
 		func(text string) error {
 			pause, err := flagtype.Duration(text)
@@ -72,4 +72,4 @@ func (o *Options) Resolver() (lookup.Resolver, error) {
 	return lookup.Resolver{Servers: servers, Only: o.NameserversOnly}, err
 }
 
-func (o *Options) patience() time.Duration { return cmp.Or(o.Patience, defaultPatience) }
+func (o *Options) checkTimeout() time.Duration { return cmp.Or(o.CheckTimeout, defaultCheckTimeout) }

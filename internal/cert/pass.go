@@ -24,13 +24,11 @@ import (
 	"github.com/signpost-dev/signpost/internal/kube"
 )
 
-const (
-	// ReasonInvalidSpec means that a Certificate's spec cannot be used.
-	ReasonInvalidSpec = "InvalidSpec"
-)
+// ReasonInvalidSpec means that a Certificate's spec cannot be used.
+const ReasonInvalidSpec = "InvalidSpec"
 
-// pass is one look at a Certificate. It either acts and asks for another look,
-// or reports. So the status always follows from what is stored, and from nothing else.
+// pass is one look at a Certificate. It either changes something and asks for another pass, or writes
+// the status. So the status always follows from what is stored.
 type pass struct {
 	*term
 	key    work.Key
@@ -38,19 +36,19 @@ type pass struct {
 	notes  *notes
 
 	certificate *certmanager.Certificate
-	ledger      *order.Ledger
+	progress    *order.Progress
 	request     *pki.Request
 	policy      renewal.Policy
-	// secret is nil if there is none, and held if that has no usable pair.
+	// secret is nil if there is none. held is nil if the Secret has no usable pair.
 	secret *corev1.Secret
 	held   *tlssecret.Held
 	review *review.Review
 
-	// flaw is why the Secret is not ready, and motive why a certificate is to be issued.
-	flaw, motive *finding
-	renewAt      time.Time
-	again        time.Time
-	warnings     []kube.Warning
+	// notReady is why the Secret is not ready, and whyIssue is why to issue a certificate. Either may be nil.
+	notReady, whyIssue *finding
+	renewAt            time.Time
+	again              time.Time
+	warnings           []kube.Warning
 }
 
 // finding is a condition's reason and message.
@@ -67,23 +65,23 @@ func (t *term) pass(ctx context.Context, key work.Key) (time.Time, error) {
 	}
 	if err != nil || p.certificate.DeletionTimestamp != nil {
 		t.forget(key)
-		return time.Time{}, p.sweepStrays(ctx, "")
+		return time.Time{}, p.closeOldOrders(ctx, "")
 	}
-	if p.ledger, err = order.Load(ctx, t.cluster, order.RequesterFor(p.certificate)); err != nil {
+	if p.progress, err = order.Load(ctx, t.cluster, order.RequesterFor(p.certificate)); err != nil {
 		if t.markRead(ctx, key); apierrors.IsForbidden(err) {
 			return time.Time{}, p.reportNoRightToSecrets(ctx)
 		}
 		return time.Time{}, err
 	}
-	if p.ledger.Deleted() != nil {
-		if err := p.sweepStrays(ctx, ""); err != nil {
+	if p.progress.Deleted() != nil {
+		if err := p.closeOldOrders(ctx, ""); err != nil {
 			return time.Time{}, err
 		}
 		return time.Now().Add(time.Second), nil
 	}
 	p.notes = t.notesOn(key)
 
-	obstacle := p.tend(ctx)
+	obstacle := p.reconcile(ctx)
 	if errors.Is(obstacle, errPostponed) {
 		return time.Time{}, nil
 	}
@@ -96,7 +94,7 @@ func (t *term) pass(ctx context.Context, key work.Key) (time.Time, error) {
 		}
 		return time.Time{}, err
 	}
-	err = cmp.Or(p.sweep(ctx, p.ledger), p.sweepStrays(ctx, order.SecretName(p.certificate)))
+	err = cmp.Or(p.solvers.CleanUp(ctx, p.progress, p.reader), p.closeOldOrders(ctx, order.SecretName(p.certificate)))
 	if err != nil {
 		p.warn(order.ReasonCleanupFailed, err.Error())
 	}
@@ -115,11 +113,11 @@ func (p *pass) warn(reason, message string) {
 
 func (p *pass) lookAgain(at time.Time) { p.again = fault.Earliest(p.again, at) }
 
-// tend does what the Certificate needs, or returns what stands in the way.
-func (p *pass) tend(ctx context.Context) (err error) {
+// reconcile does what the Certificate needs, or returns what stands in the way.
+func (p *pass) reconcile(ctx context.Context) (err error) {
 	if err := p.readSpec(); err != nil {
-		p.leaveHierarchy(ctx, p.key)
-		p.ledger.Settle()
+		p.leaveTrustIndex(ctx, p.key)
+		p.progress.Finish()
 		return err
 	}
 	if p.secret, err = p.reader.Secret(ctx, p.key.Namespace, p.certificate.Spec.SecretName); err != nil {
@@ -127,19 +125,19 @@ func (p *pass) tend(ctx context.Context) (err error) {
 		return err
 	}
 	if err := p.claimSecret(ctx); err != nil {
-		p.leaveHierarchy(ctx, p.key)
-		p.ledger.Settle()
+		p.leaveTrustIndex(ctx, p.key)
+		p.progress.Finish()
 		return err
 	}
 	if err := p.inspect(ctx); err != nil {
 		return err
 	}
-	if p.wanted() {
-		p.motive = &finding{Reason: ReasonAsked, Message: "A renewal was asked for"}
+	if p.renewalWanted() {
+		p.whyIssue = &askedByPerson
 	}
-	p.keepHistory()
-	if p.motive == nil {
-		p.ledger.Settle()
+	p.storeHistory()
+	if p.whyIssue == nil {
+		p.progress.Finish()
 		return p.cannotRenew(ctx)
 	}
 	return p.issue(ctx)
@@ -165,19 +163,14 @@ func (p *pass) readSpec() (err error) {
 	return nil
 }
 
-func (p *pass) sweep(ctx context.Context, l *order.Ledger) error {
-	err := p.solvers.Sweep(ctx, l, p.reader)
-	return cmp.Or(l.Save(ctx), err)
-}
-
-// sweepStrays empties the ledgers that earlier Certificates of this name left.
-func (p *pass) sweepStrays(ctx context.Context, except string) (err error) {
+// closeOldOrders closes the orders of earlier Certificates of this name, and one whose Secret is being deleted.
+func (p *pass) closeOldOrders(ctx context.Context, except string) (err error) {
 	var list corev1.SecretList
 	if err := p.cache.List(ctx, &list, client.InNamespace(p.key.Namespace), client.MatchingFields{byCertificate: p.key.Name}); err != nil {
 		return err
 	}
 	names := []string{}
-	if p.ledger != nil && p.ledger.Deleted() != nil {
+	if p.progress != nil && p.progress.Deleted() != nil {
 		names = append(names, order.SecretName(p.certificate))
 	}
 	for _, secret := range list.Items {
@@ -186,16 +179,12 @@ func (p *pass) sweepStrays(ctx context.Context, except string) (err error) {
 		}
 	}
 	for _, name := range names {
-		l, failure := order.LoadSecret(ctx, p.cluster, work.Key{Namespace: p.key.Namespace, Name: name})
+		progress, failure := order.LoadSecret(ctx, p.cluster, work.Key{Namespace: p.key.Namespace, Name: name})
 		if failure == nil {
-			l.Settle()
-			l.Issued, l.Limits = nil, nil
-			failure = p.sweep(ctx, l)
+			progress.Issued, progress.Limits = nil, nil
+			failure = p.solvers.Close(ctx, progress, p.reader)
 		}
-		if failure != nil {
-			// Of kind Retry, so that a deleted namespace is released in time.
-			err = errors.New(failure.Error())
-		}
+		err = cmp.Or(err, failure)
 	}
 	return err
 }

@@ -79,6 +79,18 @@ func (p *pass) refreshSecret(ctx context.Context) (written bool, _ error) {
 	return false, nil
 }
 
+// replacePair is the only way that a new key gets into the Secret.
+func (p *pass) replacePair(ctx context.Context, layout tlssecret.Layout, pair *pki.Pair, stamp tlssecret.Stamp) error {
+	secret, err := layout.Store(p.secret, pair, stamp)
+	if err != nil {
+		return err
+	}
+	if err := p.keepForeignKey(ctx, pair); err != nil {
+		return err
+	}
+	return p.writeSecret(ctx, secret)
+}
+
 // keepForeignKey copies the Secret's pair to a Secret beside it, if its key is someone else's and is about to be replaced.
 func (p *pass) keepForeignKey(ctx context.Context, next *pki.Pair) error {
 	if !tlssecret.HasForeignKey(p.secret) || tlssecret.HasKey(p.secret, next.Key) {

@@ -25,7 +25,7 @@ const answerTimeout = 5 * time.Second
 // standby the engine writes only to zones that this process serves itself.
 type challengeAnswerer struct {
 	*Manager
-	// shown is the []engine.Challenge that each order's Secret has put into this process.
+	// shown holds, by the key of each order's Secret, the []engine.Challenge that this process serves for it.
 	shown sync.Map
 }
 
@@ -107,12 +107,12 @@ func (m *challengeAnswerer) isShown(c engine.Challenge) (found bool) {
 
 // verifiedChallenge returns a challenge only if the leader would have written the same
 // name under the same rules, because a tenant can write an order's Secret.
-func (m *challengeAnswerer) verifiedChallenge(ctx context.Context, ledger *corev1.Secret, c order.Challenge) (challenge engine.Challenge, ok bool) {
-	ref, labels, err := m.issuerOf(ctx, ledger)
+func (m *challengeAnswerer) verifiedChallenge(ctx context.Context, orderSecret *corev1.Secret, c order.Challenge) (challenge engine.Challenge, ok bool) {
+	ref, labels, err := m.issuerOf(ctx, orderSecret)
 	if err != nil {
 		return challenge, false
 	}
-	issuerKey := issuer.KeyOf(ref, ledger.Namespace)
+	issuerKey := issuer.KeyOf(ref, orderSecret.Namespace)
 	spec, err := issuer.SpecOf(ctx, m.cache, issuerKey)
 	if err != nil || spec.ACME == nil {
 		return challenge, false
@@ -126,16 +126,16 @@ func (m *challengeAnswerer) verifiedChallenge(ctx context.Context, ledger *corev
 	if err != nil || !solver.Proves(ctx, c.Record, c.Domain) {
 		return challenge, false
 	}
-	challenge, err = solver.Challenge(ctx, c.TXT(ledger.Namespace))
+	challenge, err = solver.Challenge(ctx, c.TXT(orderSecret.Namespace))
 	return challenge, err == nil
 }
 
 // issuerOf gives the issuer and the labels of the Certificate or request that an order's Secret is for.
-func (m *challengeAnswerer) issuerOf(ctx context.Context, ledger *corev1.Secret) (certmanager.IssuerRef, map[string]string, error) {
-	if kind, _ := order.RequesterOf(ledger); kind != certmanager.KindCertificate {
-		return request.IssuerOf(ctx, m.cluster, ledger)
+func (m *challengeAnswerer) issuerOf(ctx context.Context, orderSecret *corev1.Secret) (certmanager.IssuerRef, map[string]string, error) {
+	if kind, _ := order.RequesterOf(orderSecret); kind != certmanager.KindCertificate {
+		return request.IssuerOf(ctx, m.cluster, orderSecret)
 	}
 	var c certmanager.Certificate
-	err := m.cache.Get(ctx, order.CertificateOf(ledger), &c)
+	err := m.cache.Get(ctx, order.CertificateOf(orderSecret), &c)
 	return c.Spec.IssuerRef, c.Labels, err
 }

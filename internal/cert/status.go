@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -16,6 +15,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/base/fault"
 	"github.com/signpost-dev/signpost/internal/cert/issuer"
 	"github.com/signpost-dev/signpost/internal/cert/order"
+	"github.com/signpost-dev/signpost/internal/cert/pki"
 	"github.com/signpost-dev/signpost/internal/cert/signer"
 	"github.com/signpost-dev/signpost/internal/cert/work"
 )
@@ -39,7 +39,7 @@ func (p *pass) report(ctx context.Context, obstacle error) error {
 		return p.writeStatus(ctx, p.status(nil), true)
 	}
 	if pending, ok := errors.AsType[signer.Pending](obstacle); ok {
-		if err := p.ledger.Save(ctx); err != nil {
+		if err := p.progress.Save(ctx); err != nil {
 			return err
 		}
 		if time.Now().Before(pending.Overdue) {
@@ -60,7 +60,7 @@ func (p *pass) report(ctx context.Context, obstacle error) error {
 	message := obstacle.Error()
 	p.warn(cause.Reason, message)
 	if cause.Kind == fault.Wait {
-		message += nextAttempt + stamp(cause.Until)
+		message += nextAttempt + pki.FormatTime(cause.Until)
 		p.lookAgain(cause.Until)
 	}
 	if !inspected {
@@ -68,14 +68,14 @@ func (p *pass) report(ctx context.Context, obstacle error) error {
 		status.Conditions = status.Conditions.Without(certmanager.Issuing).With(p.condition(certmanager.Ready, false, cause.Reason, message))
 		return p.writeStatus(ctx, status, true)
 	}
-	// The status is the only record of a request to renew until the ledger has it.
-	if err := p.ledger.Save(ctx); err != nil && p.freshlyAsked() {
+	// The status is the only record of a request to renew until the order Secret has it.
+	if err := p.progress.Save(ctx); err != nil && p.askedInStatus() {
 		return err
 	}
 	return p.writeStatus(ctx, p.status(new(p.condition(certmanager.Issuing, false, cause.Reason, message))), true)
 }
 
-// reportUnreadable is for a Secret that signpost may not read. The last verdict on it stands until its certificate expires.
+// reportUnreadable is for a Secret that signpost may not read. Ready stays as it was until its certificate expires.
 func (p *pass) reportUnreadable(ctx context.Context, cause error) error {
 	message := "it will not be renewed: " + cause.Error()
 	p.warn(work.ReasonSecretUnavailable, message)
@@ -105,7 +105,7 @@ func (p *pass) condition(kind string, holds bool, reason, message string) certma
 }
 
 func (p *pass) stepCondition(step string) *certmanager.Condition {
-	return new(p.condition(certmanager.Issuing, true, p.motive.Reason, strings.ToUpper(step[:1])+step[1:]))
+	return new(p.condition(certmanager.Issuing, true, p.whyIssue.Reason, strings.ToUpper(step[:1])+step[1:]))
 }
 
 // status describes the Secret and the work on it. Argo CD takes a Ready
@@ -115,19 +115,19 @@ func (p *pass) status(issuing *certmanager.Condition) certmanager.CertificateSta
 	if p.held != nil && !p.held.Stamp.Temporary {
 		status.NotBefore, status.NotAfter = optionalTime(p.held.Leaf().NotBefore), optionalTime(p.held.Leaf().NotAfter)
 	}
-	if f := p.ledger.Failure; f != nil {
+	if f := p.progress.Failure; f != nil {
 		status.LastFailureTime, status.FailedIssuanceAttempts = optionalTime(f.At), f.Count
 	}
 	var ready certmanager.Condition
 	switch {
-	case p.flaw == nil:
-		ready = p.condition(certmanager.Ready, true, ReasonReady, "The certificate is valid until "+stamp(p.held.Leaf().NotAfter))
+	case p.notReady == nil:
+		ready = p.condition(certmanager.Ready, true, ReasonReady, "The certificate is valid until "+pki.FormatTime(p.held.Leaf().NotAfter))
 	case issuing.True():
-		ready = p.condition(certmanager.Ready, false, p.flaw.Reason, p.flaw.Message+". Issuing a certificate")
+		ready = p.condition(certmanager.Ready, false, p.notReady.Reason, p.notReady.Message+". Issuing a certificate")
 	case issuing.Reason == issuer.ReasonNotFound || issuing.Reason == issuer.ReasonNotReady:
-		ready = p.condition(certmanager.Ready, false, p.flaw.Reason, p.flaw.Message+". Issuing waits, because "+issuing.Message)
+		ready = p.condition(certmanager.Ready, false, p.notReady.Reason, p.notReady.Message+". Issuing waits, because "+issuing.Message)
 	default:
-		ready = p.condition(certmanager.Ready, false, p.flaw.Reason, p.flaw.Message+", and "+issuing.Message)
+		ready = p.condition(certmanager.Ready, false, p.notReady.Reason, p.notReady.Message+", and "+issuing.Message)
 	}
 	if status.Conditions = status.Conditions.With(ready); issuing == nil {
 		status.Conditions = status.Conditions.Without(certmanager.Issuing)
@@ -159,60 +159,4 @@ func (p *pass) writeStatus(ctx context.Context, status certmanager.CertificateSt
 	}
 	p.certificate.Status, p.certificate.ResourceVersion = after.Status, after.ResourceVersion
 	return nil
-}
-
-// narrator writes each step of an attempt to the status once it has lasted slowStep.
-type narrator struct {
-	ctx context.Context
-	// shadow is a copy of the pass, which the attempt changes meanwhile.
-	shadow pass
-	pass   *pass
-
-	mu      sync.Mutex
-	timer   *time.Timer
-	stopped bool
-}
-
-func (p *pass) narrate(ctx context.Context) *narrator {
-	n := &narrator{ctx: ctx, shadow: *p, pass: p}
-	n.shadow.certificate, n.shadow.ledger = p.certificate.DeepCopy(), &order.Ledger{State: order.State{Failure: p.ledger.Failure}}
-	return n
-}
-
-func (n *narrator) write(step string) {
-	p := &n.shadow
-	if err := p.writeStatus(n.ctx, p.status(p.stepCondition(step)), false); err != nil {
-		p.cluster.Log.Debug("cannot write a step", "certificate", p.key.String(), "error", err)
-	}
-}
-
-// prelude is begin for a step before an attempt. It leaves a known obstacle on
-// show, or each new look at one that takes long to find would cost two writes.
-func (n *narrator) prelude(step string) {
-	c := n.pass.certificate
-	if issuing := c.Status.Conditions.Get(certmanager.Issuing); issuing.Status != metav1.ConditionFalse || issuing.ObservedGeneration != c.Generation {
-		n.begin(step)
-	}
-}
-
-func (n *narrator) begin(step string) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.timer != nil {
-		n.timer.Stop()
-	}
-	n.timer = time.AfterFunc(slowStep, func() {
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		if !n.stopped {
-			n.write(step)
-		}
-	})
-}
-
-// stop hands the status, as it now stands, back to the pass.
-func (n *narrator) stop() {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.stopped, n.pass.certificate = true, n.shadow.certificate
 }

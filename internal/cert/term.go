@@ -41,7 +41,7 @@ type term struct {
 	requestService *request.Service
 	// histories holds a history by key.
 	histories *lru.Cache
-	// trust knows the private CAs' hierarchies, once firstReads is done.
+	// trust knows the hierarchies of private CAs. It is complete once firstReads is done.
 	trust      *trust.Index
 	firstReads firstReads
 
@@ -50,30 +50,42 @@ type term struct {
 	slots map[string]chan struct{}
 }
 
+// newTerm leaves the queue, the solvers and the request service to its caller.
+func (m *Manager) newTerm(ctx context.Context) *term {
+	return &term{
+		Manager: m, ctx: ctx, needs: work.NewNeeds(), trust: trust.NewIndex(cmp.Or(m.options.RotationDelay, defaultRotationDelay), time.Now()),
+		histories: lru.New(maxHistories), notes: map[work.Key]*notes{}, slots: map[string]chan struct{}{},
+	}
+}
+
+func (t *term) issuerConfig() issuer.Config {
+	return issuer.Config{Cluster: t.cluster, Cache: t.cache, Needs: t.needs, ClusterNamespace: t.options.ClusterNamespace, Resolver: t.resolver, Requests: t.requests}
+}
+
+func (t *term) requestConfig() request.Config {
+	return request.Config{Cluster: t.cluster, Cache: t.cache, Needs: t.needs, Solvers: t.solvers, ClusterNamespace: t.options.ClusterNamespace}
+}
+
 // work runs all controllers until ctx ends.
 func (m *Manager) work(ctx context.Context) {
-	t := &term{Manager: m, ctx: ctx, needs: work.NewNeeds(), histories: lru.New(maxHistories), notes: map[work.Key]*notes{}, slots: map[string]chan struct{}{}}
-	t.trust = trust.NewIndex(cmp.Or(m.options.RotationDelay, defaultRotationDelay), time.Now())
+	t := m.newTerm(ctx)
 	t.queue = work.NewQueue(ctx, m.cluster.Log.With("kind", certmanager.KindCertificate), t.passIfDecodable)
-	issuers := issuer.NewRegistry(ctx, issuer.Config{
-		Cluster: m.cluster, Cache: m.cache, Needs: t.needs, ClusterNamespace: m.options.ClusterNamespace, Resolver: m.resolver, Requests: m.requests,
-	})
-	t.solvers = &order.Solvers{Engine: m.engine, HTTP: m.router, Issuers: issuers, Patience: m.options.patience(), Pause: m.options.Pause}
+	issuers := issuer.NewRegistry(ctx, t.issuerConfig())
+	t.solvers = &order.Solvers{Engine: m.engine, HTTP: m.router, Issuers: issuers, CheckTimeout: m.options.checkTimeout(), Pause: m.options.Pause}
 	unprovable := &shim.Unprovable{Needs: t.needs}
 	t.solvers.Unprovable = func(requester *order.Requester, name string, cause error) {
 		unprovable.Report(work.Key{Namespace: requester.Namespace, Name: cmp.Or(requester.Annotations[certmanager.AnnotationCertificateName], requester.Name)}, name, cause)
 	}
-	t.requestService = request.New(ctx, request.Config{
-		Cluster: m.cluster, Cache: m.cache, Needs: t.needs, Solvers: t.solvers,
-		ClusterNamespace: m.options.ClusterNamespace, Approve: m.options.ApproveRequests, TakeSlot: t.takeSlot,
-	})
+	requests := t.requestConfig()
+	requests.Approve, requests.TakeSlot = m.options.ApproveRequests, t.takeSlot
+	t.requestService = request.New(ctx, requests)
 
 	m.issuers.Store(issuers)
 	defer m.issuers.Store(nil)
 	defer m.cluster.Env.Events.DropWarnings("certificate", "certificates", "copies", "decoding", "inject", "issuer", "request")
 	var wg sync.WaitGroup
 	defer wg.Wait()
-	wg.Go(m.router.KeepRoutes(ctx, t.needs))
+	wg.Go(m.router.RepairRoutes(ctx, t.needs))
 	wg.Go(t.queue.Wait)
 	wg.Go(issuers.Queue.Wait)
 	namespace := m.cluster.Env.Namespace
@@ -108,7 +120,7 @@ func (m *Manager) work(ctx context.Context) {
 		})
 	}
 	m.cache.Observe(ctx, &certmanager.Certificate{}, t.certificateChanged)
-	m.cache.Observe(ctx, &corev1.Secret{}, t.ledgerChanged)
+	m.cache.Observe(ctx, &corev1.Secret{}, t.orderSecretChanged)
 }
 
 // mayHaveName fails if the allow rules of the name's DNS providers deny it to a namespace.
@@ -139,19 +151,19 @@ func (t *term) certificateChanged(key work.Key, before, after client.Object) {
 	t.needs.Changed(certmanager.KindCertificate, key)
 }
 
-// ledgerChanged wakes a Certificate when the Secret of its order is deleted, or was left by an
+// orderSecretChanged wakes a Certificate when the Secret of its order is deleted, or was left by an
 // earlier Certificate of the same name. Other changes to that Secret are the pass's own.
-func (t *term) ledgerChanged(_ work.Key, before, after client.Object) {
+func (t *term) orderSecretChanged(_ work.Key, before, after client.Object) {
 	if after == nil {
 		return
 	}
 	if before == nil || after.GetDeletionTimestamp() != nil {
-		t.requestService.LedgerChanged(after)
+		t.requestService.OrderSecretChanged(after)
 	}
 	key := order.CertificateOf(after)
 	var c certmanager.Certificate
-	stray := t.cache.Get(t.ctx, key, &c) != nil || order.SecretName(&c) != after.GetName()
-	if key.Name != "" && (stray && before == nil || after.GetDeletionTimestamp() != nil) {
+	orphaned := t.cache.Get(t.ctx, key, &c) != nil || order.SecretName(&c) != after.GetName()
+	if key.Name != "" && (orphaned && before == nil || after.GetDeletionTimestamp() != nil) {
 		t.queue.Wake(key)
 	}
 }

@@ -120,8 +120,8 @@ func (o *operator) pass(c *certificate) {
 		o.baselines[c] = &review.Baseline{}
 	}
 	var state order.State
-	_ = json.Unmarshal(c.ledger, &state)
-	defer func() { c.ledger = must(json.Marshal(state)) }()
+	_ = json.Unmarshal(c.progress, &state)
+	defer func() { c.progress = must(json.Marshal(state)) }()
 	r := &review.Review{
 		Certificate: c.Certificate, Request: must(pki.ParseRequest(&c.Spec)), Policy: must(renewal.Parse(&c.Spec)),
 		Secret: o.secrets[c.Name], Issuer: o.traits(c), Trust: o.trust, Baseline: o.baselines[c],
@@ -138,36 +138,36 @@ func (o *operator) pass(c *certificate) {
 	}
 
 	r.Judge(time.Now())
-	motive := r.Flaw
-	if r.Flaw == nil {
+	whyIssue := r.NotReady
+	if r.NotReady == nil {
 		layout := tlssecret.Layout{Certificate: c.Certificate, Rotation: r.Rotation}
 		r.Secret = o.write(must(layout.Refresh(r.Secret, &pki.Pair{Key: r.Held.Key, Chain: r.Held.Chain, CA: r.Roots})))
 		r.Refreshed(true, time.Now())
-		motive = r.Due(r.RenewalTime(acmeca.Advice{}), time.Now())
+		whyIssue = r.Due(r.RenewalTime(acmeca.Advice{}), time.Now())
 	}
-	o.report(c, r.Flaw == nil)
-	if o.lookAgain(c, r.Again); motive == nil && !c.asked {
-		state.Settle()
+	o.report(c, r.NotReady == nil)
+	if o.lookAgain(c, r.Again); whyIssue == nil && !c.asked {
+		state.Finish()
 	} else if f := state.Failure; f != nil && time.Now().Before(f.Next) {
 		o.lookAgain(c, f.Next)
-	} else if err := o.issue(c, r, &state, motive); err != nil {
+	} else if err := o.issue(c, r, &state, whyIssue); err != nil {
 		state.Fail(err, "", time.Now(), r.Expiry())
 		o.lookAgain(c, state.Failure.Next)
 	}
 }
 
-func (o *operator) issue(c *certificate, r *review.Review, state *order.State, motive *review.Finding) (err error) {
+func (o *operator) issue(c *certificate, r *review.Review, state *order.State, whyIssue *review.Finding) (err error) {
 	authority := &pki.Authority{}
 	switch {
 	case c.acme:
 		authority.Signer = o.acme.root
-		err = o.order(c, r, state, motive)
+		err = o.order(c, r, state, whyIssue)
 	case c.ca != "" && r.Issuer.CA == nil:
 		return nil
 	case c.ca != "":
 		authority.Signer = o.issuer(c.ca).pair
 	}
-	if err != nil || o.waitsFor(c, r.Unprepared(time.Now())) {
+	if err != nil || o.waitsFor(c, r.PeersLackingRoot(time.Now())) {
 		return err
 	}
 	key := must(r.Request.Key.Generate())
@@ -189,7 +189,7 @@ func (o *operator) issue(c *certificate, r *review.Review, state *order.State, m
 	o.write(must(tlssecret.Layout{Certificate: c.Certificate, Rotation: r.Rotation}.Store(r.Secret, pair, stamp)))
 	c.asked, c.notBefore = false, time.Now()
 	o.issued++
-	state.Settle()
+	state.Finish()
 	return nil
 }
 
@@ -204,9 +204,9 @@ func (o *operator) waitsFor(c *certificate, peers []trust.Key) bool {
 }
 
 // order takes one order from start to end.
-func (o *operator) order(c *certificate, r *review.Review, state *order.State, motive *review.Finding) error {
+func (o *operator) order(c *certificate, r *review.Review, state *order.State, whyIssue *review.Finding) error {
 	budget := order.Budget{Limits: &o.limits, State: state, Namespace: namespace, Server: acmeServer, Account: "1", Spec: must(r.Request.ForACME())}
-	if c.asked || motive.Reason == review.ReasonRenewing {
+	if c.asked || whyIssue.Reason == review.ReasonRenewing {
 		budget.Urgency = order.Urgent
 	}
 	if o.isDown(acmeServer) {
@@ -230,9 +230,9 @@ func (o *operator) order(c *certificate, r *review.Review, state *order.State, m
 }
 
 // withoutFailure ends a back-off, as an edit or a request to renew does.
-func withoutFailure(ledger []byte) []byte {
+func withoutFailure(progress []byte) []byte {
 	var state order.State
-	_ = json.Unmarshal(ledger, &state)
+	_ = json.Unmarshal(progress, &state)
 	state.Failure = nil
 	return must(json.Marshal(state))
 }

@@ -50,7 +50,7 @@ type certificate struct {
 
 	ready, asked bool
 	notBefore    time.Time
-	ledger       []byte
+	progress     []byte
 	// disturbed says that something was done to it since it was last ready.
 	disturbed bool
 }
@@ -241,7 +241,7 @@ func (w *world) disturb(cas []string) {
 		for range 12 {
 			w.schedule(w.within(30*time.Minute), func() {
 				c := pick(w, public)
-				c.ledger = withoutFailure(c.ledger)
+				c.progress = withoutFailure(c.progress)
 				pick(w, []func(*certificate){w.deleteSecret, w.ask, w.ask, func(*certificate) { w.start() }})(c)
 			})
 		}

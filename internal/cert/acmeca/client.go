@@ -35,8 +35,8 @@ type Client struct {
 	directory atomic.Pointer[acme.Directory]
 	// calls bounds the calls under way. Each reply brings the nonce for the next call, so few must be fetched.
 	calls chan struct{}
-	// Disowned is called when the CA no longer knows the account.
-	Disowned func()
+	// AccountLost is called when the CA no longer knows the account.
+	AccountLost func()
 }
 
 // New checks the spec. It does no I/O. The account's URL may be empty until Register.
@@ -51,7 +51,7 @@ func New(spec *certmanager.ACME, key crypto.Signer, accountURL string, requests 
 			return nil, errors.New("acme.caBundle holds no PEM certificate")
 		}
 	}
-	c := &Client{spec: spec, account: acme.Account{PrivateKey: key, Location: accountURL}, calls: make(chan struct{}, maxRequests), Disowned: func() {}}
+	c := &Client{spec: spec, account: acme.Account{PrivateKey: key, Location: accountURL}, calls: make(chan struct{}, maxRequests), AccountLost: func() {}}
 	base := rule.Transport(config)
 	base.MaxConnsPerHost = 2 * maxRequests
 	c.library = &acme.Client{
@@ -65,8 +65,8 @@ func New(spec *certmanager.ACME, key crypto.Signer, accountURL string, requests 
 func (c *Client) AccountURL() string { return c.account.Location }
 
 // readDirectory fetches the directory and hands it to the library, which would
-// fetch it under a lock that all issuers share. The library gets it without
-// renewalInfo, or it would make each download wait for that, for seconds if it fails.
+// fetch it under a lock that all issuers share. The library's copy lacks renewalInfo:
+// with that, each download would also ask for renewal advice, and wait for seconds if that fails.
 func (c *Client) readDirectory(ctx context.Context) (*acme.Directory, error) {
 	if known := c.directory.Load(); known != nil {
 		return known, nil
@@ -80,8 +80,8 @@ func (c *Client) readDirectory(ctx context.Context) (*acme.Directory, error) {
 	}
 	reduced := directory
 	reduced.RenewalInfo = ""
-	ctx, t := tapped(ctx)
-	t.canned, _ = json.Marshal(reduced)
+	ctx, ex := withExchange(ctx)
+	ex.presetReply, _ = json.Marshal(reduced)
 	if _, err := c.library.GetDirectory(ctx); err != nil {
 		return nil, err
 	}
@@ -89,43 +89,43 @@ func (c *Client) readDirectory(ctx context.Context) (*acme.Directory, error) {
 	return &directory, nil
 }
 
-func (c *Client) get(ctx context.Context, address string, into any) (*tap, error) {
-	ctx, t := tapped(ctx)
+func (c *Client) get(ctx context.Context, address string, into any) (*exchange, error) {
+	ctx, ex := withExchange(ctx)
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return t, err
+		return ex, err
 	}
 	request.Header.Set("User-Agent", c.library.UserAgent)
 	response, err := c.library.HTTPClient.Do(request)
 	if err != nil {
-		return t, t.explain(err)
+		return ex, ex.explain(err)
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK || json.Unmarshal(t.body, into) != nil {
-		return t, t.explain(errors.New("the reply is not that of an ACME server"))
+	if response.StatusCode != http.StatusOK || json.Unmarshal(ex.body, into) != nil {
+		return ex, ex.explain(errors.New("the reply is not that of an ACME server"))
 	}
-	return t, nil
+	return ex, nil
 }
 
 // call makes one call of the library.
-func call[T any](ctx context.Context, c *Client, do func(context.Context) (T, error)) (result T, t *tap, err error) {
-	ctx, t = tapped(ctx)
+func call[T any](ctx context.Context, c *Client, do func(context.Context) (T, error)) (result T, ex *exchange, err error) {
+	ctx, ex = withExchange(ctx)
 	if _, err := c.readDirectory(ctx); err != nil {
-		return result, t, err
+		return result, ex, err
 	}
 	select {
 	case c.calls <- struct{}{}:
 		result, err = do(ctx)
 		<-c.calls
 	case <-ctx.Done():
-		return result, t, ctx.Err()
+		return result, ex, ctx.Err()
 	}
-	err = t.explain(err)
+	err = ex.explain(err)
 	if problem, _ := Refused(err); problem.Type == acme.ProblemTypeAccountDoesNotExist && c.account.Location != "" {
-		c.Disowned()
+		c.AccountLost()
 		err = errors.New("the CA no longer knows the account, which will be registered again")
 	}
-	return result, t, err
+	return result, ex, err
 }
 
 func (c *Client) findAccount(ctx context.Context) (acme.Account, error) {
@@ -170,39 +170,6 @@ func (c *Client) createAccount(ctx context.Context, contact []string, bindingKey
 	}
 	account, _, err := call(ctx, c, func(ctx context.Context) (acme.Account, error) { return c.library.NewAccount(ctx, account) })
 	return account, err
-}
-
-// Advice is the CA's word on when to renew a certificate (ARI). Start is zero if it has none.
-type Advice struct {
-	Start, End time.Time
-	// Again is when to ask anew.
-	Again time.Time
-}
-
-// Advise asks when to renew. Again is set even with an error.
-func (c *Client) Advise(ctx context.Context, leaf *x509.Certificate) (Advice, error) {
-	const usual, afterFailure, least, most = 6 * time.Hour, 10 * time.Minute, time.Minute, 12 * time.Hour
-	failed := Advice{Again: time.Now().Add(afterFailure)}
-	directory, err := c.readDirectory(ctx)
-	if err != nil {
-		return failed, err
-	}
-	id, err := acme.ARIUniqueIdentifier(leaf)
-	if err != nil || directory.RenewalInfo == "" {
-		return Advice{Again: time.Now().Add(most)}, nil
-	}
-	var info acme.RenewalInfo
-	t, err := c.get(ctx, strings.TrimSuffix(directory.RenewalInfo, "/")+"/"+id, &info)
-	advice := Advice{Again: time.Now().Add(min(max(t.retryAfter(usual), least), most))}
-	if _, refused := Refused(err); refused || t.wantsPause() {
-		return advice, err
-	} else if err != nil {
-		return failed, err
-	}
-	if w := info.SuggestedWindow; info.HasWindow() && !w.End.Before(w.Start) {
-		advice.Start, advice.End = w.Start, w.End
-	}
-	return advice, nil
 }
 
 // ServerOf is one spelling of the URL of an issuer's directory.

@@ -45,9 +45,9 @@ func (c *Client) Place(ctx context.Context, r *pki.Request, replaces *x509.Certi
 	if replaces != nil && directory.RenewalInfo != "" {
 		order.Replaces, _ = acme.ARIUniqueIdentifier(replaces)
 	}
-	placed, t, err := call(ctx, c, place)
+	placed, ex, err := call(ctx, c, place)
 	// CAs disagree on how to refuse a certificate that they do not know; some answer 500.
-	if err != nil && order.Replaces != "" && t.err == nil && !t.wantsPause() {
+	if err != nil && order.Replaces != "" && ex.err == nil && !ex.wantsPause() {
 		order.Replaces = ""
 		placed, _, err = call(ctx, c, place)
 	}
@@ -74,10 +74,10 @@ func (c *Client) Recover(ctx context.Context, r *pki.Request) (found acme.Order,
 	account, err := c.findAccount(ctx)
 	want := Identifiers(r)
 	for page, seen := account.Orders, 0; err == nil && page != "" && seen < maxOrders; seen++ {
-		var t *tap
+		var ex *exchange
 		var list struct{ Orders []string }
 		// The library has no call for this list, but fetches it as it would an order.
-		if _, t, err = c.order(ctx, page); err != nil || json.Unmarshal(t.body, &list) != nil {
+		if _, ex, err = c.order(ctx, page); err != nil || json.Unmarshal(ex.body, &list) != nil {
 			break
 		}
 		for _, address := range list.Orders[:min(len(list.Orders), maxOrders)] {
@@ -89,14 +89,14 @@ func (c *Client) Recover(ctx context.Context, r *pki.Request) (found acme.Order,
 			}
 		}
 		page = ""
-		if link := nextPage.FindStringSubmatch(strings.Join(t.header.Values("Link"), ",")); link != nil {
+		if link := nextPage.FindStringSubmatch(strings.Join(ex.header.Values("Link"), ",")); link != nil {
 			page = link[1]
 		}
 	}
 	return found, false
 }
 
-func (c *Client) order(ctx context.Context, address string) (acme.Order, *tap, error) {
+func (c *Client) order(ctx context.Context, address string) (acme.Order, *exchange, error) {
 	return call(ctx, c, func(ctx context.Context) (acme.Order, error) {
 		return c.library.GetOrder(ctx, c.account, acme.Order{Location: address})
 	})
@@ -105,15 +105,15 @@ func (c *Client) order(ctx context.Context, address string) (acme.Order, *tap, e
 // Order reads an order, and says how long the CA wants to be left alone before the next reading.
 // The address may come from a Secret that a tenant can write, so it must be at the CA.
 func (c *Client) Order(ctx context.Context, address string) (_ acme.Order, pause time.Duration, _ error) {
-	if !SameHost(address, c.account.Location) && !SameHost(address, c.library.Directory) {
+	if !sameHost(address, c.account.Location) && !sameHost(address, c.library.Directory) {
 		return acme.Order{}, 0, Refusal{acme.Problem{Detail: "with an order on another host"}}
 	}
-	order, t, err := c.order(ctx, address)
-	return order, min(t.retryAfter(0), maxPollPause), err
+	order, ex, err := c.order(ctx, address)
+	return order, min(ex.retryAfter(0), maxPollPause), err
 }
 
-// SameHost reports whether two URLs are at one server.
-func SameHost(a, b string) bool {
+// sameHost reports whether two URLs are at one server.
+func sameHost(a, b string) bool {
 	first, err1 := url.Parse(strings.TrimSpace(a))
 	second, err2 := url.Parse(strings.TrimSpace(b))
 	return err1 == nil && err2 == nil && first.Host != "" && strings.EqualFold(first.Host, second.Host)
@@ -149,12 +149,12 @@ func (c *Client) Accept(ctx context.Context, challenge acme.Challenge) (acme.Cha
 // Finalize sends the signing request. Read the order afterwards: a CA that
 // calls it not ready may have had the request before, and that is no error here.
 func (c *Client) Finalize(ctx context.Context, order acme.Order, csr []byte) (pause time.Duration, _ error) {
-	_, t, err := call(ctx, c, func(ctx context.Context) (acme.Order, error) {
+	_, ex, err := call(ctx, c, func(ctx context.Context) (acme.Order, error) {
 		return c.library.FinalizeOrder(ctx, c.account, order, csr)
 	})
 	var problem acme.Problem
-	if t.err == nil && t.status/100 == 2 || json.Unmarshal(t.body, &problem) == nil && problem.Type == acme.ProblemTypeOrderNotReady {
-		return min(t.retryAfter(0), maxPollPause), nil
+	if ex.err == nil && ex.status/100 == 2 || json.Unmarshal(ex.body, &problem) == nil && problem.Type == acme.ProblemTypeOrderNotReady {
+		return min(ex.retryAfter(0), maxPollPause), nil
 	}
 	return 0, err
 }

@@ -4,18 +4,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
-	"github.com/mholt/acmez/v3/acme"
 	"github.com/prometheus/client_golang/prometheus"
-
-	"github.com/signpost-dev/signpost/internal/base/fault"
-	"github.com/signpost-dev/signpost/internal/base/text"
 )
 
 const (
@@ -39,10 +33,10 @@ func NewRequestCounter() *prometheus.CounterVec {
 	}, []string{"host", "method", "status"})
 }
 
-// tap lets one call of the library show what it hides, and be told what it would fetch.
-type tap struct {
-	// canned, if set, is the reply; nothing is sent.
-	canned []byte
+// exchange records the last HTTP reply of one call of the ACME library, which hides the status and the headers.
+type exchange struct {
+	// presetReply, if set, is the reply; nothing is sent.
+	presetReply []byte
 
 	status int
 	header http.Header
@@ -50,21 +44,21 @@ type tap struct {
 	err    error
 }
 
-type tapKey struct{}
+type exchangeKey struct{}
 
-func tapped(ctx context.Context) (context.Context, *tap) {
-	t := &tap{}
-	return context.WithValue(ctx, tapKey{}, t), t
+func withExchange(ctx context.Context) (context.Context, *exchange) {
+	ex := &exchange{}
+	return context.WithValue(ctx, exchangeKey{}, ex), ex
 }
 
-func (t *tap) retryAfter(fallback time.Duration) time.Duration {
-	value := t.header.Get("Retry-After")
+func (ex *exchange) retryAfter(fallback time.Duration) time.Duration {
+	value := ex.header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil {
 		return min(time.Duration(seconds)*time.Second, maxPause)
 	}
 	if at, err := http.ParseTime(value); err == nil {
 		// The date is by the CA's clock, so it is compared with the CA's own date.
-		now, err := http.ParseTime(t.header.Get("Date"))
+		now, err := http.ParseTime(ex.header.Get("Date"))
 		if err != nil {
 			now = time.Now()
 		}
@@ -74,52 +68,8 @@ func (t *tap) retryAfter(fallback time.Duration) time.Duration {
 }
 
 // wantsPause reports whether the last reply asked for one.
-func (t *tap) wantsPause() bool {
-	return t.status == http.StatusTooManyRequests || t.status == http.StatusServiceUnavailable && t.retryAfter(0) > 0
-}
-
-// explain words an error for a person. Only an ACME problem is quoted: any
-// other reply may be from some server that a tenant must not read through us.
-func (t *tap) explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	problem, isProblem := errors.AsType[acme.Problem](err)
-	switch {
-	case isProblem:
-		err = Refusal{problem}
-	case t.err != nil:
-		err = fmt.Errorf("cannot reach the CA: %w", t.err)
-	case t.status >= http.StatusMultipleChoices:
-		err = Refusal{acme.Problem{Status: t.status, Detail: fmt.Sprintf("HTTP %d", t.status)}}
-	}
-	if t.wantsPause() || problem.Type == acme.ProblemTypeRateLimited {
-		return fault.WaitUntil(time.Now().Add(t.retryAfter(time.Minute)), ReasonRateLimited, "%w", err)
-	}
-	return err
-}
-
-// Refusal is an answer of the CA that says no.
-type Refusal struct{ Problem acme.Problem }
-
-func (r Refusal) Error() string {
-	message := r.Problem.Detail
-	if kind := strings.TrimPrefix(r.Problem.Type, acme.ProblemTypeNamespace); kind != "" {
-		message = kind + ": " + message
-	}
-	for _, sub := range r.Problem.Subproblems {
-		message += "; " + sub.Detail
-	}
-	message = strings.Join(strings.Fields(message), " ")
-	// Let's Encrypt ends with a long link that lifts a pause, so a link gets room of its own.
-	return "the CA answered " + text.Shorten(message, maxDetail+min(len(text.LastLink(message)), maxLink))
-}
-
-// Refused returns the problem behind an error that asking again will not mend.
-func Refused(err error) (acme.Problem, bool) {
-	r, ok := errors.AsType[Refusal](err)
-	passing := r.Problem.Status >= http.StatusInternalServerError || r.Problem.Type == acme.ProblemTypeBadNonce || fault.Of(err, "").Kind == fault.Wait
-	return r.Problem, ok && !passing
+func (ex *exchange) wantsPause() bool {
+	return ex.status == http.StatusTooManyRequests || ex.status == http.StatusServiceUnavailable && ex.retryAfter(0) > 0
 }
 
 type transport struct {
@@ -130,25 +80,25 @@ type transport struct {
 }
 
 func (tr transport) RoundTrip(r *http.Request) (*http.Response, error) {
-	t, _ := r.Context().Value(tapKey{}).(*tap)
+	ex, _ := r.Context().Value(exchangeKey{}).(*exchange)
 	switch {
-	case t.canned != nil:
-		t.status, t.header, t.body = http.StatusOK, http.Header{"Content-Type": {"application/json"}}, t.canned
-	case t.wantsPause():
+	case ex.presetReply != nil:
+		ex.status, ex.header, ex.body = http.StatusOK, http.Header{"Content-Type": {"application/json"}}, ex.presetReply
+	case ex.wantsPause():
 		// The library would ask again at once after a 503; it gets the same answer.
-	case t.err != nil && r.Method == http.MethodPost:
+	case ex.err != nil && r.Method == http.MethodPost:
 		// The library would repeat a request that may have taken effect, and so order twice.
 	default:
-		t.err = tr.fetch(r, t)
+		ex.err = tr.fetch(r, ex)
 	}
-	if t.err != nil {
-		return nil, t.err
+	if ex.err != nil {
+		return nil, ex.err
 	}
-	return &http.Response{StatusCode: t.status, Header: t.header, Body: io.NopCloser(bytes.NewReader(t.body)), Request: r}, nil
+	return &http.Response{StatusCode: ex.status, Header: ex.header, Body: io.NopCloser(bytes.NewReader(ex.body)), Request: r}, nil
 }
 
-func (tr transport) fetch(r *http.Request, t *tap) error {
-	t.status = 0
+func (tr transport) fetch(r *http.Request, ex *exchange) error {
+	ex.status = 0
 	done, err := tr.wait(r)
 	defer done()
 	if err != nil {
@@ -161,9 +111,9 @@ func (tr transport) fetch(r *http.Request, t *tap) error {
 	}
 	defer response.Body.Close()
 	tr.requests.WithLabelValues(r.URL.Host, r.Method, strconv.Itoa(response.StatusCode)).Inc()
-	if t.body, err = io.ReadAll(io.LimitReader(response.Body, maxReply+1)); len(t.body) > maxReply {
+	if ex.body, err = io.ReadAll(io.LimitReader(response.Body, maxReply+1)); len(ex.body) > maxReply {
 		return errors.New("its reply is larger than 1 MiB")
 	}
-	t.status, t.header = response.StatusCode, response.Header
+	ex.status, ex.header = response.StatusCode, response.Header
 	return err
 }

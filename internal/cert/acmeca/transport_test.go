@@ -23,7 +23,7 @@ func TestALongRefusalKeepsItsLinkWhole(t *testing.T) {
 }
 
 func TestARetryAfterDateIsReadByTheCAsClock(t *testing.T) {
-	reply := tap{header: http.Header{"Date": {"Sat, 01 Jan 2000 00:00:00 GMT"}, "Retry-After": {"Sat, 01 Jan 2000 01:00:00 GMT"}}}
+	reply := exchange{header: http.Header{"Date": {"Sat, 01 Jan 2000 00:00:00 GMT"}, "Retry-After": {"Sat, 01 Jan 2000 01:00:00 GMT"}}}
 	if got := reply.retryAfter(0); got != time.Hour {
 		t.Errorf("got %s", got)
 	}

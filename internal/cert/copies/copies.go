@@ -53,9 +53,7 @@ const (
 )
 
 // copiedKeys are those that signpost writes. Whatever else is in the Secret stays in its namespace.
-var copiedKeys = []string{
-	corev1.TLSCertKey, corev1.TLSPrivateKeyKey, tlssecret.KeyCA, "key.der", "tls-combined.pem", "keystore.jks", "truststore.jks", "keystore.p12", "truststore.p12",
-}
+var copiedKeys = tlssecret.DataKeys()
 
 type copier struct {
 	cluster      *work.Cluster
@@ -109,15 +107,12 @@ func sourceOf(secret client.Object) (key work.Key) {
 	return key
 }
 
-// digestKey is the only key of a cached copy, which so holds no private key.
+// digestKey is the only key of a cached copy, so that the cache holds no private key.
 const digestKey = "digest"
 
 func newTargets() *cache.Cache {
 	return cache.New(
-		cache.Kind{
-			API:  listwatch.API{Groups: []string{""}, Resource: "namespaces", BuiltIn: true, Cluster: true, New: func() metav1.Object { return &corev1.Namespace{} }},
-			Trim: func(o client.Object) { o.SetAnnotations(nil) },
-		},
+		work.Namespaces(),
 		cache.Kind{
 			API:    listwatch.API{Groups: []string{""}, Resource: "secrets", BuiltIn: true, Large: true, New: func() metav1.Object { return &corev1.Secret{} }},
 			Labels: label + "=true",

@@ -57,7 +57,7 @@ func (a *acmeDNS) accountOf(domain string) acmeDNSAccount {
 	return a.accounts[NameFor(domain).Parent()]
 }
 
-// SmallAccount names the account for a domain if that keeps only SmallAccountValues, and else is "". s may be nil.
+// SmallAccount identifies a domain's acme-dns account, which keeps only SmallAccountValues values. It is "" for any other solver, or a nil one.
 func (s *Solver) SmallAccount(domain string) string {
 	if s == nil {
 		return ""

@@ -57,7 +57,7 @@ func (s *Solver) follow(ctx context.Context, name record.Name) (record.Name, err
 	return s.Resolver.Follow(ctx, name, s.cnames == "Follow")
 }
 
-// canWrite is true when in doubt, so that a passing fault does not move the record.
+// canWrite is true after a transient error too, so that such an error does not move the record.
 func (s *Solver) canWrite(ctx context.Context, e *engine.Engine, r Record) bool {
 	if s.service != nil {
 		// A webhook does not list its zones, but that of the domain itself is sure to be among them.
@@ -112,7 +112,7 @@ func (s *Solver) Allowed(ctx context.Context, e *engine.Engine, r Record) error 
 // Presented tells where a record went.
 type Presented struct {
 	engine.Presented
-	// pause is how long a provider's servers may lag behind each other. Those that can tell are the propagators.
+	// pause is how long a provider's servers may lag behind each other. propagators are the providers that can be asked instead.
 	pause       time.Duration
 	propagators []provider.Propagator
 }

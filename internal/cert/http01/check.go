@@ -30,7 +30,7 @@ const (
 	spacing   = time.Second
 	// maxAddresses is how many of a name's addresses, or of a load balancer's, are tried.
 	maxAddresses = 4
-	// slowRoute multiplies the patience while the route is not in place. A cloud load balancer can take ten minutes.
+	// slowRoute multiplies the timeout while the route is not in place. A cloud load balancer can take ten minutes.
 	slowRoute = 8
 )
 
@@ -39,10 +39,10 @@ var errUnreachable = errors.New("from inside the cluster")
 
 // Await returns nil once the answer can be fetched: at the name's own addresses or, as without hairpin NAT, at
 // those of the Ingress or Gateway. Otherwise it says why not. If all those addresses exist and none can be reached,
-// the check cannot work, and it gives up after a quarter of patience. In all other cases it waits slowRoute times patience.
-func (r *Router) Await(ctx context.Context, c Challenge, patience time.Duration) (err error) {
+// the check cannot work, and it gives up after a quarter of timeout. In all other cases it waits slowRoute times timeout.
+func (r *Router) Await(ctx context.Context, c Challenge, timeout time.Duration) (err error) {
 	began := time.Now()
-	wait.Poll(ctx, slowRoute*patience, func() bool {
+	wait.Poll(ctx, slowRoute*timeout, func() bool {
 		public := r.Resolver.Addresses(ctx, c.Host)
 		if len(public) == 0 {
 			public = r.Resolver.AuthoritativeAddresses(ctx, c.Host)
@@ -56,7 +56,7 @@ func (r *Router) Await(ctx context.Context, c Challenge, patience time.Duration)
 		}
 		inside := r.insideAddresses(ctx, c)
 		cannotCheck := len(inside) > 0 && errors.Is(err, errUnreachable)
-		// A wrong answer from one of the load balancer's own addresses is not mended by another.
+		// If the load balancer itself gave the wrong answer, asking it at another of its addresses proves nothing.
 		if shared := slices.ContainsFunc(inside, func(a netip.Addr) bool { return slices.Contains(public, a) }); len(inside) > 0 && (!shared || cannotCheck) {
 			failure := r.try(ctx, c, inside)
 			if failure == nil {
@@ -65,7 +65,7 @@ func (r *Router) Await(ctx context.Context, c Challenge, patience time.Duration)
 			}
 			cannotCheck = cannotCheck && errors.Is(failure, errUnreachable)
 		}
-		return cannotCheck && time.Since(began) >= patience/4
+		return cannotCheck && time.Since(began) >= timeout/4
 	})
 	return err
 }

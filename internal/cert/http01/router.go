@@ -34,7 +34,7 @@ type Router struct {
 	Listening netip.AddrPort
 	Resolver  lookup.Resolver
 
-	keeper *keeper
+	repairer *repairer
 }
 
 // Route names the objects of one challenge. It is stored, so that they can be removed after a restart.
@@ -86,7 +86,7 @@ func (c Challenge) metadata(extra certmanager.Metadata) metav1.ObjectMeta {
 		Labels: map[string]string{
 			"acme.cert-manager.io/http01-solver": "true", "acme.cert-manager.io/http-domain": checksum(c.Host), "acme.cert-manager.io/http-token": checksum(c.Token),
 		},
-		// A name must not come and go with its challenge.
+		// signpost must not publish a DNS name for a temporary object.
 		Annotations:     map[string]string{"signpost.dev/publish": "false"},
 		OwnerReferences: []metav1.OwnerReference{{APIVersion: c.Owner.APIVersion, Kind: c.Owner.Kind, Name: c.Owner.Name, UID: c.Owner.UID}},
 	}
@@ -102,7 +102,7 @@ func (r *Router) Present(ctx context.Context, c Challenge) error {
 		err = r.writeRoute(ctx, c, replicas)
 	}
 	if err == nil {
-		r.keeper.add(c, replicas)
+		r.repairer.add(c, replicas)
 	}
 	return err
 }
@@ -151,7 +151,7 @@ func (r *Router) apply(ctx context.Context, object client.Object) error {
 
 // CleanUp removes what is left of a route.
 func (r *Router) CleanUp(ctx context.Context, namespace string, route Route) (err error) {
-	r.keeper.remove(work.Key{Namespace: namespace, Name: route.Name})
+	r.repairer.remove(work.Key{Namespace: namespace, Name: route.Name})
 	m := metav1.ObjectMeta{Namespace: namespace, Name: route.Name}
 	objects := []client.Object{&discoveryv1.EndpointSlice{ObjectMeta: m}, &corev1.Service{ObjectMeta: m}}
 	switch {

@@ -16,7 +16,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
@@ -25,7 +24,6 @@ import (
 	"github.com/signpost-dev/signpost/internal/cert/tlssecret"
 	"github.com/signpost-dev/signpost/internal/cert/work"
 	"github.com/signpost-dev/signpost/internal/kube"
-	"github.com/signpost-dev/signpost/internal/kube/listwatch"
 )
 
 // ReasonNoCA means that the CA that an object asks to have injected cannot be had.
@@ -37,42 +35,8 @@ const (
 	fromAPIServer   = "inject-apiserver-ca"
 )
 
-// target is a kind that holds CA bundles.
-type target struct {
-	group, kind, resource string
-	// holders are the parts of an object that have a caBundle field.
-	holders func(object map[string]any) []map[string]any
-}
-
-var targets = []target{
-	{"admissionregistration.k8s.io", "ValidatingWebhookConfiguration", "validatingwebhookconfigurations", webhooks},
-	{"admissionregistration.k8s.io", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", webhooks},
-	{"apiextensions.k8s.io", "CustomResourceDefinition", "customresourcedefinitions", at("spec", "conversion", "webhook", "clientConfig")},
-	{"apiregistration.k8s.io", "APIService", "apiservices", at("spec")},
-}
-
-func at(path ...string) func(map[string]any) []map[string]any {
-	return func(object map[string]any) []map[string]any {
-		field, _, _ := unstructured.NestedFieldNoCopy(object, path...)
-		if holder, ok := field.(map[string]any); ok {
-			return []map[string]any{holder}
-		}
-		return nil
-	}
-}
-
-func webhooks(object map[string]any) (holders []map[string]any) {
-	list, _ := object["webhooks"].([]any)
-	for _, entry := range list {
-		webhook, _ := entry.(map[string]any)
-		holders = append(holders, at("clientConfig")(webhook)...)
-	}
-	return holders
-}
-
 type injector struct {
 	target
-	gvk     schema.GroupVersionKind
 	cluster *work.Cluster
 	cache   client.Reader
 	needs   *work.Needs
@@ -86,19 +50,18 @@ func Run(ctx context.Context, cluster *work.Cluster, cache client.Reader, needs 
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	for _, t := range targets {
-		in := &injector{target: t, gvk: schema.GroupVersionKind{Group: t.group, Version: "v1", Kind: t.kind}, cluster: cluster, cache: cache, needs: needs}
+		in := &injector{target: t, cluster: cluster, cache: cache, needs: needs}
 		in.queue = work.NewQueue(ctx, cluster.Log.With("kind", t.kind), in.pass)
 		wg.Go(in.queue.Wait)
-		wg.Go(func() {
-			api := listwatch.API{Groups: []string{t.group}, Resource: t.resource, BuiltIn: true, Cluster: true, Large: true}
-			cluster.Follow(ctx, api, "", func(o metav1.Object, _ bool) {
-				if in.sourceOf(o).how != "" {
-					in.queue.Wake(work.Key{Name: o.GetName()})
-				} else {
-					cluster.Env.Events.Forget(kube.Ref{Kind: t.kind, Name: o.GetName()})
-				}
-			})
-		})
+		wg.Go(func() { cluster.Follow(ctx, t.api(), "", func(o metav1.Object, _ bool) { in.changed(o) }) })
+	}
+}
+
+func (in *injector) changed(o metav1.Object) {
+	if in.sourceOf(o).how != "" {
+		in.queue.Wake(work.Key{Name: o.GetName()})
+	} else {
+		in.cluster.Env.Events.Forget(kube.Ref{Kind: in.kind, Name: o.GetName()})
 	}
 }
 
@@ -137,7 +100,7 @@ func (in *injector) sourceOf(o metav1.Object) source {
 
 func (in *injector) pass(ctx context.Context, key work.Key) (time.Time, error) {
 	reader, object, events := in.needs.Begin(in.cluster, in.queue, key), &unstructured.Unstructured{}, in.cluster.Env.Events
-	object.SetGroupVersionKind(in.gvk)
+	object.SetGroupVersionKind(in.gvk())
 	if _, err := in.cluster.Find(ctx, key, object); err != nil {
 		return time.Time{}, err
 	}
@@ -148,7 +111,7 @@ func (in *injector) pass(ctx context.Context, key work.Key) (time.Time, error) {
 	}
 	cas, err := in.read(ctx, reader, from)
 	if fault.Of(err, "").Kind == fault.Person {
-		events.SetWarnings(kube.RefTo(in.gvk, object), "inject", kube.Warning{Reason: ReasonNoCA, Message: err.Error()})
+		events.SetWarnings(kube.RefTo(in.gvk(), object), "inject", kube.Warning{Reason: ReasonNoCA, Message: err.Error()})
 		return time.Time{}, nil
 	} else if err != nil {
 		return time.Time{}, err
@@ -162,7 +125,7 @@ func (in *injector) pass(ctx context.Context, key work.Key) (time.Time, error) {
 			warnings = append(warnings, kube.Warning{Reason: ReasonNoCA, Message: "cert-manager.io/" + other + " has no effect beside cert-manager.io/" + from.how + "; keep one"})
 		}
 	}
-	events.SetWarnings(kube.RefTo(in.gvk, object), "inject", warnings...)
+	events.SetWarnings(kube.RefTo(in.gvk(), object), "inject", warnings...)
 	before := object.DeepCopy()
 	var again time.Time
 	for _, holder := range in.holders(object.Object) {

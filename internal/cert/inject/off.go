@@ -23,20 +23,13 @@ func WarnThatItIsOff(ctx context.Context, cluster *work.Cluster) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	for _, t := range targets {
-		in := &injector{target: t, gvk: schema.GroupVersionKind{Group: t.group, Version: "v1", Kind: t.kind}, cluster: cluster}
+		in := &injector{target: t, cluster: cluster}
 		in.queue = work.NewQueue(ctx, cluster.Log.With("kind", t.kind), in.warnThatItIsOff)
-		changed := func(o metav1.Object) {
-			if in.sourceOf(o).how != "" {
-				in.queue.Wake(work.Key{Name: o.GetName()})
-			} else {
-				cluster.Env.Events.Forget(kube.Ref{Kind: t.kind, Name: o.GetName()})
-			}
-		}
 		wg.Go(in.queue.Wait)
 		wg.Go(func() {
 			cluster.Env.ListWatch.Inform(ctx, listwatch.Informer{
-				API: listwatch.API{Groups: []string{t.group}, Resource: t.resource, BuiltIn: true, Cluster: true, Large: true},
-				Set: func(o metav1.Object, _ error) { changed(o) }, Delete: changed,
+				API: t.api(),
+				Set: func(o metav1.Object, _ error) { in.changed(o) }, Delete: in.changed,
 				Begin: func(schema.GroupVersion) {}, Current: func() {}, Failed: func(error) {},
 			})
 		})
@@ -45,7 +38,7 @@ func WarnThatItIsOff(ctx context.Context, cluster *work.Cluster) {
 
 func (in *injector) warnThatItIsOff(ctx context.Context, key work.Key) (again time.Time, _ error) {
 	var list unstructured.UnstructuredList
-	list.SetGroupVersionKind(in.gvk)
+	list.SetGroupVersionKind(in.gvk())
 	if err := in.cluster.List(ctx, &list, client.MatchingFields{"metadata.name": key.Name}); err != nil {
 		return again, err
 	}
@@ -55,7 +48,7 @@ func (in *injector) warnThatItIsOff(ctx context.Context, key work.Key) (again ti
 		events.Forget(kube.Ref{Kind: in.kind, Name: key.Name})
 		return again, nil
 	}
-	events.SetWarnings(kube.RefTo(in.gvk, &list.Items[0]), "inject", kube.Warning{Reason: ReasonOff, Message: "cert-manager.io/" + in.sourceOf(&list.Items[0]).how +
+	events.SetWarnings(kube.RefTo(in.gvk(), &list.Items[0]), "inject", kube.Warning{Reason: ReasonOff, Message: "cert-manager.io/" + in.sourceOf(&list.Items[0]).how +
 		" has no effect, because CA injection is off; set the chart's value certificates.caInjection to true, or pass --ca-injection"})
 	return again, nil
 }

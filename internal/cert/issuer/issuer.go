@@ -33,7 +33,7 @@ type Issuer struct {
 	// Current ends when the issuer is changed or deleted.
 	Current context.Context
 
-	retire  context.CancelFunc
+	cancel  context.CancelFunc
 	account *certmanager.ACMEStatus
 }
 

@@ -9,9 +9,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
@@ -53,11 +51,11 @@ type Registry struct {
 	// api calls paths that have no Go type.
 	api rest.Interface
 
-	mu       sync.Mutex
-	results  map[work.Key]result
-	disowned map[work.Key]bool
-	// news is closed and replaced whenever results changes.
-	news chan struct{}
+	mu          sync.Mutex
+	results     map[work.Key]result
+	accountLost map[work.Key]bool
+	// changed is closed and replaced whenever results changes.
+	changed chan struct{}
 }
 
 type result struct {
@@ -69,7 +67,7 @@ type result struct {
 
 // NewRegistry makes a Registry that works until ctx ends.
 func NewRegistry(ctx context.Context, c Config) *Registry {
-	r := &Registry{Config: c, results: map[work.Key]result{}, disowned: map[work.Key]bool{}, news: make(chan struct{})}
+	r := &Registry{Config: c, results: map[work.Key]result{}, accountLost: map[work.Key]bool{}, changed: make(chan struct{})}
 	r.api = discovery.NewDiscoveryClientForConfigOrDie(c.Cluster.Env.Config).RESTClient()
 	r.Queue = work.NewQueue(ctx, c.Cluster.Log.With("kind", certmanager.KindIssuer), r.pass)
 	return r
@@ -106,12 +104,12 @@ func SpecOf(ctx context.Context, from client.Reader, key work.Key) (*certmanager
 }
 
 // Changed takes note of a new, changed or deleted issuer. A process that is
-// limited to a namespace tends only those ClusterIssuers that it uses.
+// limited to a namespace sets up only those ClusterIssuers that it uses.
 func (r *Registry) Changed(key work.Key) {
 	r.mu.Lock()
-	_, tended := r.results[key]
+	_, isKnown := r.results[key]
 	r.mu.Unlock()
-	if tended || key.Namespace != "" || r.Cluster.Env.Namespace == "" {
+	if isKnown || key.Namespace != "" || r.Cluster.Env.Namespace == "" {
 		r.Queue.Interrupt(key)
 	}
 	r.Needs.Changed(certmanager.KindIssuer, key)
@@ -122,8 +120,8 @@ func (r *Registry) Await(ctx context.Context, reader work.Reader, key work.Key) 
 	reader.Need(certmanager.KindIssuer, key)
 	for first := true; ; first = false {
 		r.mu.Lock()
-		known, tended := r.results[key]
-		news := r.news
+		known, isKnown := r.results[key]
+		changed := r.changed
 		r.mu.Unlock()
 		o, err := get(ctx, r.Cache, key)
 		switch {
@@ -137,11 +135,11 @@ func (r *Registry) Await(ctx context.Context, reader work.Reader, key work.Key) 
 		default:
 			return known.issuer, nil
 		}
-		if first && !tended && key.Namespace == "" && r.Cluster.Env.Namespace != "" {
+		if first && !isKnown && key.Namespace == "" && r.Cluster.Env.Namespace != "" {
 			r.Queue.Wake(key)
 		}
 		select {
-		case <-news:
+		case <-changed:
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
@@ -186,7 +184,7 @@ func (r *Registry) pass(ctx context.Context, key work.Key) (time.Time, error) {
 		return time.Time{}, err
 	}
 	if fault.Of(failure, "").Kind == fault.Person && reason != ReasonRegisterFailed && reason != vault.ReasonError {
-		// Only a change of the spec or of a Secret can mend it, and that wakes the issuer.
+		// Only a change of the spec or of a Secret can fix it, and that wakes the issuer.
 		failure = nil
 	}
 	for _, solver := range issuer.Solvers {
@@ -197,7 +195,7 @@ func (r *Registry) pass(ctx context.Context, key work.Key) (time.Time, error) {
 	return issuer.nextCheck(), failure
 }
 
-// publish keeps the issuer that is in use if the new one is made of the same.
+// publish records an issuer's result. If its spec and Secrets are unchanged, the issuer in use stays.
 func (r *Registry) publish(key work.Key, next result) {
 	r.mu.Lock()
 	old := r.results[key]
@@ -206,28 +204,28 @@ func (r *Registry) publish(key work.Key, next result) {
 	}
 	same := old.uid == next.uid && old.generation == next.generation && fmt.Sprint(old.err) == fmt.Sprint(next.err)
 	if same && next.issuer != nil {
-		same = old.issuer.Revision == next.issuer.Revision && !r.disowned[key]
+		same = old.issuer.Revision == next.issuer.Revision && !r.accountLost[key]
 	}
 	if same {
 		r.mu.Unlock()
 		return
 	}
 	if old.issuer != nil {
-		old.issuer.retire()
+		old.issuer.cancel()
 	}
 	if issuer := next.issuer; issuer != nil {
-		issuer.Current, issuer.retire = context.WithCancel(context.Background())
+		issuer.Current, issuer.cancel = context.WithCancel(context.Background())
 		issuer.Recheck = func() { r.Queue.Wake(key) }
-		if delete(r.disowned, key); issuer.ACME != nil {
-			issuer.ACME.Disowned = sync.OnceFunc(func() { r.disown(key) })
+		if delete(r.accountLost, key); issuer.ACME != nil {
+			issuer.ACME.AccountLost = sync.OnceFunc(func() { r.noteAccountLost(key) })
 		}
 	}
 	if r.results[key] = next; next.uid == "" {
 		delete(r.results, key)
-		delete(r.disowned, key)
+		delete(r.accountLost, key)
 	}
-	close(r.news)
-	r.news = make(chan struct{})
+	close(r.changed)
+	r.changed = make(chan struct{})
 	r.mu.Unlock()
 	r.Needs.Changed(certmanager.KindIssuer, key)
 }
@@ -239,46 +237,15 @@ func (r *Registry) Current(key work.Key) *Issuer {
 	return r.results[key].issuer
 }
 
-func (r *Registry) disown(key work.Key) {
+func (r *Registry) noteAccountLost(key work.Key) {
 	r.mu.Lock()
-	r.disowned[key] = true
+	r.accountLost[key] = true
 	r.mu.Unlock()
 	r.Queue.Wake(key)
 }
 
-func (r *Registry) isDisowned(key work.Key) bool {
+func (r *Registry) isAccountLost(key work.Key) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.disowned[key]
-}
-
-func (r *Registry) report(ctx context.Context, o object, outcome result, warnings []kube.Warning) error {
-	ready := certmanager.Condition{Type: certmanager.Ready, Status: metav1.ConditionTrue, ObservedGeneration: o.GetGeneration()}
-	before, _ := o.DeepCopyObject().(client.Object)
-	old := *o.status.DeepCopy()
-	switch {
-	case outcome.err != nil:
-		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, fault.Of(outcome.err, "").Reason, outcome.err.Error()
-		warnings = append(warnings, kube.Warning{Reason: ready.Reason, Message: ready.Message})
-	case o.spec.ACME != nil:
-		ready.Reason, ready.Message, o.status.ACME = ReasonRegistered, "The account is registered", outcome.issuer.account
-		for _, solver := range outcome.issuer.Solvers {
-			if solver.Err != nil {
-				ready.Message = "The account is registered, but names wait that need " + solver.Err.Error()
-				warnings = append(warnings, kube.Warning{Reason: fault.Of(solver.Err, "").Reason, Message: solver.Err.Error()})
-			}
-		}
-	case o.spec.Vault != nil:
-		ready.Reason, ready.Message = ReasonVaultVerified, "Vault is unsealed and accepts the login"
-	case o.spec.CA != nil:
-		ready.Reason, ready.Message = ReasonKeyPairVerified, "The CA can sign"
-	default:
-		ready.Reason, ready.Message = ReasonIsReady, "Each certificate is signed by its own key"
-	}
-	r.Cluster.Env.Events.SetWarnings(work.Ref(o.kind, o), "issuer", warnings...)
-	o.status.Conditions = o.status.Conditions.With(ready)
-	if equality.Semantic.DeepEqual(&old, o.status) {
-		return nil
-	}
-	return client.IgnoreNotFound(r.Cluster.Status().Patch(ctx, o.Object, client.MergeFrom(before)))
+	return r.accountLost[key]
 }

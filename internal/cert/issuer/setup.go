@@ -57,7 +57,7 @@ type setup struct {
 	reader work.Reader
 	// namespace holds all Secrets that the issuer may read.
 	namespace string
-	// inputs takes in all that the issuer is made from.
+	// inputs hashes everything that the issuer is made from.
 	inputs hash.Hash
 }
 
@@ -161,10 +161,10 @@ func (s *setup) buildACME(ctx context.Context, issuer *Issuer) error {
 	return nil
 }
 
-// trustsStatus says whether the recorded account stands for this spec, so that a restart asks the CA nothing.
+// trustsStatus says whether the account in the status was registered for this spec. If so, a restart need not ask the CA.
 func (s *setup) trustsStatus() bool {
 	ready := s.object.status.Conditions.Get(certmanager.Ready)
-	return ready.True() && ready.ObservedGeneration == s.object.GetGeneration() && !s.isDisowned(s.object.key())
+	return ready.True() && ready.ObservedGeneration == s.object.GetGeneration() && !s.isAccountLost(s.object.key())
 }
 
 func (s *setup) solver(ctx context.Context, given certmanager.Solver) (solver Solver, err error) {
@@ -181,7 +181,7 @@ func (s *setup) solver(ctx context.Context, given certmanager.Solver) (solver So
 		return solver, err
 	}
 	if name := dns01.Unsupported(given.DNS01); name != "" {
-		return solver, fault.NeedsPerson(ReasonUnsupported, "signpost has no %s solver; use cloudflare, rfc2136 or route53, or dns01: {} for signpost's own DNS providers", name)
+		return solver, fault.NeedsPerson(ReasonUnsupported, "signpost has no %s solver; use another solver, such as webhook, or dns01: {} for signpost's own DNS providers", name)
 	}
 	var unreadable error
 	solver.DNS, err = dns01.New(given.DNS01, dns01.Scope{

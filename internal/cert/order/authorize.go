@@ -28,7 +28,7 @@ const (
 // atOnce is how many of one order's challenges are worked on together.
 const atOnce = 100
 
-// proof is a challenge on its way to the CA.
+// proof is a Challenge with what an attempt needs to present it and have it validated.
 type proof struct {
 	Challenge
 	// authorization is a URL. atCA is the challenge as the CA last gave it.
@@ -36,8 +36,8 @@ type proof struct {
 	atCA          acme.Challenge
 	spec          issuer.Solver
 	solver        solver
-	// doubt is why the check of it gave up.
-	doubt error
+	// checkErr is why signpost's own check did not see the challenge, or nil.
+	checkErr error
 }
 
 func each[T any](ctx context.Context, items []T, do func(context.Context, int, T) error) error {
@@ -73,8 +73,8 @@ func (j *Job) authorize(ctx context.Context, order acme.Order) error {
 			accounts = append(accounts, account)
 		}
 	}
-	j.Ledger.setChallenges(live)
-	if err := j.Ledger.Save(ctx); err != nil {
+	j.Progress.setChallenges(live)
+	if err := j.Progress.Save(ctx); err != nil {
 		return err
 	}
 	if err := j.submit(ctx, together); err != nil {
@@ -90,7 +90,7 @@ func (j *Job) authorize(ctx context.Context, order acme.Order) error {
 	return nil
 }
 
-// takeTurn has an account that keeps few values to itself until the CA has validated them.
+// takeTurn submits challenges to an account that keeps only a few values. Other orders wait until the CA has validated them.
 func (j *Job) takeTurn(ctx context.Context, account string, proofs []*proof) error {
 	stored, _ := j.accounts.LoadOrStore(account, make(chan struct{}, 1))
 	turn, _ := stored.(chan struct{})
@@ -102,8 +102,8 @@ func (j *Job) takeTurn(ctx context.Context, account string, proofs []*proof) err
 		return ctx.Err()
 	}
 	err := j.submit(ctx, proofs)
-	if err == nil && !wait.Poll(ctx, caPatience, func() bool {
-		err = j.review(ctx, proofs)
+	if err == nil && !wait.Poll(ctx, caTimeout, func() bool {
+		err = j.reread(ctx, proofs)
 		return err != nil || !slices.ContainsFunc(proofs, func(p *proof) bool { return p.atCA.Status != acme.StatusValid })
 	}) {
 		err = fmt.Errorf("the CA leaves the challenge for %s open", proofs[0].Domain)
@@ -118,7 +118,7 @@ func (j *Job) submit(ctx context.Context, proofs []*proof) error {
 	}
 	j.Step("putting the challenge for " + proofs[0].Domain + more(proofs) + " in place")
 	err := each(ctx, proofs, func(ctx context.Context, _ int, p *proof) error {
-		ctx, cancel := context.WithTimeout(ctx, providerPatience)
+		ctx, cancel := context.WithTimeout(ctx, providerTimeout)
 		defer cancel()
 		return p.solver.present(ctx, p.Challenge)
 	})
@@ -127,29 +127,29 @@ func (j *Job) submit(ctx context.Context, proofs []*proof) error {
 		return err
 	}
 	j.Step("waiting until " + proofs[0].where() + more(proofs) + " can be seen")
-	// All wait at once, or each hundred would take the provider's pause again.
+	// Unlike each, this has no limit: every batch would wait out the provider's pause again.
 	var waiting errgroup.Group
 	for _, p := range proofs {
 		waiting.Go(func() error {
-			p.doubt = p.await(ctx)
+			p.checkErr = p.await(ctx)
 			return nil
 		})
 	}
 	_ = waiting.Wait()
-	if doubt := firstDoubt(proofs); doubt != nil && ctx.Err() == nil {
-		j.Warn(ReasonCheckSkipped, doubt.Error()+"; asking the CA to validate anyway")
+	if checkErr := firstCheckErr(proofs); checkErr != nil && ctx.Err() == nil {
+		j.Warn(ReasonCheckSkipped, checkErr.Error()+"; asking the CA to validate anyway")
 	}
 	if err := each(ctx, proofs, j.accept); err != nil {
 		return err
 	}
-	return j.judge(proofs)
+	return j.checkStatuses(proofs)
 }
 
-func firstDoubt(proofs []*proof) (doubt error) {
+func firstCheckErr(proofs []*proof) (checkErr error) {
 	for _, p := range proofs {
-		doubt = cmp.Or(doubt, p.doubt)
+		checkErr = cmp.Or(checkErr, p.checkErr)
 	}
-	return doubt
+	return checkErr
 }
 
 func (p *proof) await(ctx context.Context) error {
@@ -169,9 +169,9 @@ func (j *Job) accept(ctx context.Context, _ int, p *proof) error {
 	return err
 }
 
-// review reads the open challenges again, for CAs that tell of a failure only
+// reread reads the open challenges again, for CAs that tell of a failure only
 // there. One that the CA has failed and left pending is handed to it again.
-func (j *Job) review(ctx context.Context, proofs []*proof) error {
+func (j *Job) reread(ctx context.Context, proofs []*proof) error {
 	err := each(ctx, proofs, func(ctx context.Context, i int, p *proof) error {
 		if p.atCA.Status == acme.StatusValid {
 			return nil
@@ -191,11 +191,11 @@ func (j *Job) review(ctx context.Context, proofs []*proof) error {
 	if err != nil {
 		return err
 	}
-	return j.judge(proofs)
+	return j.checkStatuses(proofs)
 }
 
-// judge ends the order if a challenge is invalid, and shows the error of one that the CA keeps open.
-func (j *Job) judge(proofs []*proof) error {
+// checkStatuses ends the order if a challenge is invalid, and shows the error of one that the CA keeps open.
+func (j *Job) checkStatuses(proofs []*proof) error {
 	var invalid []failedChallenge
 	var open string
 	for _, p := range proofs {

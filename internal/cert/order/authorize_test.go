@@ -45,9 +45,9 @@ func awaitFailedChallenge(t *testing.T, status string) (warnings []string, repea
 		open := &proof{Challenge: Challenge{Domain: "example.com"}, authorization: ca.URL + "/authorization"}
 		open.atCA.URL = ca.URL + "/challenge"
 		job := &Job{Solvers: &Solvers{Unprovable: func(*Requester, string, error) {}}, Issuer: &issuer.Issuer{ACME: client}, proofs: []*proof{open}}
-		job.Ledger = &Ledger{State: State{Order: &Open{URL: ca.URL + "/order"}, LastOrder: began}}
+		job.Progress = &Progress{State: State{Order: &Open{URL: ca.URL + "/order"}, LastOrder: began}}
 		job.Step, job.Warn = func(string) {}, func(_, message string) { warnings = append(warnings, message) }
-		order, _, unread := client.Order(t.Context(), job.Ledger.Order.URL)
+		order, _, unread := client.Order(t.Context(), job.Progress.Order.URL)
 		lab.Must(t, unread)
 		_, err = job.awaitChange(t.Context(), order, 0)
 		took = time.Since(began)

@@ -18,12 +18,12 @@ import (
 )
 
 // Check finds, without asking the CA, what would keep an order from succeeding.
-// An open order is checked too: a tenant can write the ledger, and the CA may ask for no proof.
+// An open order is checked too: a tenant can write the order Secret, and the CA may ask for no proof.
 // If the allow rules refuse it, its challenges are marked for removal.
 func (j *Job) Check(ctx context.Context) error {
-	if next := j.Ledger.NextOrder(); !j.resumes() && time.Now().Before(next) {
-		cause := fmt.Sprintf("%d orders in a row gave no certificate", j.Ledger.Orders)
-		if f := j.Ledger.Failure; f != nil {
+	if next := j.Progress.nextOrder(); !j.resumes() && time.Now().Before(next) {
+		cause := fmt.Sprintf("%d orders in a row gave no certificate", j.Progress.Orders)
+		if f := j.Progress.Failure; f != nil {
 			cause += ", the last because " + f.Message
 		}
 		return fault.WaitUntil(next, ReasonTooOften, "%s", cause)
@@ -34,12 +34,12 @@ func (j *Job) Check(ctx context.Context) error {
 	}
 	reason := fault.Of(err, dns01.ReasonNoSolver).Reason
 	if reason == string(claim.ReasonNotAllowed) {
-		j.Ledger.setChallenges(nil)
+		j.Progress.setChallenges(nil)
 	}
 	return fault.NeedsPerson(reason, "%v", err)
 }
 
-// mayNeedNoProof is true for a CA that binds accounts: it may know the names already.
+// mayNeedNoProof is true for an issuer with an external account and no solvers: its CA may have validated the names already.
 func (j *Job) mayNeedNoProof() bool {
 	return j.Issuer.Spec.ACME.ExternalAccountBinding != nil && len(j.Issuer.Spec.ACME.Solvers) == 0
 }

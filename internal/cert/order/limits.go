@@ -25,7 +25,7 @@ const (
 type Urgency int
 
 const (
-	// Routine leaves the last certificate for the others.
+	// Routine may not use the last certificate of the allowance.
 	Routine Urgency = iota
 	// Urgent is for a person's request or a renewal that is due.
 	Urgent
@@ -34,14 +34,14 @@ const (
 )
 
 // Limits counts what has been spent of Let's Encrypt's limits, over all Certificates. For each
-// limit it keeps the time at which the allowance is whole again. The zero value is ready for use.
+// limit it keeps the time at which the allowance is full again. The zero value is ready for use.
 type Limits struct {
-	mu      sync.Mutex
-	wholeAt map[limitKey]time.Time
+	mu     sync.Mutex
+	fullAt map[limitKey]time.Time
 }
 
-// limitKey has a namespace for what a stored state says, which a tenant can write and
-// so counts only in its own namespace. It has none for what this process saw itself.
+// limitKey names one count. A count from an order Secret has that Secret's namespace and holds only
+// there, since a tenant can write it. A count that this process made itself has no namespace.
 type limitKey struct{ namespace, id string }
 
 func certificatesID(server string, spec *pki.Request) string {
@@ -59,7 +59,7 @@ func refillOf(id string) time.Duration {
 	return certificateRefill
 }
 
-// Recall takes in what a stored state has counted, and when the last certificate for spec came from server.
+// Recall adds the counts of a stored state. It also counts the certificate for spec that server last issued.
 func (l *Limits) Recall(namespace string, s *State, server string, spec *pki.Request, issued time.Time) {
 	now := time.Now()
 	maps.DeleteFunc(s.Limits, func(_ string, at time.Time) bool { return !at.After(now) })
@@ -67,7 +67,7 @@ func (l *Limits) Recall(namespace string, s *State, server string, spec *pki.Req
 	defer l.mu.Unlock()
 	recall := func(id string, at time.Time) {
 		key := limitKey{namespace, id}
-		if at = fault.Earliest(at, now.Add(allowance*refillOf(id))); at.After(l.wholeAt[key]) {
+		if at = fault.Earliest(at, now.Add(allowance*refillOf(id))); at.After(l.fullAt[key]) {
 			l.set(key, at)
 		}
 	}
@@ -82,14 +82,14 @@ func (l *Limits) Recall(namespace string, s *State, server string, spec *pki.Req
 }
 
 func (l *Limits) set(key limitKey, at time.Time) {
-	if l.wholeAt == nil {
-		l.wholeAt = map[limitKey]time.Time{}
+	if l.fullAt == nil {
+		l.fullAt = map[limitKey]time.Time{}
 	}
-	if n := len(l.wholeAt); n > 0 && n%1024 == 0 {
+	if n := len(l.fullAt); n > 0 && n%1024 == 0 {
 		now := time.Now()
-		maps.DeleteFunc(l.wholeAt, func(_ limitKey, at time.Time) bool { return !at.After(now) })
+		maps.DeleteFunc(l.fullAt, func(_ limitKey, at time.Time) bool { return !at.After(now) })
 	}
-	l.wholeAt[key] = at
+	l.fullAt[key] = at
 }
 
 // LimitsLapse is when the first of the state's counts may be forgotten, or zero.
@@ -108,20 +108,20 @@ type Budget struct {
 	Urgency         Urgency
 }
 
-func (b Budget) wholeAt(id string) time.Time {
-	return slices.MaxFunc([]time.Time{b.Limits.wholeAt[limitKey{"", id}], b.Limits.wholeAt[limitKey{b.Namespace, id}], time.Now()}, time.Time.Compare)
+func (b Budget) fullAt(id string) time.Time {
+	return slices.MaxFunc([]time.Time{b.Limits.fullAt[limitKey{"", id}], b.Limits.fullAt[limitKey{b.Namespace, id}], time.Now()}, time.Time.Compare)
 }
 
 // next is when one more may be spent, so that reserve are left.
 func (b Budget) next(id string, reserve int) time.Time {
-	return b.wholeAt(id).Add(-time.Duration(allowance-1-reserve) * refillOf(id))
+	return b.fullAt(id).Add(-time.Duration(allowance-1-reserve) * refillOf(id))
 }
 
 func (b Budget) spend(id string, n int) {
-	at := b.wholeAt(id).Add(time.Duration(n) * refillOf(id)).UTC()
+	at := b.fullAt(id).Add(time.Duration(n) * refillOf(id)).UTC()
 	b.Limits.set(limitKey{"", id}, at)
 	b.Limits.set(limitKey{b.Namespace, id}, at)
-	// A single certificate is not worth an order Secret: the stamp tells of it.
+	// A single certificate is not stored here, since the stamp on its own Secret records it.
 	if delete(b.State.Limits, id); time.Until(at) > certificateRefill || strings.HasPrefix(id, failuresPrefix) {
 		if b.State.Limits == nil {
 			b.State.Limits = map[string]time.Time{}
@@ -170,8 +170,8 @@ func (b Budget) CountCertificate() error {
 	return nil
 }
 
-// Refund takes back the count of an order that gave no certificate of its own.
-func (b Budget) Refund() {
+// refund takes back the count of an order that gave no certificate of its own.
+func (b Budget) refund() {
 	if order := b.State.Order; order != nil && order.Counted {
 		b.Limits.mu.Lock()
 		defer b.Limits.mu.Unlock()

@@ -17,7 +17,7 @@ const maxRemoved = 4096
 // presenter is the solver that wrote a record. It can remove the record even after its issuer has gone.
 type presenter struct {
 	solver *dns01.Solver
-	// works says that it wrote the record, and has not been denied since.
+	// works says that the write succeeded, and that the provider has not refused this solver since.
 	works bool
 }
 
@@ -26,21 +26,21 @@ type txtValue struct {
 	value string
 }
 
-// use is one ledger's need of a value. Orders of one account share a value when they share an authorization.
+// use is one order's need of a value. Orders of one account share a value when they share an authorization.
 type use struct {
 	txtValue
-	ledger work.Key
+	progress work.Key
 }
 
-func useOf(c Challenge, l *Ledger) use {
-	return use{txtValue{c.Record, c.Value}, client.ObjectKeyFromObject(l.secret)}
+func useOf(c Challenge, progress *Progress) use {
+	return use{txtValue{c.Record, c.Value}, client.ObjectKeyFromObject(progress.secret)}
 }
 
-// presentedRecords remembers the TXT values that this process wrote, and for which ledgers.
+// presentedRecords remembers the TXT values that this process wrote, and for which orders.
 type presentedRecords struct {
 	mu       sync.Mutex
 	standing map[txtValue]map[work.Key]presenter
-	// removed holds the uses that have ended, in case the ledger could not be saved afterwards.
+	// removed holds the uses that have ended, in case the order Secret could not be saved afterwards.
 	removed *lru.Cache
 }
 
@@ -51,30 +51,30 @@ func (r *presentedRecords) lock() (unlock func()) {
 	return r.mu.Unlock
 }
 
-func (r *presentedRecords) remember(c Challenge, l *Ledger, p presenter) {
+func (r *presentedRecords) remember(c Challenge, progress *Progress, p presenter) {
 	defer r.lock()()
-	u := useOf(c, l)
+	u := useOf(c, progress)
 	if r.standing[u.txtValue] == nil {
 		r.standing[u.txtValue] = map[work.Key]presenter{}
 	}
-	r.standing[u.txtValue][u.ledger] = p
+	r.standing[u.txtValue][u.progress] = p
 	r.removed.Remove(u)
 }
 
-func (r *presentedRecords) presenterOf(c Challenge, l *Ledger) presenter {
+func (r *presentedRecords) presenterOf(c Challenge, progress *Progress) presenter {
 	defer r.lock()()
-	u := useOf(c, l)
-	return r.standing[u.txtValue][u.ledger]
+	u := useOf(c, progress)
+	return r.standing[u.txtValue][u.progress]
 }
 
-// release ends a ledger's use of a value without removing it, if that is
-// right: when it is gone already, or another ledger needs it and will remove it.
-func (r *presentedRecords) release(c Challenge, l *Ledger) bool {
+// release reports whether an order is done with a value without removing it: either
+// the value is gone already, or another order still needs it and will remove it.
+func (r *presentedRecords) release(c Challenge, progress *Progress) bool {
 	defer r.lock()()
-	u := useOf(c, l)
+	u := useOf(c, progress)
 	_, gone := r.removed.Get(u)
-	for ledger, p := range r.standing[u.txtValue] {
-		if ledger != u.ledger && p.works {
+	for progress, p := range r.standing[u.txtValue] {
+		if progress != u.progress && p.works {
 			r.end(u)
 			return true
 		}
@@ -82,13 +82,13 @@ func (r *presentedRecords) release(c Challenge, l *Ledger) bool {
 	return gone
 }
 
-func (r *presentedRecords) forget(c Challenge, l *Ledger) {
+func (r *presentedRecords) forget(c Challenge, progress *Progress) {
 	defer r.lock()()
-	r.end(useOf(c, l))
+	r.end(useOf(c, progress))
 }
 
 func (r *presentedRecords) end(u use) {
-	if delete(r.standing[u.txtValue], u.ledger); len(r.standing[u.txtValue]) == 0 {
+	if delete(r.standing[u.txtValue], u.progress); len(r.standing[u.txtValue]) == 0 {
 		delete(r.standing, u.txtValue)
 	}
 	r.removed.Add(u, nil)

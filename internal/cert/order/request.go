@@ -14,7 +14,7 @@ import (
 
 // Requester is the object that asks for a certificate: a Certificate, a CertificateRequest or a
 // CertificateSigningRequest. Its kind must be set. Its namespace is the one that the tenant rules judge,
-// and that holds the ledger and the HTTP-01 routes; give a cluster-scoped object that of its issuer's Secrets.
+// and that holds the order Secret and the HTTP-01 routes; give a cluster-scoped object that of its issuer's Secrets.
 type Requester = metav1.PartialObjectMetadata
 
 // RequesterFor describes a Certificate.
@@ -31,7 +31,7 @@ type Request struct {
 	IssuerRef certmanager.IssuerRef
 	// Spec comes from a Certificate (pki.ParseRequest) or from someone's signing request (pki.ParseCSR).
 	Spec *pki.Request
-	// Key gives the key to certify. It is called late, so that names which fail cost none.
+	// Key gives the key to certify. It is called late, so that no key is made for an order that fails.
 	// It is nil where the requester keeps the key.
 	Key func() (crypto.Signer, error)
 	// Revision is the number that the certificate will have among those of its Certificate, or 0.
@@ -42,27 +42,27 @@ type Request struct {
 	InUse   *pki.Pair
 	Urgency Urgency
 
-	Ledger *Ledger
-	Reader work.Reader
-	// Step hears of each step as it begins, and Warn of what went wrong without stopping it. Both must be set.
+	Progress *Progress
+	Reader   work.Reader
+	// Step is called as each step begins, and Warn for a problem that does not stop the attempt. Both must be set.
 	Step func(string)
 	Warn func(reason, message string)
 }
 
-// Resumes reports whether the ledger holds an order for purpose, a digest of the spec and the issuer.
+// Resumes reports whether an order is open for purpose, a digest of the spec and the issuer.
 func (r *Request) Resumes(purpose string) bool {
-	return r.Ledger.Order != nil && r.Ledger.Order.For == purpose
+	return r.Progress.Order != nil && r.Progress.Order.For == purpose
 }
 
-// Begin opens an order for purpose in the ledger, in place of any other.
+// Begin opens an order for purpose in place of any other, and saves that.
 func (r *Request) Begin(ctx context.Context, purpose string) error {
-	r.Ledger.Abandon()
-	r.Ledger.Order, r.Ledger.Key = &Open{For: purpose}, nil
-	return r.Ledger.Save(ctx)
+	r.Progress.abandon()
+	r.Progress.Order, r.Progress.Key = &Open{For: purpose}, nil
+	return r.Progress.Save(ctx)
 }
 
-// CSR is the signing request for the open order, in DER. Its key is in the
-// ledger's Secret, under tls.key, before it returns, and is the same each time.
+// CSR is the signing request for the open order, in DER. Its key is saved in
+// the order Secret before it returns, and is the same each time.
 func (r *Request) CSR(ctx context.Context) (_ []byte, err error) {
 	var key crypto.Signer
 	if !r.Spec.FromCSR() {
@@ -70,7 +70,7 @@ func (r *Request) CSR(ctx context.Context) (_ []byte, err error) {
 			return nil, err
 		}
 	}
-	if err := r.Ledger.Save(ctx); err != nil {
+	if err := r.Progress.Save(ctx); err != nil {
 		return nil, err
 	}
 	csr, err := r.Spec.CSR(key)
@@ -81,12 +81,12 @@ func (r *Request) CSR(ctx context.Context) (_ []byte, err error) {
 }
 
 func (r *Request) storedKey() (crypto.Signer, error) {
-	if key, err := pki.ParseKey(r.Ledger.Key); err == nil {
+	if key, err := pki.ParseKey(r.Progress.Key); err == nil {
 		return key, nil
 	}
 	key, err := r.Key()
 	if err == nil {
-		r.Ledger.Key, err = pki.EncodeKey(key, true)
+		r.Progress.Key, err = pki.EncodeKey(key, true)
 	}
 	return key, err
 }
@@ -98,6 +98,6 @@ func (r *Request) Pair(chain, ca []*x509.Certificate) (pair *pki.Pair, ok bool) 
 		return pair, r.Spec.HasKeyOf(pair.Leaf())
 	}
 	var err error
-	pair.Key, err = pki.ParseKey(r.Ledger.Key)
+	pair.Key, err = pki.ParseKey(r.Progress.Key)
 	return pair, err == nil && pair.Matches()
 }

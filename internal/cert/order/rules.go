@@ -27,7 +27,7 @@ func (j *Job) checkRules(ctx context.Context, id acme.Identifier) error {
 	if j.IssuerRef.Kind != certmanager.KindClusterIssuer || id.Type != "dns" {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, providerPatience)
+	ctx, cancel := context.WithTimeout(ctx, providerTimeout)
 	defer cancel()
 	err := j.Engine.MayCertify(ctx, j.Requester.Namespace, record.StoredName(id.Value))
 	if err == nil || !slices.Contains(j.renewableNames(), id.Value) {
@@ -39,8 +39,8 @@ func (j *Job) checkRules(ctx context.Context, id acme.Identifier) error {
 	return nil
 }
 
-// renewableNames are those of the certificate in use, which a new rule does not take away.
-// A tenant can write the Secret, so they count only if it has the key, and a CA that the tenant cannot be has signed.
+// renewableNames are the names of the certificate in use, which may be renewed whatever the rules say. A tenant
+// can write the Secret, so they count only if it holds the key and the chain leads to a CA that signpost trusts.
 func (j *Job) renewableNames() []string {
 	j.findRenewable.Do(func() {
 		held, spec := j.InUse, j.Issuer.Spec.ACME

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -21,16 +19,16 @@ import (
 )
 
 const (
-	// caPatience is how long one attempt waits for the CA to validate or to sign.
-	caPatience = 5 * time.Minute
+	// caTimeout is how long one attempt waits for the CA to validate or to sign.
+	caTimeout = 5 * time.Minute
 	// stuckAfter is the age at which an order that the CA does not finish is replaced.
 	stuckAfter = time.Hour
-	// quickSweep bounds the clean-up before finalizing; what is left is removed afterwards.
-	quickSweep = time.Second
+	// quickCleanUp bounds the clean-up before finalizing; what is left is removed afterwards.
+	quickCleanUp = time.Second
 	// The pauses between readings of an order double from firstPause up to longestPause, unless the CA asks for longer.
 	firstPause, longestPause = 15 * time.Millisecond, 4 * time.Second
-	// reviewAfter is how long an order may be pending before its challenges are read too.
-	reviewAfter = 2 * time.Second
+	// rereadAfter is how long an order may be pending before its challenges are read too.
+	rereadAfter = 2 * time.Second
 )
 
 // Job is one attempt to get a certificate.
@@ -43,7 +41,7 @@ type Job struct {
 	// budget is nil unless the CA is known to have Let's Encrypt's limits.
 	budget *Budget
 	proofs []*proof
-	// lastError is the CA's word on a challenge that it has failed and kept open.
+	// lastError is the CA's error for a challenge that failed and is still open.
 	lastError string
 	// pause is what the CA asked for with the last reading of the order.
 	pause time.Duration
@@ -66,12 +64,12 @@ func (j *Job) Run(ctx context.Context) (*pki.Pair, error) {
 		return nil, err
 	}
 	if limited {
-		j.budget = &Budget{&j.Limits, &j.Ledger.State, j.Requester.Namespace, acmeca.ServerOf(j.Issuer.Spec.ACME), j.Issuer.ACME.AccountURL(), j.Spec, j.Urgency}
+		j.budget = &Budget{&j.Limits, &j.Progress.State, j.Requester.Namespace, acmeca.ServerOf(j.Issuer.Spec.ACME), j.Issuer.ACME.AccountURL(), j.Spec, j.Urgency}
 	}
 	pair, err := j.run(ctx)
 	// An order that was lost may have been issued all the same.
-	if final, ok := errors.AsType[finalError](err); ok && limited && (errors.Is(err, errShared) || !final.lost && errors.As(err, new(acmeca.Refusal))) {
-		j.budget.Refund()
+	if final, ok := errors.AsType[finalError](err); ok && limited && (errors.Is(err, errSharedOrder) || !final.lost && errors.As(err, new(acmeca.Refusal))) {
+		j.budget.refund()
 	}
 	return pair, err
 }
@@ -111,7 +109,7 @@ func (j *Job) run(ctx context.Context) (*pki.Pair, error) {
 }
 
 func (j *Job) open(ctx context.Context) (order acme.Order, err error) {
-	l, ca := j.Ledger, j.Issuer.ACME
+	progress, ca := j.Progress, j.Issuer.ACME
 	var recovered bool
 	switch {
 	case !j.resumes():
@@ -123,8 +121,8 @@ func (j *Job) open(ctx context.Context) (order acme.Order, err error) {
 		if err := j.Begin(ctx, j.purpose()); err != nil {
 			return order, err
 		}
-	case l.Order.URL != "":
-		order, j.pause, err = ca.Order(ctx, l.Order.URL)
+	case progress.Order.URL != "":
+		order, j.pause, err = ca.Order(ctx, progress.Order.URL)
 		return order, err
 	default:
 		order, recovered = ca.Recover(ctx, j.Spec)
@@ -133,13 +131,13 @@ func (j *Job) open(ctx context.Context) (order acme.Order, err error) {
 		order, err = ca.Place(ctx, j.Spec, j.Replaces)
 	}
 	if _, refused := acmeca.Refused(err); err == nil || refused || ctx.Err() != nil {
-		l.Orders, l.LastOrder = l.Orders+1, time.Now().UTC()
+		progress.Orders, progress.LastOrder = progress.Orders+1, time.Now().UTC()
 	} else if errors.As(err, new(acmeca.Refusal)) {
 		// The CA answered, so there is no order to look for next time.
-		l.Order = nil
+		progress.Order = nil
 	}
 	if err == nil {
-		l.Order.URL = order.Location
+		progress.Order.URL = order.Location
 	}
 	return order, err
 }
@@ -147,31 +145,31 @@ func (j *Job) open(ctx context.Context) (order acme.Order, err error) {
 // awaitChange reads the order, first after a pause, until its status is another.
 func (j *Job) awaitChange(ctx context.Context, order acme.Order, pause time.Duration) (next acme.Order, err error) {
 	began := time.Now()
-	for own := firstPause; time.Since(began) < caPatience; own = min(2*own, longestPause) {
+	for own := firstPause; time.Since(began) < caTimeout; own = min(2*own, longestPause) {
 		if !wait.Sleep(ctx, pause) {
 			return order, ctx.Err()
 		}
-		if next, j.pause, err = j.Issuer.ACME.Order(ctx, j.Ledger.Order.URL); err != nil || next.Status != order.Status {
+		if next, j.pause, err = j.Issuer.ACME.Order(ctx, j.Progress.Order.URL); err != nil || next.Status != order.Status {
 			return next, err
 		}
-		if pause = max(own, j.pause); order.Status == acme.StatusPending && time.Since(began) >= reviewAfter {
-			if err := j.review(ctx, j.proofs); err != nil {
+		if pause = max(own, j.pause); order.Status == acme.StatusPending && time.Since(began) >= rereadAfter {
+			if err := j.reread(ctx, j.proofs); err != nil {
 				return order, err
 			}
 		}
 	}
 	err = errors.New(cmp.Or(j.lastError, "the CA leaves the order "+order.Status))
-	if time.Since(j.Ledger.LastOrder) > stuckAfter {
+	if time.Since(j.Progress.LastOrder) > stuckAfter {
 		err = finalError{err, j.lastError == ""}
 	}
 	return order, err
 }
 
 func (j *Job) finalize(ctx context.Context, order acme.Order) (pause time.Duration, _ error) {
-	l := j.Ledger
-	l.setChallenges(nil)
-	sweeping, cancel := context.WithTimeout(ctx, quickSweep)
-	_ = j.Sweep(sweeping, l, j.Reader) // What is left is tried again, and reported, once the certificate is stored.
+	progress := j.Progress
+	progress.setChallenges(nil)
+	cleaning, cancel := context.WithTimeout(ctx, quickCleanUp)
+	_ = j.removePending(cleaning, progress, j.Reader) // What is left is tried again, and reported, once the certificate is stored.
 	cancel()
 
 	if j.budget != nil {
@@ -187,7 +185,7 @@ func (j *Job) finalize(ctx context.Context, order acme.Order) (pause time.Durati
 }
 
 func (j *Job) download(ctx context.Context, order acme.Order) (*pki.Pair, error) {
-	j.Ledger.setChallenges(nil)
+	j.Progress.setChallenges(nil)
 	chain, err := j.Issuer.ACME.Download(ctx, order)
 	if _, refused := acmeca.Refused(err); refused {
 		return nil, finalError{err, true}
@@ -196,7 +194,7 @@ func (j *Job) download(ctx context.Context, order acme.Order) (*pki.Pair, error)
 	}
 	pair, ok := j.Pair(chain, nil)
 	if !ok {
-		return nil, finalError{errShared, true}
+		return nil, finalError{errSharedOrder, true}
 	}
 	if name := j.Spec.Lacks(pair.Leaf()); name != "" {
 		return nil, finalError{error: fmt.Errorf("the CA issued a certificate without the name %s", name)}
@@ -208,55 +206,4 @@ func (j *Job) download(ctx context.Context, order acme.Order) (*pki.Pair, error)
 		j.knownCAs.add(acmeca.ServerOf(j.Issuer.Spec.ACME), pair.Chain)
 	}
 	return pair, nil
-}
-
-// failedChallenge is one that the CA could not validate.
-type failedChallenge struct {
-	domain  string
-	problem *acme.Problem
-}
-
-func (f failedChallenge) String() string {
-	if f.problem == nil {
-		return "the CA could not validate " + f.domain
-	}
-	return fmt.Sprintf("for %s %v", f.domain, acmeca.Refusal{Problem: *f.problem})
-}
-
-// failed is the error that ends an order with invalid challenges.
-func (j *Job) failed(challenges []failedChallenge) error {
-	const shown = 3
-	var causes []string
-	for i, c := range challenges {
-		if j.Unprovable(j.Requester, c.domain, errors.New(c.String())); j.budget != nil {
-			j.budget.CountFailure(c.domain)
-		}
-		if i < shown {
-			causes = append(causes, c.String())
-		}
-	}
-	if doubt := firstDoubt(j.proofs); doubt != nil {
-		causes = append(causes, "signpost had seen that "+doubt.Error())
-	}
-	return Final(errors.New(strings.Join(causes, "; ")))
-}
-
-func (j *Job) whyInvalid(ctx context.Context, order acme.Order) error {
-	found := make([]failedChallenge, len(order.Authorizations))
-	_ = each(ctx, order.Authorizations, func(ctx context.Context, i int, address string) error {
-		authorization, _ := j.Issuer.ACME.Authorization(ctx, address) // One that cannot be read tells of no failure.
-		for _, challenge := range authorization.Challenges {
-			if challenge.Error != nil {
-				found[i] = failedChallenge{strings.ToLower(authorization.IdentifierValue()), challenge.Error}
-			}
-		}
-		return nil
-	})
-	switch found = slices.DeleteFunc(found, func(f failedChallenge) bool { return f.problem == nil }); {
-	case len(found) > 0:
-		return j.failed(found)
-	case order.Error != nil:
-		return Final(acmeca.Refusal{Problem: *order.Error})
-	}
-	return finalError{fmt.Errorf("the order is %.20s, and the CA does not say why", order.Status), true}
 }

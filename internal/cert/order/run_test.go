@@ -53,23 +53,23 @@ func TestAStuckOrderIsKeptForAnHourAndThenGivenUp(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		ledger := &Ledger{}
-		job := &Job{Solvers: &Solvers{}, Request: Request{Spec: request, Ledger: ledger, Step: func(string) {}}, Issuer: &issuer.Issuer{ACME: ca}}
-		ledger.Order = &Open{For: job.purpose()}
+		progress := &Progress{}
+		job := &Job{Solvers: &Solvers{}, Request: Request{Spec: request, Progress: progress, Step: func(string) {}}, Issuer: &issuer.Issuer{ACME: ca}}
+		progress.Order = &Open{For: job.purpose()}
 		began := time.Now()
 		for job.resumes() && time.Since(began) < 2*time.Hour {
-			if f := ledger.Failure; f != nil {
+			if f := progress.Failure; f != nil {
 				time.Sleep(time.Until(f.Next))
 			}
 			if _, err = job.Run(t.Context()); !strings.Contains(fmt.Sprint(err), "leaves the order processing") {
 				t.Fatalf("the attempt ended with %v", err)
 			}
-			ledger.Fail(err, "", time.Now(), time.Time{})
+			progress.Fail(err, "", time.Now(), time.Time{})
 		}
 		if age := time.Since(began); orders.Load() != 1 || age <= time.Hour || age > time.Hour+10*time.Minute {
 			t.Errorf("%d orders were placed, and the last was kept for %s; want one, for an hour", orders.Load(), age)
 		}
-		if wait := ledger.Failure.Next.Sub(ledger.Failure.At); wait != 5*time.Second {
+		if wait := progress.Failure.Next.Sub(progress.Failure.At); wait != 5*time.Second {
 			t.Errorf("a new order follows after %s, want 5s", wait)
 		}
 	})
@@ -79,7 +79,7 @@ func TestThoseWhoLoseASharedOrderTryAgainSoonAndApart(t *testing.T) {
 	waits := map[time.Duration]bool{}
 	for i := range 100 {
 		s := State{Orders: 1 + i%4}
-		s.Fail(finalError{errShared, true}, "", time.Now(), time.Time{})
+		s.Fail(finalError{errSharedOrder, true}, "", time.Now(), time.Time{})
 		wait := s.Failure.Next.Sub(s.Failure.At)
 		if waits[wait] = true; wait < 5*time.Second || wait > time.Minute {
 			t.Fatalf("after %d orders the wait is %s", s.Orders, wait)

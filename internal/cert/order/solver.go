@@ -32,7 +32,7 @@ func (j *Job) solverFor(chosen issuer.Solver) solver {
 	if chosen.DNS01 == nil {
 		return &httpSolver{Solvers: j.Solvers, namespace: j.Requester.Namespace, owner: j.Requester, spec: chosen.HTTP01, warn: j.Warn}
 	}
-	return &dnsSolver{Solvers: j.Solvers, ledger: j.Ledger, namespace: j.Requester.Namespace, dns: chosen.DNS.Renewing(j.renewableNames()), ref: j.IssuerRef, spec: chosen.DNS01, warn: j.Warn}
+	return &dnsSolver{Solvers: j.Solvers, progress: j.Progress, namespace: j.Requester.Namespace, dns: chosen.DNS.Renewing(j.renewableNames()), ref: j.IssuerRef, spec: chosen.DNS01, warn: j.Warn}
 }
 
 // httpSolver needs only Solvers and namespace to clean up.
@@ -69,21 +69,21 @@ func (s *httpSolver) present(ctx context.Context, c Challenge) error {
 func (s *httpSolver) await(ctx context.Context, c Challenge) error {
 	if name, err := record.ParseName(c.Domain); err == nil {
 		// Asking for the name before it is published would leave "no such name" in caches.
-		waiting, cancel := context.WithTimeout(ctx, s.Patience)
+		waiting, cancel := context.WithTimeout(ctx, s.CheckTimeout)
 		_, _ = s.Engine.AwaitName(waiting, name) // The check below tells if it has no address.
 		cancel()
 	}
-	return s.HTTP.Await(ctx, s.challenge(c), s.Patience)
+	return s.HTTP.Await(ctx, s.challenge(c), s.CheckTimeout)
 }
 
 func (s *httpSolver) cleanUp(ctx context.Context, c Challenge) error {
 	return s.HTTP.CleanUp(ctx, s.namespace, c.Route)
 }
 
-// dnsSolver needs only Solvers, ledger, namespace and dns to clean up.
+// dnsSolver needs only Solvers, progress, namespace and dns to clean up.
 type dnsSolver struct {
 	*Solvers
-	ledger    *Ledger
+	progress  *Progress
 	namespace string
 	dns       *dns01.Solver
 	ref       certmanager.IssuerRef
@@ -94,13 +94,13 @@ type dnsSolver struct {
 }
 
 func (s *dnsSolver) check(ctx context.Context, domain string) error {
-	ctx, cancel := context.WithTimeout(ctx, providerPatience)
+	ctx, cancel := context.WithTimeout(ctx, providerTimeout)
 	defer cancel()
 	return s.dns.Check(ctx, s.Engine, s.namespace, domain)
 }
 
 func (s *dnsSolver) locate(ctx context.Context, domain string, offer acme.Challenge) (c Challenge, err error) {
-	ctx, cancel := context.WithTimeout(ctx, providerPatience)
+	ctx, cancel := context.WithTimeout(ctx, providerTimeout)
 	defer cancel()
 	c = Challenge{Domain: domain, Value: offer.DNS01KeyAuthorization(), Issuer: s.ref, Solver: Digest(s.spec), DNSToken: offer.Token}
 	c.Record, err = s.dns.Locate(ctx, s.Engine, s.namespace, domain)
@@ -108,11 +108,11 @@ func (s *dnsSolver) locate(ctx context.Context, domain string, offer acme.Challe
 }
 
 func (s *dnsSolver) present(ctx context.Context, c Challenge) (err error) {
-	s.records.remember(c, s.ledger, presenter{solver: s.dns})
+	s.records.remember(c, s.progress, presenter{solver: s.dns})
 	if s.presented, err = s.dns.Present(ctx, s.Engine, c.TXT(s.namespace)); err != nil {
 		return fmt.Errorf("writing %s: %w", c.where(), err)
 	}
-	s.records.remember(c, s.ledger, presenter{solver: s.dns, works: true})
+	s.records.remember(c, s.progress, presenter{solver: s.dns, works: true})
 	if s.presented.HidesWildcard {
 		s.warn(ReasonHidesWildcard, fmt.Sprintf("%s resolves only through a wildcard that signpost does not own, and may not resolve while %s stands; give it a record of its own",
 			c.Record.Parent(), c.where()))
@@ -121,9 +121,9 @@ func (s *dnsSolver) present(ctx context.Context, c Challenge) (err error) {
 }
 
 func (s *dnsSolver) await(ctx context.Context, c Challenge) error {
-	doubt := s.dns.Resolver.Await(ctx, s.presented.Zone, c.Record, c.Value, s.Patience)
+	checkErr := s.dns.Resolver.Await(ctx, s.presented.Zone, c.Record, c.Value, s.CheckTimeout)
 	s.presented.AwaitPropagation(ctx, s.Pause)
-	return doubt
+	return checkErr
 }
 
 func (s *dnsSolver) cleanUp(ctx context.Context, c Challenge) error {

@@ -1,5 +1,5 @@
 // Package order takes one request through an ACME order. Whatever it does outside is
-// first written down in a Secret, the ledger, so that it can stop at any instant.
+// first recorded in the order Secret, so that it can stop at any instant.
 package order
 
 import (
@@ -29,9 +29,9 @@ type State struct {
 	Failure   *Failure  `json:"failure,omitempty"`
 	// Wanted is a revision that a person asked for.
 	Wanted int `json:"wanted,omitempty"`
-	// Issued is the recent certificates, once they are enough to slow the next.
+	// Issued lists the recent certificates, but only while there are enough to delay the next.
 	Issued []Issuance `json:"issued,omitempty"`
-	// Limits gives, for each of the CA's limits that was used, when its allowance is whole again.
+	// Limits gives, for each of the CA's limits that was used, when its allowance is full again.
 	Limits map[string]time.Time `json:"limits,omitempty"`
 }
 
@@ -93,21 +93,21 @@ func (c Challenge) plausible() bool {
 	return err == nil && name == c.Record && dnsValue.MatchString(c.Value)
 }
 
-// setChallenges makes live the challenges of the open order, and marks all others for removal.
+// setChallenges sets the challenges of the open order, and marks all others for removal.
 func (s *State) setChallenges(live []Challenge) {
 	s.PendingCleanup = slices.DeleteFunc(slices.Concat(s.PendingCleanup, s.Challenges), func(c Challenge) bool { return slices.ContainsFunc(live, c.same) })
 	s.Challenges = live
 }
 
-// Abandon gives up the open order.
-func (s *State) Abandon() {
+// abandon gives up the open order.
+func (s *State) abandon() {
 	s.Order = nil
 	s.setChallenges(nil)
 }
 
-// Settle forgets all but the pending clean-up and what counts towards limits: nothing is to be issued.
-func (s *State) Settle() {
-	s.Abandon()
+// Finish is for when nothing is to be issued. It keeps only the pending clean-up and the counts towards limits.
+func (s *State) Finish() {
+	s.abandon()
 	*s = State{PendingCleanup: s.PendingCleanup, Issued: s.Issued, Limits: s.Limits}
 }
 

@@ -47,7 +47,7 @@ func TestBackOffFitsTheCause(t *testing.T) {
 func TestEditsCannotOrderWithoutEnd(t *testing.T) {
 	var state State
 	for at := now; at.Before(now.Add(time.Hour)); at = at.Add(time.Second) {
-		if !at.Before(state.NextOrder()) {
+		if !at.Before(state.nextOrder()) {
 			state.Orders, state.LastOrder = state.Orders+1, at
 		}
 	}
@@ -76,7 +76,7 @@ func TestVersionOneIsReadAndWrittenAlike(t *testing.T) {
 	}
 }
 
-func TestAnEditedLedgerRemovesOnlyWhatLooksLikeAChallenge(t *testing.T) {
+func TestAnEditedOrderSecretRemovesOnlyWhatLooksLikeAChallenge(t *testing.T) {
 	state := stateIn(`{"v":1,"litter":[{"record":"example.com","value":"v=spf1 -all"},{"value":"t.` + digest43 + `","route":{"name":"shop"}}]}`)
 	if len(state.PendingCleanup) > 0 {
 		t.Errorf("it would remove %v", state.PendingCleanup)
@@ -87,7 +87,7 @@ func FuzzStateOf(f *testing.F) {
 	f.Add(versionOne)
 	f.Fuzz(func(t *testing.T, text string) {
 		state := stateIn(text)
-		state.Settle()
+		state.Finish()
 		for _, c := range state.PendingCleanup {
 			if c.IsDNS() && len(c.Value) != len(digest43) {
 				t.Errorf("it would remove %+v", c)

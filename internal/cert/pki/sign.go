@@ -102,7 +102,7 @@ func (a *Authority) Sign(r *Request, key crypto.Signer, now time.Time) (*Pair, e
 	return pair, nil
 }
 
-// CA is what a CA's pair passes on to the certificates that it signs.
+// CA is the chain and the roots that a CA gives to the certificates that it signs.
 type CA struct {
 	Lineage
 	// Until is when the CA, or a certificate above it, expires.

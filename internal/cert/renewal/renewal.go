@@ -58,7 +58,7 @@ func Parse(spec *certmanager.CertificateSpec) (p Policy, err error) {
 	return p, nil
 }
 
-// Facts are what is known of the certificate in hand.
+// Facts are what is known of the certificate in use.
 type Facts struct {
 	Leaf *x509.Certificate
 	// ChainExpiry is when the leaf's chain stops verifying, which may be before the leaf expires.
@@ -95,23 +95,23 @@ func (p Policy) Time(f Facts) time.Time {
 		return p.intoWindow(f.RotateAt, usable).Truncate(time.Second)
 	}
 	at, explicit := p.byLifetime(f)
-	at = later(p.intoWindow(at, f.Leaf), f.floor())
+	at = later(p.intoWindow(at, f.Leaf), f.earliestRenewal())
 	if !f.AdviceStart.IsZero() {
 		advised := f.AdviceStart.Add(share(f.AdviceEnd.Sub(f.AdviceStart), f.Leaf))
 		if f.routine(advised) {
 			advised = p.intoWindow(advised, f.Leaf)
 		}
-		// The CA's word is heeded at once, as after a revocation, but not twice running.
+		// Advice to renew at once, as after a revocation, is followed, but not twice in a row.
 		if f.Early {
-			advised = later(advised, f.floor())
+			advised = later(advised, f.earliestRenewal())
 		}
-		if advised.Before(at) || !explicit && len(p.windows) == 0 && advised.Before(lastCall(f.Leaf)) {
+		if advised.Before(at) || !explicit && len(p.windows) == 0 && advised.Before(latestRenewal(f.Leaf)) {
 			at = advised
 		}
 	}
 	// A leaf that outlives a certificate above it must be replaced before that one expires.
-	if last := lastCall(usable); usable.NotAfter.Before(f.Leaf.NotAfter) && at.After(last) && at.After(usable.NotAfter.Add(-time.Hour)) {
-		at = later(last, f.floor())
+	if last := latestRenewal(usable); usable.NotAfter.Before(f.Leaf.NotAfter) && at.After(last) && at.After(usable.NotAfter.Add(-time.Hour)) {
+		at = later(last, f.earliestRenewal())
 	}
 	return at.Truncate(time.Second)
 }
@@ -137,8 +137,8 @@ func (f Facts) routine(advised time.Time) bool {
 	return usual.Sub(advised) < f.Leaf.NotAfter.Sub(f.Leaf.NotBefore)/20
 }
 
-// floor keeps any setting or advice from renewing in a loop.
-func (f Facts) floor() time.Time {
+// earliestRenewal bounds the renewal time, so that no setting or advice can cause a loop.
+func (f Facts) earliestRenewal() time.Time {
 	issued := later(f.IssuedAt, f.Leaf.NotBefore)
 	if !f.ACME {
 		return issued.Add(time.Minute)
@@ -146,8 +146,8 @@ func (f Facts) floor() time.Time {
 	return issued.Add(max(f.Leaf.NotAfter.Sub(issued)/20, time.Minute))
 }
 
-// lastCall is the latest renewal that leaves time for retries.
-func lastCall(leaf *x509.Certificate) time.Time {
+// latestRenewal is the latest renewal that leaves time for retries.
+func latestRenewal(leaf *x509.Certificate) time.Time {
 	return leaf.NotAfter.Add(-leaf.NotAfter.Sub(leaf.NotBefore) / 10)
 }
 
@@ -159,7 +159,7 @@ func (p Policy) intoWindow(at time.Time, leaf *x509.Certificate) time.Time {
 			first = opens
 		}
 	}
-	if first.After(lastCall(leaf)) {
+	if first.After(latestRenewal(leaf)) {
 		return at
 	}
 	return later(at, first)

@@ -62,7 +62,7 @@ func (s *Service) requestPass(ctx context.Context, key work.Key) (again time.Tim
 	}
 	if !found || finished(r) || leftByCertManager(r) {
 		s.Cluster.Env.Events.SetWarnings(refTo(kind, key), warningsKey)
-		return again, s.sweep(ctx, reader, kind, key, "")
+		return again, s.closeOrders(ctx, reader, kind, key, "")
 	}
 	if !decided(r) {
 		return s.approve(ctx, r)
@@ -82,7 +82,7 @@ func (s *Service) requestPass(ctx context.Context, key work.Key) (again time.Tim
 		return again, err
 	}
 	again, err = s.serve(ctx, reader, j)
-	return again, cmp.Or(err, s.sweep(ctx, reader, kind, key, order.SecretName(r)))
+	return again, cmp.Or(err, s.closeOrders(ctx, reader, kind, key, order.SecretName(r)))
 }
 
 // leftByCertManager is true for a request that another program made for a Certificate. signpost
@@ -132,7 +132,7 @@ func statusAfter(status certmanager.CertificateRequestStatus, o outcome) certman
 	ready := certmanager.Condition{Type: certmanager.Ready, Status: metav1.ConditionFalse}
 	switch {
 	case o.pair != nil:
-		ready.Status, ready.Reason, ready.Message = metav1.ConditionTrue, issued, "The certificate is valid until "+o.pair.Leaf().NotAfter.UTC().Format(time.RFC3339)
+		ready.Status, ready.Reason, ready.Message = metav1.ConditionTrue, issued, "The certificate is valid until "+pki.FormatTime(o.pair.Leaf().NotAfter)
 		status.Certificate, status.CA = pki.EncodeChain(o.pair.Chain), pki.EncodeChain(o.pair.CA)
 	case o.obstacle != nil:
 		ready.Reason, ready.Message = pending, o.obstacle.Error()

@@ -5,7 +5,6 @@ package request
 import (
 	"cmp"
 	"context"
-	"errors"
 	"sync"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
@@ -102,56 +101,46 @@ func (s *Service) changed(kind string, key work.Key, open bool) {
 }
 
 // requesterOf is the request that an order's Secret is for.
-func requesterOf(ledger client.Object) (kind string, key work.Key) {
-	kind, key.Name = order.RequesterOf(ledger)
+func requesterOf(orderSecret client.Object) (kind string, key work.Key) {
+	kind, key.Name = order.RequesterOf(orderSecret)
 	if kind != kindSigningRequest {
-		key.Namespace = ledger.GetNamespace()
+		key.Namespace = orderSecret.GetNamespace()
 	}
 	return kind, key
 }
 
-// LedgerChanged hears that the Secret of a request's order has appeared or is being deleted. Its request may be gone.
-func (s *Service) LedgerChanged(ledger client.Object) {
-	switch kind, key := requesterOf(ledger); {
+// OrderSecretChanged wakes the request, which may be gone, of an order Secret that has appeared or is being deleted.
+func (s *Service) OrderSecretChanged(orderSecret client.Object) {
+	switch kind, key := requesterOf(orderSecret); {
 	case key.Name == "":
 	case kind == certmanager.KindCertificateRequest, kind == kindSigningRequest && s.Cluster.Env.Namespace == "":
 		s.queueOf(kind).Wake(key)
 	}
 }
 
-// sweep empties the Secrets of the orders that were made for a request of this name, but for the one called except.
-func (s *Service) sweep(ctx context.Context, reader work.Reader, kind string, key work.Key, except string) (err error) {
-	var ledgers corev1.SecretList
-	if err := s.Cache.List(ctx, &ledgers, client.InNamespace(key.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+// closeOrders closes the orders of all requests of this name, apart from the one whose Secret is called except.
+func (s *Service) closeOrders(ctx context.Context, reader work.Reader, kind string, key work.Key, except string) (err error) {
+	var orderSecrets corev1.SecretList
+	if err := s.Cache.List(ctx, &orderSecrets, client.InNamespace(key.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
-	for i := range ledgers.Items {
-		secret := &ledgers.Items[i]
+	for i := range orderSecrets.Items {
+		secret := &orderSecrets.Items[i]
 		if ofKind, ofKey := requesterOf(secret); ofKind != kind || ofKey != key || secret.Name == except && secret.DeletionTimestamp == nil {
 			continue
 		}
-		ledger, failure := order.LoadSecret(ctx, s.Cluster, client.ObjectKeyFromObject(secret))
+		progress, failure := order.LoadSecret(ctx, s.Cluster, client.ObjectKeyFromObject(secret))
 		if failure == nil {
-			failure = s.settle(ctx, reader, ledger)
+			failure = s.Solvers.Close(ctx, progress, reader)
 		}
 		err = cmp.Or(err, failure)
 	}
 	return err
 }
 
-// settle removes the challenges of an order that has ended, and with them its Secret.
-func (s *Service) settle(ctx context.Context, reader work.Reader, ledger *order.Ledger) error {
-	ledger.Settle()
-	failure := s.Solvers.Sweep(ctx, ledger, reader)
-	if err := cmp.Or(ledger.Save(ctx), failure); err != nil {
-		return errors.New(err.Error()) // Without its kind it is tried again soon, so that a deleted namespace is released in time.
-	}
-	return nil
-}
-
 // IssuerOf reads, for a standby, the issuer and the labels of the request that an order's Secret is for.
-func IssuerOf(ctx context.Context, cluster *work.Cluster, ledger client.Object) (certmanager.IssuerRef, map[string]string, error) {
-	kind, key := requesterOf(ledger)
+func IssuerOf(ctx context.Context, cluster *work.Cluster, orderSecret client.Object) (certmanager.IssuerRef, map[string]string, error) {
+	kind, key := requesterOf(orderSecret)
 	if kind == kindSigningRequest {
 		var r certificatesv1.CertificateSigningRequest
 		err := cluster.Get(ctx, key, &r)

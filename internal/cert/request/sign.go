@@ -44,7 +44,7 @@ type job struct {
 	report func(outcome) error
 }
 
-// outcome is how a request stands. One of pair, refusal and obstacle is set.
+// outcome is the state of a request after a pass. One of pair, refusal and obstacle is set.
 type outcome struct {
 	pair *pki.Pair
 	// refusal ends the request. obstacle may pass, and again is when to look next unless woken.
@@ -54,17 +54,17 @@ type outcome struct {
 
 // serve takes a request as far as it can go now.
 func (s *Service) serve(ctx context.Context, reader work.Reader, j job) (again time.Time, err error) {
-	ledger, err := order.Load(ctx, s.Cluster, j.requester)
+	progress, err := order.Load(ctx, s.Cluster, j.requester)
 	if err != nil {
 		return again, err
 	}
-	if ledger.Deleted() != nil {
-		return time.Now().Add(time.Second), s.settle(ctx, reader, ledger)
+	if progress.Deleted() != nil {
+		return time.Now().Add(time.Second), s.Solvers.Close(ctx, progress, reader)
 	}
-	result, err := s.sign(ctx, reader, j, ledger)
+	result, err := s.sign(ctx, reader, j, progress)
 	if err != nil || result.obstacle != nil {
-		// The ledger is saved even if the pass is interrupted, so that an order that was placed is known.
-		err = cmp.Or(ledger.Save(context.WithoutCancel(ctx)), err)
+		// The progress is saved even if the pass is interrupted, so that an order that was placed is known.
+		err = cmp.Or(progress.Save(context.WithoutCancel(ctx)), err)
 	}
 	if errors.Is(err, signer.ErrIssuerChanged) {
 		return time.Now(), nil
@@ -76,10 +76,9 @@ func (s *Service) serve(ctx context.Context, reader work.Reader, j job) (again t
 	}
 	if result.obstacle == nil {
 		// The status that was just written interrupts this pass.
-		return again, s.settle(context.WithoutCancel(ctx), reader, ledger)
+		return again, s.Solvers.Close(context.WithoutCancel(ctx), progress, reader)
 	}
-	failure := s.Solvers.Sweep(ctx, ledger, reader)
-	return result.again, cmp.Or(ledger.Save(ctx), failure)
+	return result.again, s.Solvers.CleanUp(ctx, progress, reader)
 }
 
 // conclude puts an outcome into the request's status and events.
@@ -101,7 +100,7 @@ func (s *Service) conclude(j job, result outcome) error {
 const warningsKey = "request"
 
 // sign returns an error only for what says nothing about the request, as when the API server fails.
-func (s *Service) sign(ctx context.Context, reader work.Reader, j job, ledger *order.Ledger) (outcome, error) {
+func (s *Service) sign(ctx context.Context, reader work.Reader, j job, progress *order.Progress) (outcome, error) {
 	blocked := func(cause error) (outcome, error) {
 		switch f := fault.Of(cause, ""); {
 		case ctx.Err() != nil || errors.Is(cause, signer.ErrIssuerChanged) || f.Kind == fault.Retry && f.Reason == "":
@@ -117,11 +116,11 @@ func (s *Service) sign(ctx context.Context, reader work.Reader, j job, ledger *o
 	if err != nil {
 		return blocked(err)
 	}
-	if f := ledger.Failure; f != nil && f.For == from.Revision() && time.Now().Before(f.Next) {
+	if f := progress.Failure; f != nil && f.For == from.Revision() && time.Now().Before(f.Next) {
 		return waitingAfter(f), nil
 	}
 	r := &signer.Request{
-		Requester: j.requester, IssuerRef: j.issuer, Spec: j.spec, InUse: j.inUse, Ledger: ledger, Reader: reader,
+		Requester: j.requester, IssuerRef: j.issuer, Spec: j.spec, InUse: j.inUse, Progress: progress, Reader: reader,
 		Step: func(string) {}, Warn: func(reason, message string) { s.Cluster.Env.Events.Warn(j.ref, reason, message) },
 	}
 	if j.inUse != nil {
@@ -151,8 +150,8 @@ func (s *Service) sign(ctx context.Context, reader work.Reader, j job, ledger *o
 	case errors.As(err, new(signer.Pending)):
 		return outcome{obstacle: err}, nil
 	}
-	ledger.Fail(err, from.Revision(), time.Now(), time.Time{})
-	return waitingAfter(ledger.Failure), nil
+	progress.Fail(err, from.Revision(), time.Now(), time.Time{})
+	return waitingAfter(progress.Failure), nil
 }
 
 func waitingAfter(f *order.Failure) outcome {

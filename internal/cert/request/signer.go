@@ -171,8 +171,8 @@ func (v viaRequest) create(ctx context.Context, r *signer.Request, key work.Key,
 	return request, nil
 }
 
-// A request is overdue if its issuer has not set the Ready condition by firstWordWithin, or has not signed it by signedWithin.
-const firstWordWithin, signedWithin = 15 * time.Second, 15 * time.Minute
+// A request is overdue if its issuer has not set the Ready condition by answeredWithin, or has not signed it by signedWithin.
+const answeredWithin, signedWithin = 15 * time.Second, 15 * time.Minute
 
 // maxQuoted bounds what a Certificate repeats of its request's status. It has room for a CA's link.
 const maxQuoted = 2000
@@ -184,7 +184,7 @@ func (v viaRequest) result(ctx context.Context, r *signer.Request, request *cert
 	refuse := func(reason, what string, cause any) (*pki.Pair, error) {
 		return nil, order.Final(fault.NeedsPerson(reason, "%s %s: %s", name, what, text.Shorten(fmt.Sprint(cause), maxQuoted)))
 	}
-	overdue := request.CreationTimestamp.Add(firstWordWithin)
+	overdue := request.CreationTimestamp.Add(answeredWithin)
 	if ready.Type != "" {
 		overdue = request.CreationTimestamp.Add(signedWithin)
 	}

@@ -65,7 +65,7 @@ func (s *Service) signingRequestPass(ctx context.Context, key work.Key) (again t
 	}
 	if !awaitsSigning(r) {
 		s.Cluster.Env.Events.SetWarnings(refTo(kindSigningRequest, key), warningsKey)
-		return again, s.sweep(ctx, reader, kindSigningRequest, key, "")
+		return again, s.closeOrders(ctx, reader, kindSigningRequest, key, "")
 	}
 	gvk := certificatesv1.SchemeGroupVersion.WithKind(kindSigningRequest)
 	ref, namespace, _ := parseSignerName(r.Spec.SignerName)
@@ -90,7 +90,7 @@ func (s *Service) signingRequestPass(ctx context.Context, key work.Key) (again t
 		}
 	}
 	again, err = s.serve(ctx, reader, j)
-	return again, cmp.Or(err, s.sweep(ctx, reader, kindSigningRequest, key, order.SecretName(r)))
+	return again, cmp.Or(err, s.closeOrders(ctx, reader, kindSigningRequest, key, order.SecretName(r)))
 }
 
 func parseSigningRequest(r *certificatesv1.CertificateSigningRequest) (_ *pki.Request, err error) {

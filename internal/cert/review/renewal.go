@@ -74,26 +74,26 @@ func (r *Review) CAExpires() error {
 		return nil
 	}
 	return fault.NeedsPerson(ReasonCAExpires, "the CA in the Secret %s expires at %s, and no Certificate renews it; replace it before then",
-		r.Issuer.CASecret, timeText(r.Issuer.CA.Until))
+		r.Issuer.CASecret, pki.FormatTime(r.Issuer.CA.Until))
 }
 
 // Warnings say what the spec of a ready Secret asks for and does not get.
 func (r *Review) Warnings() (warnings []Finding) {
 	spec, leaf := &r.Certificate.Spec, r.Held.Leaf()
 	lifetime := leaf.NotAfter.Sub(leaf.NotBefore).Round(time.Minute)
-	shortfalls := r.Request.Shortfalls(spec, leaf)
-	// The event of its issuance tells of a lifetime that the CA's own cuts short, which is routine.
+	unmet := r.Request.Unmet(spec, leaf)
+	// With a ca issuer a shorter lifetime is routine, and the Issued event mentions it.
 	if spec.Duration != "" && r.Request.LifetimeDiffers(leaf) && !r.hasCAIssuer() {
-		shortfalls = append(shortfalls, fmt.Sprintf("it lives %s, not %s", lifetime, spec.Duration))
+		unmet = append(unmet, fmt.Sprintf("it lives %s, not %s", lifetime, spec.Duration))
 	}
 	if r.Policy.Exceeds(lifetime) && (!r.hasCAIssuer() || r.Policy.Exceeds(r.Request.Duration)) {
-		shortfalls = append(shortfalls, fmt.Sprintf("renewBefore is ignored, since it is not less than the lifetime of %s", lifetime))
+		unmet = append(unmet, fmt.Sprintf("renewBefore is ignored, since it is not less than the lifetime of %s", lifetime))
 	}
 	if top := r.Held.Chain[len(r.Held.Chain)-1]; r.Issuer.PreferredChain != "" && top.Issuer.CommonName != r.Issuer.PreferredChain {
-		shortfalls = append(shortfalls, fmt.Sprintf("its chain leads to %.100q, not to the issuer's preferredChain", top.Issuer.CommonName))
+		unmet = append(unmet, fmt.Sprintf("its chain leads to %.100q, not to the issuer's preferredChain", top.Issuer.CommonName))
 	}
-	if len(shortfalls) > 0 {
-		warnings = append(warnings, Finding{ReasonNotAsRequested, "the certificate is not all that was asked for: " + strings.Join(shortfalls, "; ")})
+	if len(unmet) > 0 {
+		warnings = append(warnings, Finding{ReasonNotAsRequested, "the certificate is not all that was asked for: " + strings.Join(unmet, "; ")})
 	}
 	if len(leaf.Subject.Names) == 0 && (leaf.IsCA || pki.IsSelfSigned(leaf)) {
 		warnings = append(warnings, Finding{ReasonEmptySubject, "the certificate is an issuer with an empty subject, which Java and other strict clients refuse; set commonName or subject"})

@@ -43,14 +43,14 @@ const (
 // Finding is a condition's reason and message.
 type Finding struct{ Reason, Message string }
 
-// Baseline stands in for the stamp that a certificate from elsewhere lacks: it is the
-// spec and the server under which the certificate was first found good. It is not stored.
+// Baseline is the spec and the server under which a certificate was first found good. It shows
+// later changes for a certificate from elsewhere, which has no stamp. It is not stored.
 type Baseline struct {
 	serial          string
 	request, server string
 }
 
-// Review is one look at a Certificate. Call Read; then, once the Index has heard of every Certificate, Judge.
+// Review is one look at a Certificate. Call Read; then, once every Certificate is in the Index, Judge.
 type Review struct {
 	Certificate *certmanager.Certificate
 	Request     *pki.Request
@@ -63,9 +63,9 @@ type Review struct {
 
 	// Held is nil if the Secret has no usable pair.
 	Held *tlssecret.Held
-	// Flaw is why the Secret is not ready.
-	Flaw *Finding
-	// Roots and Rotation are what the Secret should hold as ca.crt, and as the time when that got a new root.
+	// NotReady is why the Secret is not ready.
+	NotReady *Finding
+	// Roots is what ca.crt should hold. Rotation is when it got a new root, or zero outside a rotation.
 	Roots    []*x509.Certificate
 	Rotation time.Time
 	// Again is when the verdict may change by itself.
@@ -75,9 +75,9 @@ type Review struct {
 	chainErr error
 }
 
-// Read parses the Secret, and tells the Index how it stands.
+// Read parses the Secret, and records it in the Index.
 func (r *Review) Read(now time.Time) {
-	r.Flaw = r.read(now)
+	r.NotReady = r.read(now)
 	if r.Issuer.CA != nil {
 		r.Trust.Offer(r.Issuer.CASecret, r.Issuer.CA.Roots, now)
 	}
@@ -85,10 +85,10 @@ func (r *Review) Read(now time.Time) {
 	r.observe(now)
 }
 
-// Judge completes Flaw, and sets Roots and Rotation.
+// Judge completes NotReady, and sets Roots and Rotation.
 func (r *Review) Judge(now time.Time) {
 	if r.chainErr != nil && r.InHierarchy() {
-		// A peer may have told of the root that a damaged ca.crt has lost.
+		// Another Certificate may have given the Index the root that a damaged ca.crt has lost.
 		r.verify(now)
 		r.observe(now)
 	}
@@ -96,10 +96,10 @@ func (r *Review) Judge(now time.Time) {
 		return
 	}
 	r.Roots, r.Rotation = r.Held.CA, r.Held.Rotation
-	if r.Flaw == nil && r.chainErr != nil {
-		r.Flaw = r.flaw(ReasonInvalidChain, "does not verify: %v", r.chainErr)
+	if r.NotReady == nil && r.chainErr != nil {
+		r.NotReady = r.notReadyBecause(ReasonInvalidChain, "does not verify: %v", r.chainErr)
 	}
-	if r.Flaw == nil {
+	if r.NotReady == nil {
 		r.Baseline.request, r.Baseline.server = r.Request.Fingerprint(), r.Issuer.Server
 		r.chooseRoots(now)
 		r.lookAgain(r.verified.Until.Add(time.Second))
@@ -108,21 +108,21 @@ func (r *Review) Judge(now time.Time) {
 
 func (r *Review) lookAgain(at time.Time) { r.Again = fault.Earliest(r.Again, at) }
 
-func (r *Review) flaw(reason, format string, args ...any) *Finding {
+func (r *Review) notReadyBecause(reason, format string, args ...any) *Finding {
 	return &Finding{reason, "The Secret " + r.Certificate.Spec.SecretName + " " + fmt.Sprintf(format, args...)}
 }
 
 // read says why the Secret will not do, apart from its chain.
 func (r *Review) read(now time.Time) *Finding {
 	if r.Secret == nil {
-		return r.flaw(ReasonDoesNotExist, "does not exist")
+		return r.notReadyBecause(ReasonDoesNotExist, "does not exist")
 	}
 	if len(r.Secret.Data[corev1.TLSPrivateKeyKey]) == 0 || len(r.Secret.Data[corev1.TLSCertKey]) == 0 {
-		return r.flaw(ReasonMissingData, "lacks its key or certificate")
+		return r.notReadyBecause(ReasonMissingData, "lacks its key or certificate")
 	}
 	held, err := tlssecret.Read(r.Secret)
 	if err != nil {
-		return r.flaw(ReasonInvalidKeyPair, "cannot be used: %v", err)
+		return r.notReadyBecause(ReasonInvalidKeyPair, "cannot be used: %v", err)
 	}
 	r.Held = held
 	if serial := held.Leaf().SerialNumber.String(); r.Baseline.serial != serial {
@@ -130,27 +130,27 @@ func (r *Review) read(now time.Time) *Finding {
 	}
 	switch differs := r.Request.Differs(held.Leaf()); {
 	case held.Stamp.Temporary:
-		return r.flaw(ReasonDoesNotExist, "holds only a temporary certificate")
-	case !r.SameIssuer():
-		return r.flaw(ReasonIncorrectIssuer, "is not from this issuer")
+		return r.notReadyBecause(ReasonDoesNotExist, "holds only a temporary certificate")
+	case !r.sameIssuer():
+		return r.notReadyBecause(ReasonIncorrectIssuer, "is not from this issuer")
 	case r.fromOtherServer() && !pki.PubliclyTrusted(held.Chain, now):
-		return r.flaw(ReasonIncorrectIssuer, "is from another ACME server than the issuer now has, and is not publicly trusted")
+		return r.notReadyBecause(ReasonIncorrectIssuer, "is from another ACME server than the issuer now has, and is not publicly trusted")
 	case pki.TypeOf(held.Key) != r.Request.Key:
-		return r.flaw(ReasonSecretMismatch, "has a key of type %s, not %s", pki.TypeOf(held.Key), r.Request.Key)
+		return r.notReadyBecause(ReasonSecretMismatch, "has a key of type %s, not %s", pki.TypeOf(held.Key), r.Request.Key)
 	case r.Baseline.request != "" && r.Baseline.request != r.Request.Fingerprint():
-		return r.flaw(ReasonRequestChanged, "was issued for an earlier spec")
+		return r.notReadyBecause(ReasonRequestChanged, "was issued for an earlier spec")
 	case held.Stamp.Request == "" && differs != "":
 		// With a stamp the names are not compared: a CA that adds one must not cause a loop.
-		return r.flaw(ReasonSecretMismatch, "does not fit: %s", differs)
+		return r.notReadyBecause(ReasonSecretMismatch, "does not fit: %s", differs)
 	case now.After(held.Leaf().NotAfter):
-		return r.flaw(ReasonExpired, "expired at %s", timeText(held.Leaf().NotAfter))
+		return r.notReadyBecause(ReasonExpired, "expired at %s", pki.FormatTime(held.Leaf().NotAfter))
 	}
 	return nil
 }
 
-// SameIssuer reports whether the Secret's pair is from the Certificate's issuer.
+// sameIssuer reports whether the Secret's pair is from the Certificate's issuer.
 // Like cert-manager, it takes a Secret that names no issuer to be from an Issuer.
-func (r *Review) SameIssuer() bool {
+func (r *Review) sameIssuer() bool {
 	have, want := r.Held.Issuer, r.Certificate.Spec.IssuerRef.Full()
 	return have == want || have.Name == "" && have.Kind == want.Kind
 }
@@ -166,7 +166,7 @@ func (r *Review) fromOtherServer() bool {
 
 // Replaces is the certificate in use if the issuer's present CA signed it, else nil.
 func (r *Review) Replaces() *x509.Certificate {
-	if r.Held == nil || r.Held.Stamp.Temporary || !r.SameIssuer() || r.Held.Stamp.Server != "" && r.Held.Stamp.Server != r.Issuer.Server {
+	if r.Held == nil || r.Held.Stamp.Temporary || !r.sameIssuer() || r.Held.Stamp.Server != "" && r.Held.Stamp.Server != r.Issuer.Server {
 		return nil
 	}
 	return r.Held.Leaf()
@@ -174,5 +174,3 @@ func (r *Review) Replaces() *x509.Certificate {
 
 // Expiry is when the Secret's chain stops verifying; zero if it does not verify now.
 func (r *Review) Expiry() time.Time { return r.verified.Until }
-
-func timeText(t time.Time) string { return t.UTC().Format(time.RFC3339) }

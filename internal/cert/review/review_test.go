@@ -51,8 +51,8 @@ func TestAStagingCertificateWithNoRecordedServerIsReplacedInProduction(t *testin
 		secret, err := tlssecret.Layout{Certificate: r.Certificate}.Store(nil, pair, tlssecret.Stamp{})
 		lab.Must(t, err)
 		r.Secret, r.Issuer = secret, signer.Traits{Server: letsEncrypt}
-		if r.Read(time.Now()); (r.Flaw != nil) != replaced {
-			t.Errorf("a certificate from %s is judged %v", caName, r.Flaw)
+		if r.Read(time.Now()); (r.NotReady != nil) != replaced {
+			t.Errorf("a certificate from %s is judged %v", caName, r.NotReady)
 		}
 	}
 }

@@ -27,14 +27,14 @@ func (r *Review) hasCAIssuer() bool { return r.Issuer.CASecret != trust.Key{} }
 // InHierarchy reports whether the Certificate's ca.crt depends on other Certificates.
 func (r *Review) InHierarchy() bool { return r.hasCAIssuer() || r.Certificate.Spec.IsCA }
 
-// namesIssuer is false for a pair that someone brought, whose ca.crt is theirs too.
-func (r *Review) namesIssuer() bool { return r.Held.Issuer.Name != "" && r.SameIssuer() }
+// namesIssuer is false for a pair that a person put into the Secret. signpost leaves its ca.crt alone.
+func (r *Review) namesIssuer() bool { return r.Held.Issuer.Name != "" && r.sameIssuer() }
 
 // verify finds the roots that the Secret's chain leads to. They need not be in its ca.crt yet.
 func (r *Review) verify(now time.Time) {
 	held := r.Held
 	switch {
-	case held == nil || held.Stamp.Temporary || !r.SameIssuer():
+	case held == nil || held.Stamp.Temporary || !r.sameIssuer():
 	case !r.namesIssuer():
 		r.verified, r.chainErr = held.Verify(now)
 		r.verified.Roots = nil
@@ -53,7 +53,7 @@ func (r *Review) verify(now time.Time) {
 }
 
 // verifyInHierarchy tries the hierarchy's roots and the chain's own, and only then the issuer's:
-// an intermediate whose ca.crt is damaged passes for a root until that is mended.
+// an intermediate whose ca.crt is damaged looks like a root until that is restored.
 func (r *Review) verifyInHierarchy(chain, own []*x509.Certificate, now time.Time) (pki.Verified, error) {
 	roots := r.Trust.Known(r.Issuer.CASecret)
 	for _, root := range own {
@@ -90,9 +90,9 @@ func (r *Review) observe(now time.Time) {
 	}
 	m := &trust.Member{Secret: r.secretKey(), CA: r.Issuer.CASecret, Uses: r.verified.Roots, Renews: !r.Policy.Disabled()}
 	if len(m.Uses) > 0 {
-		m.Trusts, m.Follows = r.Held.CA, r.Flaw == nil && !ptr.Deref(r.Secret.Immutable, false)
+		m.Trusts, m.TakesRoots = r.Held.CA, r.NotReady == nil && !ptr.Deref(r.Secret.Immutable, false)
 		if r.Held.Managed {
-			m.Vouches = slices.DeleteFunc(slices.Concat(m.Uses, r.kept()), func(root *x509.Certificate) bool { return !root.IsCA })
+			m.EarlierRoots = slices.DeleteFunc(slices.Concat(m.Uses, r.kept()), func(root *x509.Certificate) bool { return !root.IsCA })
 		}
 	}
 	r.Trust.Observe(r.key(), m, now)
@@ -142,7 +142,7 @@ func (r *Review) Refreshed(written bool, now time.Time) {
 	if written {
 		r.Held.CA, r.Held.Rotation = r.Roots, r.Rotation
 	} else if v, err := pki.Verify(r.Held.Chain, r.Held.CA, now); err != nil {
-		r.Flaw = r.flaw(ReasonInvalidChain, "does not verify against its ca.crt: %v", err)
+		r.NotReady = r.notReadyBecause(ReasonInvalidChain, "does not verify against its ca.crt: %v", err)
 	} else {
 		r.verified.Until = v.Until
 		r.lookAgain(v.Until.Add(time.Second))
@@ -150,8 +150,8 @@ func (r *Review) Refreshed(written bool, now time.Time) {
 	r.observe(now)
 }
 
-// Unprepared lists the Certificates whose ca.crt must get the issuer's root before it may sign.
-func (r *Review) Unprepared(now time.Time) []trust.Key {
+// PeersLackingRoot lists the Certificates whose ca.crt must get the issuer's root before it may sign.
+func (r *Review) PeersLackingRoot(now time.Time) []trust.Key {
 	if r.Issuer.CA == nil {
 		return nil
 	}
@@ -160,7 +160,7 @@ func (r *Review) Unprepared(now time.Time) []trust.Key {
 
 // Accept checks a new pair before it is stored, and sets its CA and the review's Rotation.
 // If it returns Certificates, those must get the pair's root first.
-func (r *Review) Accept(pair *pki.Pair, now time.Time) (unprepared []trust.Key, err error) {
+func (r *Review) Accept(pair *pki.Pair, now time.Time) (waitFor []trust.Key, err error) {
 	var v pki.Verified
 	switch {
 	case r.hasCAIssuer():
@@ -178,9 +178,9 @@ func (r *Review) Accept(pair *pki.Pair, now time.Time) (unprepared []trust.Key, 
 	if r.Rotation = (time.Time{}); !r.InHierarchy() || len(v.Roots) == 0 {
 		return nil, nil
 	}
-	bundle, unprepared := r.Trust.Admit(r.key(), v.Roots, slices.Concat(r.kept(), r.verified.Roots), now)
-	if len(unprepared) == 0 {
+	bundle, waitFor := r.Trust.Admit(r.key(), v.Roots, slices.Concat(r.kept(), r.verified.Roots), now)
+	if len(waitFor) == 0 {
 		pair.CA, r.Rotation = bundle.Roots, r.rotationFor(bundle, now)
 	}
-	return unprepared, nil
+	return waitFor, nil
 }

@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/base/fault"
-	"github.com/signpost-dev/signpost/internal/base/text"
 	"github.com/signpost-dev/signpost/internal/cert/summary"
 	"github.com/signpost-dev/signpost/internal/cert/tlssecret"
 	"github.com/signpost-dev/signpost/internal/cert/work"
@@ -56,41 +54,6 @@ func leftOutOf(c *certmanager.Certificate) leftOut {
 	return names
 }
 
-// Unprovable carries the names that an order could not prove from the Certificate's pass to that of its parent.
-type Unprovable struct {
-	Needs *work.Needs
-
-	mu sync.Mutex
-	// causes has an entry for each Certificate with names from routes, and in it the causes by name.
-	causes map[work.Key]map[string]string
-}
-
-const needUnprovable = "unprovable names"
-
-// Report says that a name keeps a Certificate from being issued.
-func (u *Unprovable) Report(certificate work.Key, name string, cause error) {
-	u.mu.Lock()
-	causes := u.causes[certificate]
-	if causes != nil {
-		causes[name] = text.Shorten(cause.Error(), 200)
-	}
-	u.mu.Unlock()
-	u.Needs.Changed(needUnprovable, certificate)
-}
-
-// take returns what has been reported since the last call, and asks for further reports.
-func (u *Unprovable) take(reader work.Reader, certificate work.Key) map[string]string {
-	reader.Need(needUnprovable, certificate)
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if u.causes == nil {
-		u.causes = map[work.Key]map[string]string{}
-	}
-	causes := u.causes[certificate]
-	u.causes[certificate] = map[string]string{}
-	return causes
-}
-
 // routeNames is what routes add to the Certificates of one parent.
 type routeNames struct {
 	// hosts and annotations are by Secret. annotations has the value for leftOutKey.
@@ -99,8 +62,8 @@ type routeNames struct {
 	// notes say which names are left out, and again is when one is to be tried again.
 	notes []string
 	again time.Time
-	// mending says that a name has just been left out, which should not wait for a burst to end.
-	mending bool
+	// justLeftOut says that a name has just been left out, which should not wait for a burst to end.
+	justLeftOut bool
 }
 
 func (s *shim) routeNames(ctx context.Context, reader work.Reader, parent parentID, asked request) (*routeNames, error) {
@@ -127,7 +90,7 @@ func (s *shim) routeNames(ctx context.Context, reader work.Reader, parent parent
 						names = append(names, name)
 					case fault.Of(err, "").Kind == fault.Person:
 						result.notes = append(result.notes, fmt.Sprintf("%s of the %s %s/%s is left out of the certificate %s: %v", name, route.kind, route.namespace, route.name, secret, err))
-						result.again = time.Now().Add(time.Minute) // Nothing tells of a changed rule.
+						result.again = time.Now().Add(time.Minute) // No watch reports a changed rule.
 					default:
 						return nil, err
 					}
@@ -153,11 +116,11 @@ func (s *shim) selectNames(ctx context.Context, reader work.Reader, key work.Key
 	}
 	out, now := leftOutOf(&c), time.Now()
 	for name, cause := range s.Unprovable.take(reader, key) {
-		// One failure must not cost a name the certificate that it has, which is good for a while yet.
-		patient := slices.Contains(certified, name) && c.Status.FailedIssuanceAttempts+1 < attemptsForKnownName && !nearExpiry(&c, now)
-		if earlier := out[name]; !patient && !now.Before(earlier.Retry) && slices.Contains(names, name) {
+		// A name that is in the present certificate is not dropped for one failure, while that certificate has time left.
+		keepTrying := slices.Contains(certified, name) && c.Status.FailedIssuanceAttempts+1 < attemptsForKnownName && !nearExpiry(&c, now)
+		if earlier := out[name]; !keepTrying && !now.Before(earlier.Retry) && slices.Contains(names, name) {
 			wait := fault.Backoff(time.Hour, 24*time.Hour, earlier.Failures+1)
-			out[name], result.mending = leftOutName{Cause: cause, Failures: earlier.Failures + 1, Retry: now.Add(wait).UTC().Truncate(time.Second)}, true
+			out[name], result.justLeftOut = leftOutName{Cause: cause, Failures: earlier.Failures + 1, Retry: now.Add(wait).UTC().Truncate(time.Second)}, true
 		}
 	}
 	maps.DeleteFunc(out, func(name string, o leftOutName) bool {
@@ -200,28 +163,4 @@ func (s *shim) certifiedNames(ctx context.Context, reader work.Reader, key work.
 func nearExpiry(c *certmanager.Certificate, now time.Time) bool {
 	from, until := c.Status.NotBefore, c.Status.NotAfter
 	return from == nil || until == nil || until.Sub(now) < until.Sub(from.Time)/6
-}
-
-// burst is a run of changes to the names that a parent's routes ask for.
-type burst struct {
-	names       string
-	first, last time.Time
-}
-
-// burstEnd is when the names may be written, so that routes which come together cost one order.
-func (s *shim) burstEnd(key work.Key, names *routeNames) time.Time {
-	now, current := time.Now(), fmt.Sprint(names.hosts)
-	stored, _ := s.bursts.Load(key)
-	b, _ := stored.(burst)
-	if b.names != current {
-		if now.Sub(b.last) > quietTime || now.Sub(b.first) > longestBurst {
-			b.first = now
-		}
-		b.names, b.last = current, now
-	}
-	if names.mending {
-		b.last = time.Time{}
-	}
-	s.bursts.Store(key, b)
-	return fault.Earliest(b.last.Add(quietTime), b.first.Add(longestBurst))
 }

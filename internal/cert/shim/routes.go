@@ -31,7 +31,7 @@ type route struct {
 	hostnames       []gatewayv1.Hostname
 }
 
-// routeOf is false for the route of a challenge, whose name must not come and go with it.
+// routeOf is false for the route of a challenge, which is temporary and adds no name to a certificate.
 func routeOf(o client.Object) (_ route, ok bool) {
 	r := route{namespace: o.GetNamespace(), name: o.GetName(), created: o.GetCreationTimestamp().Time}
 	switch o := o.(type) {
@@ -98,10 +98,7 @@ func newRoutes(ctx context.Context, c Config, running *sync.WaitGroup) *routes {
 	r := &routes{Config: c, answered: make(chan struct{}), failures: map[string]error{}, cache: cache.New(
 		api("httproutes", func() metav1.Object { return &gatewayv1.HTTPRoute{} }),
 		api("grpcroutes", func() metav1.Object { return &gatewayv1.GRPCRoute{} }),
-		cache.Kind{
-			API:  listwatch.API{Groups: []string{""}, Resource: "namespaces", BuiltIn: true, Cluster: true, New: func() metav1.Object { return &corev1.Namespace{} }},
-			Trim: func(o client.Object) { o.SetAnnotations(nil) },
-		},
+		work.Namespaces(),
 	)}
 	r.start = sync.OnceFunc(func() {
 		r.cache.Observe(ctx, &gatewayv1.HTTPRoute{}, r.routeChanged)

@@ -44,7 +44,7 @@ type Config struct {
 	Cluster *work.Cluster
 	// Cache holds the Certificates.
 	Cache client.Reader
-	// Needs hears of each change of an Ingress, Gateway or ListenerSet, under that kind.
+	// Needs is told of each change of an Ingress, Gateway or ListenerSet, under that kind.
 	Needs *work.Needs
 	// DefaultIssuer is the issuer for kubernetes.io/tls-acme.
 	DefaultIssuer certmanager.IssuerRef

@@ -24,10 +24,10 @@ type Signer interface {
 	// Check finds what would keep Sign from succeeding, without asking the CA.
 	// Its error is no failed attempt: it costs nothing, and starts no back-off.
 	Check(ctx context.Context, r *Request) error
-	// Sign goes on from what r.Ledger holds. The pair has no key if the requester kept that.
+	// Sign goes on from what r.Progress holds. The pair has no key if the requester kept that.
 	//
-	// After a success the caller stores the pair, and then settles and saves the ledger.
-	// After Pending or ErrIssuerChanged it saves the ledger. Any other error it passes to Ledger.Fail first.
+	// After a success the caller stores the pair, and then finishes and saves the progress.
+	// After Pending or ErrIssuerChanged it saves the progress. Any other error it passes to Progress.Fail first.
 	Sign(ctx context.Context, r *Request) (*pki.Pair, error)
 }
 

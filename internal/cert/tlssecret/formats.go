@@ -35,6 +35,11 @@ const (
 
 var keystoreKeys = []string{keyJKS, keyJKSTrust, keyPKCS12, keyPKCS12Trust}
 
+// DataKeys are all the keys that signpost may write into a certificate's Secret.
+func DataKeys() []string {
+	return append([]string{corev1.TLSCertKey, corev1.TLSPrivateKeyKey, KeyCA, keyDER, keyCombined}, keystoreKeys...)
+}
+
 // Passwords are those of the keystores, byte for byte as the application will read them.
 type Passwords struct{ JKS, PKCS12 []byte }
 

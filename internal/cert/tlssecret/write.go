@@ -42,7 +42,7 @@ func Check(spec *certmanager.CertificateSpec) error {
 		metavalidation.ValidateLabels(template.Labels, field.NewPath("secretTemplate", "labels")),
 		apivalidation.ValidateAnnotations(template.Annotations, field.NewPath("secretTemplate", "annotations")))
 	if len(problems) > 0 {
-		// The least, since their order is that of a map.
+		// Their order is random, so the first by text is taken, to keep the message the same.
 		return slices.MinFunc(problems, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
 	}
 	return nil

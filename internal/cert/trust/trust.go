@@ -37,20 +37,20 @@ type Member struct {
 	Secret, CA Key
 	// Uses are the roots that its chain leads to, and Trusts those in its ca.crt.
 	Uses, Trusts []*x509.Certificate
-	// Vouches are earlier roots of the top CA, by the evidence of its Secret. They are believed
+	// EarlierRoots are roots that the top CA had before, according to this Certificate's Secret. They are believed
 	// only from the top CA's own namespace, or a tenant could add a root to everybody's ca.crt.
-	Vouches []*x509.Certificate
-	// Follows says that it is ready, and that its ca.crt can be written.
-	Follows bool
+	EarlierRoots []*x509.Certificate
+	// TakesRoots says that it is ready, and that its ca.crt can be written.
+	TakesRoots bool
 	// Renews says that it is renewed before it expires.
 	Renews bool
 }
 
 // member is a Member without the parsed certificates, which take much memory.
 type member struct {
-	secret, ca      Key
-	uses, trusts    []pki.ID
-	follows, renews bool
+	secret, ca         Key
+	uses, trusts       []pki.ID
+	takesRoots, renews bool
 }
 
 // caState is what is known of the roots of the CA in one Secret.
@@ -67,19 +67,19 @@ type Index struct {
 	delay   time.Duration
 	started time.Time
 
-	mu       sync.Mutex
-	members  map[Key]*member      // by Certificate
-	keepers  map[Key]Key          // the Certificate of each Secret
-	children map[Key]map[Key]bool // the Certificates that each CA's Secret signs
-	cas      map[Key]*caState     // by Secret
-	lastUsed map[pki.ID]time.Time
+	mu            sync.Mutex
+	members       map[Key]*member      // by Certificate
+	certificateOf map[Key]Key          // the Certificate of each Secret
+	children      map[Key]map[Key]bool // the Certificates that each CA's Secret signs
+	cas           map[Key]*caState     // by Secret
+	lastUsed      map[pki.ID]time.Time
 }
 
 // NewIndex makes an empty Index. delay is the time that pods get to read a changed Secret.
 func NewIndex(delay time.Duration, now time.Time) *Index {
 	return &Index{
 		delay: delay, started: now,
-		members: map[Key]*member{}, keepers: map[Key]Key{}, children: map[Key]map[Key]bool{}, cas: map[Key]*caState{}, lastUsed: map[pki.ID]time.Time{},
+		members: map[Key]*member{}, certificateOf: map[Key]Key{}, children: map[Key]map[Key]bool{}, cas: map[Key]*caState{}, lastUsed: map[pki.ID]time.Time{},
 	}
 }
 
@@ -93,7 +93,7 @@ func idsOf(certs []*x509.Certificate) (ids []pki.ID) {
 	return ids
 }
 
-// Observe records how a Certificate stands. m is nil for one that is gone, or is in no hierarchy.
+// Observe records a Certificate's roots. m is nil for one that is gone, or is in no hierarchy.
 func (x *Index) Observe(certificate Key, m *Member, now time.Time) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -104,8 +104,8 @@ func (x *Index) Observe(certificate Key, m *Member, now time.Time) {
 	if old := x.members[certificate]; old != nil {
 		x.noteLeft(old.uses, uses, now)
 		delete(x.members, certificate)
-		if x.keepers[old.secret] == certificate {
-			delete(x.keepers, old.secret)
+		if x.certificateOf[old.secret] == certificate {
+			delete(x.certificateOf, old.secret)
 		}
 		delete(x.children[old.ca], certificate)
 		if m == nil {
@@ -116,10 +116,10 @@ func (x *Index) Observe(certificate Key, m *Member, now time.Time) {
 	if m == nil {
 		return
 	}
-	x.members[certificate] = &member{m.Secret, m.CA, uses, idsOf(m.Trusts), m.Follows, m.Renews}
-	x.keepers[m.Secret] = certificate
+	x.members[certificate] = &member{m.Secret, m.CA, uses, idsOf(m.Trusts), m.TakesRoots, m.Renews}
+	x.certificateOf[m.Secret] = certificate
 	if m.CA == (Key{}) {
-		x.ca(m.Secret).add(m.Vouches)
+		x.ca(m.Secret).add(m.EarlierRoots)
 		x.offer(m.Secret, m.Uses, now)
 		return
 	}
@@ -127,12 +127,12 @@ func (x *Index) Observe(certificate Key, m *Member, now time.Time) {
 		x.children[m.CA] = map[Key]bool{}
 	}
 	if x.children[m.CA][certificate] = true; m.CA.Namespace == m.Secret.Namespace {
-		x.ca(m.CA).add(m.Vouches)
+		x.ca(m.CA).add(m.EarlierRoots)
 	}
 }
 
 func (x *Index) forgetIfUnused(secret Key) {
-	if _, kept := x.keepers[secret]; !kept && len(x.children[secret]) == 0 {
+	if _, kept := x.certificateOf[secret]; !kept && len(x.children[secret]) == 0 {
 		delete(x.children, secret)
 		delete(x.cas, secret)
 	}
@@ -188,7 +188,7 @@ func (x *Index) offer(secret Key, roots []*x509.Certificate, now time.Time) {
 func (x *Index) top(secret Key) Key {
 	for seen := map[Key]bool{}; !seen[secret]; {
 		seen[secret] = true
-		if m := x.members[x.keepers[secret]]; m != nil && m.ca != (Key{}) {
+		if m := x.members[x.certificateOf[secret]]; m != nil && m.ca != (Key{}) {
 			secret = m.ca
 		}
 	}
@@ -231,7 +231,7 @@ func sorted(roots []*x509.Certificate) []*x509.Certificate {
 func (x *Index) Renews(secret Key) bool {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	m := x.members[x.keepers[secret]]
+	m := x.members[x.certificateOf[secret]]
 	return m != nil && m.renews
 }
 
@@ -312,7 +312,7 @@ func (x *Index) lacking(certificate Key, roots []pki.ID, now time.Time) (peers [
 	top := x.top(self.secret)
 	x.below(top, func(key Key, m *member) {
 		trusts := slices.ContainsFunc(roots, func(id pki.ID) bool { return slices.Contains(m.trusts, id) })
-		if key != certificate && m.follows && !trusts {
+		if key != certificate && m.takesRoots && !trusts {
 			peers = append(peers, key)
 		}
 	})
@@ -325,9 +325,9 @@ func (x *Index) lacking(certificate Key, roots []pki.ID, now time.Time) (peers [
 	return peers
 }
 
-// Admit is the last step before a Certificate stores a chain that leads to uses. In one
-// step, so that no peer slips between, it returns the peers that lack those roots or else
-// records the chain and gives the bundle to store with it.
+// Admit is the last step before a Certificate stores a chain that leads to uses. If peers lack
+// those roots, it returns them. Otherwise it records the chain, and gives the bundle to store
+// with it. Both happen under one lock, so that no peer can join between them.
 func (x *Index) Admit(certificate Key, uses, kept []*x509.Certificate, now time.Time) (Bundle, []Key) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -345,8 +345,8 @@ func (x *Index) Admit(certificate Key, uses, kept []*x509.Certificate, now time.
 	x.noteLeft(m.uses, idsOf(uses), now)
 	m.uses = append(m.uses, idsOf(uses)...)
 	b := x.bundle(m.secret, uses, kept, now)
-	if !m.follows {
-		m.follows, m.trusts = true, idsOf(b.Roots)
+	if !m.takesRoots {
+		m.takesRoots, m.trusts = true, idsOf(b.Roots)
 	}
 	return b, nil
 }

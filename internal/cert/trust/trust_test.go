@@ -21,7 +21,7 @@ var (
 )
 
 func leaf(key Key, roots []*x509.Certificate) *Member {
-	return &Member{Secret: key, CA: shared, Uses: roots, Trusts: roots, Vouches: roots, Follows: true}
+	return &Member{Secret: key, CA: shared, Uses: roots, Trusts: roots, EarlierRoots: roots, TakesRoots: true}
 }
 
 func TestATenantCannotAddARootToOthers(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"sync/atomic"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -24,6 +23,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/cert/tlssecret"
 	"github.com/signpost-dev/signpost/internal/kube"
+	"github.com/signpost-dev/signpost/internal/kube/cache"
 	"github.com/signpost-dev/signpost/internal/kube/listwatch"
 )
 
@@ -65,40 +65,6 @@ func (c *Cluster) Find(ctx context.Context, key Key, into client.Object) (found 
 	return err == nil, client.IgnoreNotFound(err)
 }
 
-// countedCalls tells a Queue which of its passes wait for the API server.
-type countedCalls struct{ next http.RoundTripper }
-
-func (c countedCalls) RoundTrip(r *http.Request) (*http.Response, error) {
-	if calls, ok := r.Context().Value(apiCallsKey{}).(*atomic.Int32); ok {
-		calls.Add(1)
-		defer calls.Add(-1)
-	}
-	return c.next.RoundTrip(r)
-}
-
-// Limit lets at most n requests wait for their reply at once.
-func Limit(next http.RoundTripper, n int) http.RoundTripper {
-	if next == nil {
-		next = http.DefaultTransport
-	}
-	return limited{next, make(chan struct{}, n)}
-}
-
-type limited struct {
-	next  http.RoundTripper
-	slots chan struct{}
-}
-
-func (l limited) RoundTrip(r *http.Request) (*http.Response, error) {
-	select {
-	case l.slots <- struct{}{}:
-		defer func() { <-l.slots }()
-		return l.next.RoundTrip(r)
-	case <-r.Context().Done():
-		return nil, r.Context().Err()
-	}
-}
-
 // Ref is an object of cert-manager.io, for events.
 func Ref(kind string, o client.Object) kube.Ref {
 	return kube.RefTo(certmanager.GroupVersion.WithKind(kind), o)
@@ -112,4 +78,12 @@ func OwnedBy(c *certmanager.Certificate) metav1.OwnerReference {
 // API describes a resource of cert-manager.io for a watch.
 func API(resource string, newObject func() metav1.Object) listwatch.API {
 	return listwatch.API{Groups: []string{certmanager.Group}, Version: certmanager.GroupVersion.Version, Resource: resource, Large: true, New: newObject}
+}
+
+// Namespaces describes that kind for a cache that needs only their names and labels.
+func Namespaces() cache.Kind {
+	return cache.Kind{
+		API:  listwatch.API{Groups: []string{""}, Resource: "namespaces", BuiltIn: true, Cluster: true, New: func() metav1.Object { return &corev1.Namespace{} }},
+		Trim: func(o client.Object) { o.SetAnnotations(nil) },
+	}
 }

@@ -32,7 +32,7 @@ func (c *Cluster) FollowSecrets(ctx context.Context, needs *Needs, namespace str
 	c.inform(ctx, listwatch.Informer{
 		API: listwatch.API{Groups: []string{""}, Resource: "secrets", BuiltIn: true}, Namespace: namespace, ChangesOnly: true,
 		Set: func(o metav1.Object, _ error) { changed(o) }, Delete: changed,
-	}, needs.WakeAll)
+	}, needs.wakeAll)
 }
 
 func (c *Cluster) inform(ctx context.Context, in listwatch.Informer, current func()) {

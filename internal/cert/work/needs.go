@@ -56,8 +56,8 @@ func wake(readers []reader) {
 	}
 }
 
-// WakeAll wakes every pass that has read anything.
-func (n *Needs) WakeAll() {
+// wakeAll wakes every pass that has read anything.
+func (n *Needs) wakeAll() {
 	n.mu.Lock()
 	readers := slices.Collect(maps.Keys(n.read))
 	n.mu.Unlock()

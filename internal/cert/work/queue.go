@@ -21,8 +21,8 @@ type Key = types.NamespacedName
 // Pass brings one object up to date, and says when to look again; zero is only when woken.
 type Pass func(ctx context.Context, key Key) (again time.Time, err error)
 
-// A pass counts as starting until it ends or, after startTime, is found waiting for something other than the API server.
-// At most maxStarting do so at once. That bounds the memory that thousands of keys take when all are woken together.
+// At most maxStarting passes count as starting at once, which bounds the memory when thousands of keys are woken together.
+// A pass stops counting when it ends, or when it has run for startTime and is not waiting for the API server.
 const (
 	maxStarting = 128
 	startTime   = 500 * time.Millisecond

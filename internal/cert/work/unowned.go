@@ -27,7 +27,7 @@ func (c *Cluster) PatchUnowned(ctx context.Context, before, after client.Object)
 			return err
 		}
 	}
-	// The second write is seen through even if the pass is interrupted.
+	// The second write is made even if the pass is interrupted.
 	ctx, patchedAt := context.WithoutCancel(ctx), after.GetGeneration()
 	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		entries := after.GetManagedFields()

@@ -47,7 +47,7 @@ func TestACertificateDeletedWhileSignpostIsDownLeavesNoRecord(t *testing.T) {
 		t.Fatalf("the zone has %q, want the challenge", records)
 	}
 	w.remove("site", &certmanager.Certificate{})
-	w.remove(w.ledgers()[0].Name, &corev1.Secret{}) // as the garbage collector would
+	w.remove(w.orderSecrets()[0].Name, &corev1.Secret{}) // as the garbage collector would
 	w.operator.Restart(t)
 	w.awaitClean()
 }

@@ -51,7 +51,7 @@ func TestAnOrderSecretRemovesOnlyWhatItsNamespaceCouldHaveWritten(t *testing.T) 
   metadata: {name: edited, labels: {signpost.dev/order: "true"}, annotations: {signpost.dev/certificate: gone}}}`, strings.Join(litter, ","))
 	w.start("--allow=" + w.namespace + "=*.team.example.com")
 	lab.Eventually(t, func() error {
-		if left := w.ledgers(); len(left) > 0 && strings.Contains(string(left[0].Data["state.json"]), "_acme-challenge.a.team") {
+		if left := w.orderSecrets(); len(left) > 0 && strings.Contains(string(left[0].Data["state.json"]), "_acme-challenge.a.team") {
 			return fmt.Errorf("its own challenge is still listed")
 		}
 		return nil

@@ -108,7 +108,7 @@ func TestAnOrderTakesFewWritesAndARestartNone(t *testing.T) {
 			return !slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(r.Name, name) })
 		})
 	}
-	// A stall adds writes: of the status for each step of two seconds, and of the ledger for a clean-up of one.
+	// A stall adds writes: of the status for each step of two seconds, and of the order Secret for a clean-up of one.
 	// So the count is that of an order which met none.
 	orders := 0
 	lab.Eventually(t, func() error {

@@ -202,7 +202,7 @@ func TestAnOrderSecretCannotRemoveAnotherNamespacesChallenge(t *testing.T) {
 			w.operator.Restart(t)
 		}
 		lab.Eventually(t, func() error {
-			if len(other.ledgers()) > 0 && !strings.Contains(w.operator.Logs(), "another namespace is using") {
+			if len(other.orderSecrets()) > 0 && !strings.Contains(w.operator.Logs(), "another namespace is using") {
 				return fmt.Errorf("the edited Secret has not been looked at")
 			}
 			return nil

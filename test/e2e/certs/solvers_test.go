@@ -110,8 +110,8 @@ func TestAFailedCleanupDoesNotHoldUpTheCertificate(t *testing.T) {
 		w.tenantRequest(name, name+".example.com")
 		w.issued(name, 1)
 		contains(t, w.cluster.AwaitEvent(t, w.namespace, name, "CleanupFailed").Message, "_acme-challenge."+name+".example.com")
-		if ledger := w.ledgers()[0]; ledger.Data["tls.key"] != nil {
-			t.Error("the ledger still holds the key")
+		if orderSecret := w.orderSecrets()[0]; orderSecret.Data["tls.key"] != nil {
+			t.Error("the order Secret still holds the key")
 		}
 		if name == "restarted" {
 			w.operator.Restart(t)

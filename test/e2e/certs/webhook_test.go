@@ -117,7 +117,7 @@ func TestAnAcmeDNSAccountTakesItsChallengesTwoAtATime(t *testing.T) {
 	w.wantOrders(2)
 	w.expectUnseen("the-password")
 	lab.Eventually(t, func() error {
-		if left := w.ledgers(); len(left) > 0 {
+		if left := w.orderSecrets(); len(left) > 0 {
 			return fmt.Errorf("the Secret %s is left", left[0].Name)
 		}
 		return nil

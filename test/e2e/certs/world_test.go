@@ -196,18 +196,18 @@ func (w *world) verify(name string, hosts ...string) {
 	}
 }
 
-func (w *world) ledgers() []corev1.Secret {
+func (w *world) orderSecrets() []corev1.Secret {
 	var list corev1.SecretList
 	lab.Must(w.t, w.cluster.Client.List(context.Background(), &list, client.InNamespace(w.namespace), client.HasLabels{"signpost.dev/order"}))
 	// One that only counts towards the CA's limits holds no work.
 	return slices.DeleteFunc(list.Items, func(s corev1.Secret) bool { return strings.HasPrefix(string(s.Data["state.json"]), `{"v":1,"limits":`) })
 }
 
-// awaitClean waits until no ledger is left, and the zone has just these records.
+// awaitClean waits until no order Secret is left, and the zone has just these records.
 func (w *world) awaitClean(records ...string) {
 	w.t.Helper()
 	lab.Eventually(w.t, func() error {
-		if left := w.ledgers(); len(left) > 0 {
+		if left := w.orderSecrets(); len(left) > 0 {
 			return fmt.Errorf("the Secret %s is left: %s", left[0].Name, left[0].Data["state.json"])
 		}
 		if w.dns == nil {

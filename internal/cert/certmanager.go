@@ -17,39 +17,39 @@ import (
 	"github.com/signpost-dev/signpost/internal/kube"
 )
 
-// ReasonRivalRunning means that cert-manager holds its leader Lease, so signpost leaves certificates alone.
-const ReasonRivalRunning = "CertManagerRunning"
+// ReasonCertManagerRunning means that cert-manager holds its leader Lease, so signpost leaves certificates alone.
+const ReasonCertManagerRunning = "CertManagerRunning"
 
 const (
-	rivalLease = "cert-manager-controller"
+	certManagerLease = "cert-manager-controller"
 	// The Lease is read often while signpost waits for it to lapse, and seldom otherwise.
-	rivalInterval, idleInterval = 3 * time.Second, 15 * time.Second
+	pausedInterval, workingInterval = 3 * time.Second, 15 * time.Second
 )
 
 // lead works whenever cert-manager does not.
 func (m *Manager) lead(term context.Context) {
 	defer m.paused.Set(0)
-	for known := ""; term.Err() == nil; wait.Sleep(term, rivalInterval) {
-		rival, err := m.rival(term)
+	for known := ""; term.Err() == nil; wait.Sleep(term, pausedInterval) {
+		lease, err := m.heldLease(term)
 		if err != nil {
 			m.cluster.Log.Warn("cannot tell whether cert-manager is running", "error", err)
 			continue
 		}
-		if rival != "" || known != "" {
-			m.sayWhy(term, rival, rival != known)
+		if lease != "" || known != "" {
+			m.reportPause(term, lease, lease != known)
 		}
-		if known = rival; rival == "" {
-			m.workUntilRival(term)
+		if known = lease; lease == "" {
+			m.workUntilCertManagerRuns(term)
 		}
 	}
 }
 
-func (m *Manager) workUntilRival(term context.Context) {
+func (m *Manager) workUntilCertManagerRuns(term context.Context) {
 	ctx, stop := context.WithCancel(term)
 	go func() {
 		defer stop()
-		for wait.Sleep(ctx, idleInterval) {
-			if rival, _ := m.rival(ctx); rival != "" {
+		for wait.Sleep(ctx, workingInterval) {
+			if lease, _ := m.heldLease(ctx); lease != "" {
 				return
 			}
 		}
@@ -57,11 +57,11 @@ func (m *Manager) workUntilRival(term context.Context) {
 	m.work(ctx)
 }
 
-// rival names the Lease that a running cert-manager holds, or is "". It looks only where no tenant can write.
-func (m *Manager) rival(ctx context.Context) (string, error) {
-	for _, namespace := range slices.Compact([]string{metav1.NamespaceSystem, rivalNamespace, m.options.ClusterNamespace}) {
+// heldLease names the Lease that a running cert-manager holds, or is "". It looks only where no tenant can write.
+func (m *Manager) heldLease(ctx context.Context) (string, error) {
+	for _, namespace := range slices.Compact([]string{metav1.NamespaceSystem, certManagerNamespace, m.options.ClusterNamespace}) {
 		var lease coordinationv1.Lease
-		key := work.Key{Namespace: namespace, Name: rivalLease}
+		key := work.Key{Namespace: namespace, Name: certManagerLease}
 		if _, err := m.cluster.Find(ctx, key, &lease); err != nil && !apierrors.IsForbidden(err) {
 			return "", err
 		}
@@ -85,19 +85,19 @@ func lastWritten(lease *coordinationv1.Lease) time.Time {
 	return last
 }
 
-func (m *Manager) sayWhy(ctx context.Context, lease string, news bool) {
+func (m *Manager) reportPause(ctx context.Context, lease string, isNew bool) {
 	var warnings []kube.Warning
 	if m.paused.Set(0); lease != "" {
 		m.paused.Set(1)
-		warnings = []kube.Warning{{Reason: ReasonRivalRunning, Message: fmt.Sprintf(
+		warnings = []kube.Warning{{Reason: ReasonCertManagerRunning, Message: fmt.Sprintf(
 			"cert-manager holds the Lease %s, so signpost leaves certificates alone; it takes over once cert-manager is stopped", lease)}}
-		if news {
+		if isNew {
 			m.cluster.Log.Warn(warnings[0].Message)
 		}
 	} else {
 		m.cluster.Log.Info("cert-manager has stopped; taking over certificates")
 	}
 	for _, c := range m.certificates(ctx) {
-		m.cluster.Env.Events.SetWarnings(work.Ref(certmanager.KindCertificate, &c), "rival", warnings...)
+		m.cluster.Env.Events.SetWarnings(work.Ref(certmanager.KindCertificate, &c), "cert-manager", warnings...)
 	}
 }

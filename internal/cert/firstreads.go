@@ -3,21 +3,19 @@ package cert
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
-	"github.com/signpost-dev/signpost/internal/cert/signer"
 	"github.com/signpost-dev/signpost/internal/cert/work"
 )
 
-// readPatience is how long to wait for the next Certificate to be read before going on without the rest.
-const readPatience = 10 * time.Second
+// firstReadTimeout is how long to wait for the next Certificate to be read before going on without the rest.
+const firstReadTimeout = 10 * time.Second
 
-// firstReads tracks, at the start of a term, which Certificates the trust index has yet to hear of.
+// firstReads tracks, at the start of a term, which Certificates are not in the trust index yet.
 type firstReads struct {
 	once sync.Once
 	done chan struct{}
@@ -34,7 +32,7 @@ func (t *term) markRead(ctx context.Context, key work.Key) {
 		f.done, f.unread = make(chan struct{}), map[work.Key]bool{}
 		select {
 		case <-t.cache.Listed(&certmanager.Certificate{}):
-		case <-time.After(readPatience):
+		case <-time.After(firstReadTimeout):
 		}
 		var list certmanager.CertificateList
 		_ = t.cache.List(ctx, &list, client.UnsafeDisableDeepCopy) // Those that cannot be listed get no pass.
@@ -43,7 +41,7 @@ func (t *term) markRead(ctx context.Context, key work.Key) {
 				f.unread[key] = true
 			}
 		}
-		f.stalled = time.AfterFunc(readPatience, t.finishFirstReads)
+		f.stalled = time.AfterFunc(firstReadTimeout, t.finishFirstReads)
 	})
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -52,7 +50,7 @@ func (t *term) markRead(ctx context.Context, key work.Key) {
 		if len(f.unread) == 0 {
 			t.finishFirstReads()
 		} else {
-			f.stalled.Reset(readPatience)
+			f.stalled.Reset(firstReadTimeout)
 		}
 	}
 }
@@ -94,18 +92,8 @@ func (p *pass) awaitAllRead(ctx context.Context) error {
 	}
 }
 
-// leaveHierarchy takes a Certificate that is gone, or has no say over its Secret, out of the trust index.
-func (t *term) leaveHierarchy(ctx context.Context, key work.Key) {
+// leaveTrustIndex takes a Certificate that is gone, or may not write its Secret, out of the trust index.
+func (t *term) leaveTrustIndex(ctx context.Context, key work.Key) {
 	t.trust.Observe(key, nil, time.Now())
 	t.markRead(ctx, key)
-}
-
-// waitForPeers has Certificates take the issuer's new root into their ca.crt, and looks again soon.
-func (p *pass) waitForPeers(peers []work.Key) error {
-	for _, key := range peers {
-		p.queue.Wake(key)
-	}
-	p.lookAgain(time.Now().Add(time.Second))
-	// It names no peer, since they may be in other tenants' namespaces.
-	return signer.Pending{Step: fmt.Sprintf("waiting for the other Certificates of the %s %s to trust its new root", p.certificate.Spec.IssuerRef.Full().Kind, p.certificate.Spec.IssuerRef.Name)}
 }

@@ -23,11 +23,11 @@ func (p *pass) claimSecret(ctx context.Context) error {
 	if err := p.cache.List(ctx, &list, client.InNamespace(p.key.Namespace), client.MatchingFields{bySecret: p.certificate.Spec.SecretName}); err != nil {
 		return err
 	}
-	rivals := slices.DeleteFunc(list.Items, func(c certmanager.Certificate) bool { return c.Name == p.key.Name })
-	rivals = append(rivals, *p.certificate)
+	candidates := slices.DeleteFunc(list.Items, func(c certmanager.Certificate) bool { return c.Name == p.key.Name })
+	candidates = append(candidates, *p.certificate)
 	holder := tlssecret.CertificateName(p.secret)
-	if !slices.ContainsFunc(rivals, func(c certmanager.Certificate) bool { return c.Name == holder }) {
-		holder = slices.MinFunc(rivals, func(a, b certmanager.Certificate) int {
+	if !slices.ContainsFunc(candidates, func(c certmanager.Certificate) bool { return c.Name == holder }) {
+		holder = slices.MinFunc(candidates, func(a, b certmanager.Certificate) int {
 			return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 		}).Name
 	}
@@ -38,8 +38,8 @@ func (p *pass) claimSecret(ctx context.Context) error {
 	return fault.NeedsPerson(ReasonSecretInUse, "the Certificate %s holds the Secret %s; give this one another secretName", holder, p.certificate.Spec.SecretName)
 }
 
-// spareIssuers fails if a new pair would take the place of an issuer's key.
-func (p *pass) spareIssuers(ctx context.Context) error {
+// protectIssuerKeys fails if a new pair would take the place of an issuer's key.
+func (p *pass) protectIssuerKeys(ctx context.Context) error {
 	var local certmanager.IssuerList
 	var global certmanager.ClusterIssuerList
 	err := p.cache.List(ctx, &local, client.InNamespace(p.key.Namespace))
@@ -49,15 +49,15 @@ func (p *pass) spareIssuers(ctx context.Context) error {
 		err = cmp.Or(err, p.cache.List(ctx, &global))
 	}
 	for _, i := range local.Items {
-		err = cmp.Or(err, p.spare(certmanager.KindIssuer, &i, i.Spec))
+		err = cmp.Or(err, p.protectKeyOf(certmanager.KindIssuer, &i, i.Spec))
 	}
 	for _, i := range global.Items {
-		err = cmp.Or(err, p.spare(certmanager.KindClusterIssuer, &i, i.Spec))
+		err = cmp.Or(err, p.protectKeyOf(certmanager.KindClusterIssuer, &i, i.Spec))
 	}
 	return err
 }
 
-func (p *pass) spare(kind string, issuer client.Object, spec certmanager.IssuerSpec) error {
+func (p *pass) protectKeyOf(kind string, issuer client.Object, spec certmanager.IssuerSpec) error {
 	name, inUse := p.certificate.Spec.SecretName, false
 	switch {
 	case spec.ACME != nil:

@@ -13,8 +13,8 @@ import (
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 )
 
-// Shortfalls lists what a spec spells out and a certificate does not have, apart from names and lifetime.
-func (r *Request) Shortfalls(spec *certmanager.CertificateSpec, cert *x509.Certificate) (found []string) {
+// Unmet lists what a spec spells out and a certificate does not have, apart from names and lifetime.
+func (r *Request) Unmet(spec *certmanager.CertificateSpec, cert *x509.Certificate) (found []string) {
 	var subject pkix.RDNSequence
 	_, _ = asn1.Unmarshal(r.subject, &subject) // parseSubject wrote it.
 	for _, attribute := range slices.Concat(subject...) {
@@ -56,4 +56,49 @@ func usageName(usage x509.ExtKeyUsage) string {
 		return names[i]
 	}
 	return usage.OID().String()
+}
+
+// Differs says how a certificate's names depart from the request's, or "".
+// The common name counts as one more name, since CAs move it in and out.
+func (r *Request) Differs(cert *x509.Certificate) string {
+	want, have := r.names(), namesOf(cert)
+	if missing := r.Lacks(cert); missing != "" {
+		return "it lacks the name " + missing
+	}
+	if extra := firstMissing(have, want); extra != "" {
+		return "it has the unwanted name " + extra
+	}
+	return ""
+}
+
+// Lacks is a name of the request that the certificate neither has nor covers with a wildcard, or "".
+func (r *Request) Lacks(cert *x509.Certificate) string {
+	have := namesOf(cert)
+	for _, name := range append(slices.Clip(r.DNSNames), Canonical(r.CommonName)) {
+		if name != "" && slices.Contains(cert.DNSNames, string(name.Parent().Child("*"))) {
+			have = append(have, string(name))
+		}
+	}
+	return firstMissing(r.names(), have)
+}
+
+func (r *Request) names() []string {
+	return slices.Concat(r.Hosts(), r.uris, r.emails, []string{string(Canonical(r.CommonName))})
+}
+
+func namesOf(cert *x509.Certificate) []string {
+	names := slices.Concat(Strings(cert.IPAddresses), Strings(cert.URIs), cert.EmailAddresses)
+	for _, name := range cert.DNSNames {
+		names = append(names, string(Canonical(name)))
+	}
+	return append(names, string(Canonical(cert.Subject.CommonName)))
+}
+
+func firstMissing(want, have []string) string {
+	for _, name := range want {
+		if name != "" && !slices.Contains(have, name) {
+			return name
+		}
+	}
+	return ""
 }

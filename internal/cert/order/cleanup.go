@@ -25,8 +25,8 @@ import (
 const ReasonCleanupFailed = "CleanupFailed"
 
 const (
-	providerPatience = time.Minute
-	// releaseAfter is how long a deleted ledger, and so its namespace, is kept for its pending clean-up.
+	providerTimeout = time.Minute
+	// releaseAfter is how long a failing clean-up may hold up the deletion of an order Secret, and so of its namespace.
 	releaseAfter = 5 * time.Minute
 )
 
@@ -35,9 +35,9 @@ type Solvers struct {
 	Engine  *engine.Engine
 	HTTP    *http01.Router
 	Issuers *issuer.Registry
-	// Patience bounds the wait for a challenge to be seen.
-	Patience time.Duration
-	// Unprovable hears of each name that keeps an order from succeeding.
+	// CheckTimeout bounds the wait for a challenge to be seen.
+	CheckTimeout time.Duration
+	// Unprovable is called for each name that keeps an order from succeeding.
 	Unprovable func(requester *Requester, name string, cause error)
 	// Pause, if set, replaces the provider's own time for a record to reach all its servers.
 	Pause  *time.Duration
@@ -54,107 +54,123 @@ func (c Challenge) TXT(namespace string) dns01.Record {
 	return dns01.Record{Name: c.Record, Value: c.Value, Namespace: namespace, Domain: c.Domain}
 }
 
-// sweep is one attempt to remove what a ledger lists for clean-up.
-type sweep struct {
+// removal is one attempt to remove the challenges that are marked for removal.
+type removal struct {
 	*Solvers
-	ledger *Ledger
-	reader work.Reader
+	progress *Progress
+	reader   work.Reader
 	// othersRecords gives the names at which other namespaces' open orders have a challenge.
 	othersRecords func() (map[record.Name]bool, error)
 }
 
-// Sweep removes the challenges that a ledger lists for clean-up, and takes what is gone off the list. The caller saves.
-func (s *Solvers) Sweep(ctx context.Context, l *Ledger, reader work.Reader) error {
-	ctx, cancel := context.WithTimeout(ctx, providerPatience)
+// CleanUp removes the challenges that are marked for removal, and saves the progress.
+func (s *Solvers) CleanUp(ctx context.Context, progress *Progress, reader work.Reader) error {
+	err := s.removePending(ctx, progress, reader)
+	return cmp.Or(progress.Save(ctx), err)
+}
+
+// Close gives up whatever order is open and cleans up. Its error is always
+// one to try again soon, so that a deleted namespace is released in time.
+func (s *Solvers) Close(ctx context.Context, progress *Progress, reader work.Reader) error {
+	progress.Finish()
+	if err := s.CleanUp(ctx, progress, reader); err != nil {
+		return errors.New(err.Error())
+	}
+	return nil
+}
+
+// removePending takes each challenge that it removes off the list. It does not save.
+func (s *Solvers) removePending(ctx context.Context, progress *Progress, reader work.Reader) error {
+	ctx, cancel := context.WithTimeout(ctx, providerTimeout)
 	defer cancel()
-	w := sweep{s, l, reader, sync.OnceValues(func() (map[record.Name]bool, error) { return l.othersRecords(ctx) })}
-	errs := make([]error, len(l.PendingCleanup))
-	_ = each(ctx, l.PendingCleanup, func(ctx context.Context, i int, c Challenge) error {
-		if err := w.remove(ctx, c); err != nil {
+	r := removal{s, progress, reader, sync.OnceValues(func() (map[record.Name]bool, error) { return progress.othersRecords(ctx) })}
+	errs := make([]error, len(progress.PendingCleanup))
+	_ = each(ctx, progress.PendingCleanup, func(ctx context.Context, i int, c Challenge) error {
+		if err := r.remove(ctx, c); err != nil {
 			errs[i] = fmt.Errorf("cannot remove %s: %w", c.where(), err)
 		}
 		return nil
 	})
 	var left []Challenge
-	for i, c := range l.PendingCleanup {
+	for i, c := range progress.PendingCleanup {
 		if errs[i] != nil {
 			left = append(left, c)
 		}
 	}
 	err := cmp.Or(errs...)
-	if l.PendingCleanup = left; err != nil && l.Deleted() != nil && l.cluster.Env.ServerNow().Sub(l.Deleted().Time) > releaseAfter {
-		l.cluster.Log.Error("giving up on challenges of a deleted Certificate; remove them by hand", "challenges", left, "error", err)
-		l.PendingCleanup, err = nil, nil
+	if progress.PendingCleanup = left; err != nil && progress.Deleted() != nil && progress.cluster.Env.ServerNow().Sub(progress.Deleted().Time) > releaseAfter {
+		progress.cluster.Log.Error("giving up on challenges of a deleted Certificate; remove them by hand", "challenges", left, "error", err)
+		progress.PendingCleanup, err = nil, nil
 	}
 	return err
 }
 
-func (l *Ledger) othersRecords(ctx context.Context) (map[record.Name]bool, error) {
+func (p *Progress) othersRecords(ctx context.Context) (map[record.Name]bool, error) {
 	var list corev1.SecretList
-	if err := l.cluster.List(ctx, &list, client.InNamespace(l.cluster.Env.Namespace), client.MatchingLabels{Label: "true"}); err != nil {
+	if err := p.cluster.List(ctx, &list, client.InNamespace(p.cluster.Env.Namespace), client.MatchingLabels{Label: "true"}); err != nil {
 		return nil, err
 	}
 	names := map[record.Name]bool{}
 	for _, secret := range list.Items {
 		for _, c := range StateOf(&secret).Challenges {
-			names[c.Record] = names[c.Record] || secret.Namespace != l.secret.Namespace
+			names[c.Record] = names[c.Record] || secret.Namespace != p.secret.Namespace
 		}
 	}
 	return names, nil
 }
 
-func (w sweep) remove(ctx context.Context, c Challenge) error {
-	namespace := w.ledger.secret.Namespace
+func (r removal) remove(ctx context.Context, c Challenge) error {
+	namespace := r.progress.secret.Namespace
 	if !c.IsDNS() {
-		return (&httpSolver{Solvers: w.Solvers, namespace: namespace}).cleanUp(ctx, c)
+		return (&httpSolver{Solvers: r.Solvers, namespace: namespace}).cleanUp(ctx, c)
 	}
-	if w.records.release(c, w.ledger) {
+	if r.records.release(c, r.progress) {
 		return nil
 	}
-	known := w.records.presenterOf(c, w.ledger)
-	dns, err := w.solverOf(ctx, c, known)
-	if err != nil && known.solver == nil && w.ledger.Deleted() != nil && w.Issuers.Resolver.Lacks(ctx, c.Record, c.Value) {
+	known := r.records.presenterOf(c, r.progress)
+	dns, err := r.solverOf(ctx, c, known)
+	if err != nil && known.solver == nil && r.progress.Deleted() != nil && r.Issuers.Resolver.Lacks(ctx, c.Record, c.Value) {
 		// The issuer has gone with its namespace, and so has the record.
 		return nil
 	}
 	if err == nil && known.solver == nil {
-		err = w.mayRemove(ctx, dns, c)
+		err = r.mayRemove(ctx, dns, c)
 	}
 	if err == nil {
-		err = (&dnsSolver{Solvers: w.Solvers, ledger: w.ledger, namespace: namespace, dns: dns}).cleanUp(ctx, c)
+		err = (&dnsSolver{Solvers: r.Solvers, progress: r.progress, namespace: namespace, dns: dns}).cleanUp(ctx, c)
 	}
 	if err == nil {
-		w.records.forget(c, w.ledger)
+		r.records.forget(c, r.progress)
 	} else if known.works && fault.Of(err, "").Kind == fault.Person {
-		w.records.remember(c, w.ledger, presenter{solver: known.solver})
+		r.records.remember(c, r.progress, presenter{solver: known.solver})
 	}
 	return err
 }
 
 // mayRemove guards a record that this process did not write, since a tenant can list any record in an order Secret.
 // The value must be one of the issuer's own account, or else stand where the namespace could write it now.
-func (w sweep) mayRemove(ctx context.Context, dns *dns01.Solver, c Challenge) error {
-	inUse, err := w.othersRecords()
+func (r removal) mayRemove(ctx context.Context, dns *dns01.Solver, c Challenge) error {
+	inUse, err := r.othersRecords()
 	if err != nil {
 		return err
 	}
 	if inUse[c.Record] {
 		return errors.New("an order of another namespace is using that name")
 	}
-	from := w.Issuers.Current(issuer.KeyOf(c.Issuer, w.ledger.secret.Namespace))
+	from := r.Issuers.Current(issuer.KeyOf(c.Issuer, r.progress.secret.Namespace))
 	if from != nil && from.ACME != nil && from.ACME.IsOwnTXTValue(c.DNSToken, c.Value) {
 		return nil
 	}
 	if !dns.Proves(ctx, c.Record, c.Domain) {
 		return fmt.Errorf("no CNAME leads there from %s", dns01.NameFor(c.Domain))
 	}
-	return dns.Allowed(ctx, w.Engine, c.TXT(w.ledger.secret.Namespace))
+	return dns.Allowed(ctx, r.Engine, c.TXT(r.progress.secret.Namespace))
 }
 
-// solverOf prefers the solver as the issuer has it now, whose credentials may have been mended.
+// solverOf prefers the solver as the issuer has it now, whose credentials may have been corrected.
 // If its spec has changed, the one that wrote the record comes first for as long as it works.
-func (w sweep) solverOf(ctx context.Context, c Challenge, known presenter) (*dns01.Solver, error) {
-	from, err := w.Issuers.Await(ctx, w.reader, issuer.KeyOf(c.Issuer, w.ledger.secret.Namespace))
+func (r removal) solverOf(ctx context.Context, c Challenge, known presenter) (*dns01.Solver, error) {
+	from, err := r.Issuers.Await(ctx, r.reader, issuer.KeyOf(c.Issuer, r.progress.secret.Namespace))
 	if err == nil {
 		if i := slices.IndexFunc(from.Solvers, func(s issuer.Solver) bool { return s.DNS != nil && Digest(s.DNS01) == c.Solver }); i >= 0 {
 			return from.Solvers[i].DNS, nil

@@ -30,8 +30,8 @@ const (
 	stateKey  = "state.json"
 )
 
-// Ledger is a State in its Secret.
-type Ledger struct {
+// Progress is a State together with the order Secret that stores it.
+type Progress struct {
 	State
 	// Key is the PEM key that the order is finalized with.
 	Key []byte
@@ -40,7 +40,7 @@ type Ledger struct {
 	secret  *corev1.Secret
 }
 
-// SecretName is that of a requester's ledger. It differs for a new object of the same name.
+// SecretName is the name of a requester's order Secret. It differs for a new object of the same name.
 func SecretName(c metav1.Object) string {
 	return fmt.Sprintf("%s-order-%s", strings.TrimRight(fmt.Sprintf("%.200s", c.GetName()), ".-"), Digest(c.GetUID())[:8])
 }
@@ -52,12 +52,12 @@ func Digest(parts ...any) string {
 	return fmt.Sprintf("%x", sum[:8])
 }
 
-// CertificateOf is the Certificate that a ledger's Secret is for.
+// CertificateOf is the Certificate that an order Secret is for.
 func CertificateOf(secret client.Object) work.Key {
 	return work.Key{Namespace: secret.GetNamespace(), Name: secret.GetAnnotations()[annotation]}
 }
 
-// RequesterOf is the kind and name of the object that a ledger's Secret is for.
+// RequesterOf is the kind and name of the object that an order Secret is for.
 func RequesterOf(secret client.Object) (kind, name string) {
 	if kind, name, found := strings.Cut(secret.GetAnnotations()[requestAnnotation], "/"); found {
 		return kind, name
@@ -65,7 +65,7 @@ func RequesterOf(secret client.Object) (kind, name string) {
 	return certmanager.KindCertificate, CertificateOf(secret).Name
 }
 
-// StateOf reads a ledger's Secret. What does not parse counts as empty.
+// StateOf reads an order Secret. What does not parse counts as empty.
 func StateOf(secret *corev1.Secret) (s State) {
 	if json.Unmarshal(secret.Data[stateKey], &s) != nil || s.Version != stateVersion {
 		return State{}
@@ -79,74 +79,74 @@ func StateOf(secret *corev1.Secret) (s State) {
 	return s
 }
 
-// Load reads a requester's ledger, which need not exist yet.
-func Load(ctx context.Context, cluster *work.Cluster, c *Requester) (*Ledger, error) {
-	l, err := LoadSecret(ctx, cluster, work.Key{Namespace: c.Namespace, Name: SecretName(c)})
-	if err == nil && !l.exists() {
-		l.secret.Labels, l.secret.Annotations = map[string]string{Label: "true"}, map[string]string{annotation: c.Name}
+// Load reads a requester's order Secret, which need not exist yet.
+func Load(ctx context.Context, cluster *work.Cluster, c *Requester) (*Progress, error) {
+	p, err := LoadSecret(ctx, cluster, work.Key{Namespace: c.Namespace, Name: SecretName(c)})
+	if err == nil && !p.exists() {
+		p.secret.Labels, p.secret.Annotations = map[string]string{Label: "true"}, map[string]string{annotation: c.Name}
 		if c.Kind != certmanager.KindCertificate {
-			l.secret.Annotations = map[string]string{requestAnnotation: c.Kind + "/" + c.Name}
+			p.secret.Annotations = map[string]string{requestAnnotation: c.Kind + "/" + c.Name}
 		}
-		l.secret.OwnerReferences = []metav1.OwnerReference{{APIVersion: c.APIVersion, Kind: c.Kind, Name: c.Name, UID: c.UID}}
+		p.secret.OwnerReferences = []metav1.OwnerReference{{APIVersion: c.APIVersion, Kind: c.Kind, Name: c.Name, UID: c.UID}}
 	}
-	return l, err
+	return p, err
 }
 
-// LoadSecret reads the ledger in a Secret.
-func LoadSecret(ctx context.Context, cluster *work.Cluster, key work.Key) (*Ledger, error) {
+// LoadSecret reads an order Secret by its own name.
+func LoadSecret(ctx context.Context, cluster *work.Cluster, key work.Key) (*Progress, error) {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
 	if _, err := cluster.Find(ctx, key, secret); err != nil {
 		return nil, fmt.Errorf("reading the Secret %s: %w", key, err)
 	}
-	return &Ledger{State: StateOf(secret), Key: secret.Data[corev1.TLSPrivateKeyKey], cluster: cluster, secret: secret}, nil
+	return &Progress{State: StateOf(secret), Key: secret.Data[corev1.TLSPrivateKeyKey], cluster: cluster, secret: secret}, nil
 }
 
-func (l *Ledger) exists() bool { return l.secret.ResourceVersion != "" }
+func (p *Progress) exists() bool { return p.secret.ResourceVersion != "" }
 
 // Deleted is when someone deleted the Secret, or nil.
-func (l *Ledger) Deleted() *metav1.Time { return l.secret.DeletionTimestamp }
+func (p *Progress) Deleted() *metav1.Time { return p.secret.DeletionTimestamp }
 
-// Save writes what has changed. An empty ledger has no Secret.
-func (l *Ledger) Save(ctx context.Context) (err error) {
-	next := l.secret.DeepCopy()
-	l.Version = stateVersion
-	state, err := json.Marshal(l.State)
+// Save writes what has changed. If nothing is left to store, it deletes the Secret.
+func (p *Progress) Save(ctx context.Context) (err error) {
+	next := p.secret.DeepCopy()
+	p.Version = stateVersion
+	state, err := json.Marshal(p.State)
 	if err != nil {
 		return err
 	}
-	if next.Data = map[string][]byte{stateKey: state}; l.Order == nil {
-		l.Key = nil
-	} else if l.Key != nil {
-		next.Data[corev1.TLSPrivateKeyKey] = l.Key
+	if next.Data = map[string][]byte{stateKey: state}; p.Order == nil {
+		p.Key = nil
+	} else if p.Key != nil {
+		next.Data[corev1.TLSPrivateKeyKey] = p.Key
 	}
 	next.Finalizers = slices.DeleteFunc(next.Finalizers, func(f string) bool { return f == finalizer })
-	if len(l.Challenges)+len(l.PendingCleanup) > 0 {
+	if len(p.Challenges)+len(p.PendingCleanup) > 0 {
 		next.Finalizers = append(next.Finalizers, finalizer)
 	}
 	switch {
-	case l.empty():
-		err = l.remove(ctx, next)
-	case !l.exists():
-		err = l.cluster.Create(ctx, next)
-	case !equality.Semantic.DeepEqual(l.secret, next):
-		err = l.cluster.Update(ctx, next)
+	case p.empty():
+		err = p.remove(ctx, next)
+	case !p.exists():
+		err = p.cluster.Create(ctx, next)
+	case !equality.Semantic.DeepEqual(p.secret, next):
+		err = p.cluster.Update(ctx, next)
 	}
 	if err != nil {
 		return fmt.Errorf("recording the order in the Secret %s: %w", next.Name, err)
 	}
-	l.secret = next
+	p.secret = next
 	return nil
 }
 
-func (l *Ledger) remove(ctx context.Context, next *corev1.Secret) (err error) {
-	if !l.exists() {
+func (p *Progress) remove(ctx context.Context, next *corev1.Secret) (err error) {
+	if !p.exists() {
 		return nil
 	}
-	if slices.Contains(l.secret.Finalizers, finalizer) {
-		err = l.cluster.Update(ctx, next)
+	if slices.Contains(p.secret.Finalizers, finalizer) {
+		err = p.cluster.Update(ctx, next)
 	}
 	if err == nil {
-		err = l.cluster.Delete(ctx, next)
+		err = p.cluster.Delete(ctx, next)
 	}
 	next.ResourceVersion, next.UID, next.DeletionTimestamp, next.ManagedFields = "", "", nil, nil
 	return client.IgnoreNotFound(err)

@@ -25,44 +25,44 @@ type openChallenge struct {
 	closed    bool
 }
 
-// keeper holds the open challenges of one term of leadership.
-type keeper struct {
+// repairer holds the open challenges of one term of leadership.
+type repairer struct {
 	queue *work.Queue
 	// open has an *openChallenge for the namespace and name of each route.
 	open sync.Map
 }
 
-// KeepRoutes puts back, until ctx ends, the route of an open challenge that someone has removed, as a redeploy
-// of an Ingress does. Call it before Present. It relies on needs hearing of changed Ingresses.
-func (r *Router) KeepRoutes(ctx context.Context, needs *work.Needs) (wait func()) {
-	k := &keeper{}
-	k.queue = work.NewQueue(ctx, r.Cluster.Log.With("kind", "HTTP-01 route"), func(ctx context.Context, key work.Key) (time.Time, error) {
-		return r.repair(ctx, k.find(key), needs.Begin(r.Cluster, k.queue, key))
+// RepairRoutes puts back, until ctx ends, the route of an open challenge that someone has removed, as a redeploy
+// of an Ingress does. Call it before Present. Someone must report changed Ingresses to needs.
+func (r *Router) RepairRoutes(ctx context.Context, needs *work.Needs) (wait func()) {
+	rp := &repairer{}
+	rp.queue = work.NewQueue(ctx, r.Cluster.Log.With("kind", "HTTP-01 route"), func(ctx context.Context, key work.Key) (time.Time, error) {
+		return r.repair(ctx, rp.find(key), needs.Begin(r.Cluster, rp.queue, key))
 	})
-	r.keeper = k
-	return k.queue.Wait
+	r.repairer = rp
+	return rp.queue.Wait
 }
 
-func (k *keeper) find(key work.Key) *openChallenge {
-	stored, _ := k.open.Load(key)
+func (rp *repairer) find(key work.Key) *openChallenge {
+	stored, _ := rp.open.Load(key)
 	o, _ := stored.(*openChallenge)
 	return o
 }
 
-func (k *keeper) add(c Challenge, replicas []replica) {
+func (rp *repairer) add(c Challenge, replicas []replica) {
 	key := work.Key{Namespace: c.Owner.Namespace, Name: c.Route().Name}
-	k.open.LoadOrStore(key, &openChallenge{challenge: c, replicas: replicas})
-	k.queue.Wake(key)
+	rp.open.LoadOrStore(key, &openChallenge{challenge: c, replicas: replicas})
+	rp.queue.Wake(key)
 }
 
 // remove returns once no repair of the route is under way.
-func (k *keeper) remove(key work.Key) {
-	if o := k.find(key); o != nil {
+func (rp *repairer) remove(key work.Key) {
+	if o := rp.find(key); o != nil {
 		o.mu.Lock()
 		defer o.mu.Unlock()
 		o.closed = true
-		k.open.Delete(key)
-		k.queue.Wake(key) // so that the queue forgets it
+		rp.open.Delete(key)
+		rp.queue.Wake(key) // so that the queue forgets it
 	}
 }
 
