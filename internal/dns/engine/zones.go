@@ -42,6 +42,11 @@ func (z *providerZone) same(o *providerZone) bool {
 	return z.id() == o.id() && z.info.Inactive == o.info.Inactive && (z.client == nil) == (o.client == nil) && slices.Equal(z.scopes, o.scopes)
 }
 
+// servesAsHost reports whether an inactive zone serves an entry all the same.
+func (z *providerZone) servesAsHost(en *entry) bool {
+	return z.info.ServesHosts && !slices.ContainsFunc(en.Target.Data, func(d record.Datum) bool { return !plan.SameClass(d.Type, record.A) })
+}
+
 func (z *providerZone) private() bool { return z.info.Private || z.provider.Private }
 
 func (z *providerZone) inFirstSync() bool { return z.writer != nil && !z.writer.Status().Synced }
@@ -193,7 +198,7 @@ func (c *zoneClaims) answer(parts []asked, a zone.Answer) {
 				}
 			}
 			a.Verdicts = a.Verdicts[part.wants:]
-			if why := c.zone.info.Inactive; why != "" && verdict.State == claim.Published {
+			if why := c.zone.info.Inactive; why != "" && verdict.State == claim.Published && !c.zone.servesAsHost(part.entry) {
 				verdict = refusal(claim.ReasonZoneInactive, "the records are written, but nothing answers with them in zone %s: %s", c.zone.info.Name, why)
 			}
 			r := part.entry.resultAt(c.zone)
