@@ -32,6 +32,7 @@ const fileInterval = 2 * time.Second
 
 // Engine is the part of the engine that holds providers.
 type Engine interface {
+	Holds() []engine.Hold
 	SetProvider(engine.ProviderSpec)
 	RemoveProvider(name string)
 	Providers() []engine.ProviderStatus

@@ -22,6 +22,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/engine"
 	"github.com/signpost-dev/signpost/internal/kube"
+	"github.com/signpost-dev/signpost/internal/publish/watch"
 )
 
 const (
@@ -47,6 +48,8 @@ type health struct {
 	// err is why it is not ready. Without one, it is ready unless it is connecting.
 	err        error
 	connecting bool
+	// holds has a warning for each group of held removals, whose own objects are often gone.
+	holds []kube.Warning
 }
 
 func healthOf(p engine.ProviderStatus) health {
@@ -114,6 +117,11 @@ func (c *Cluster) snapshot() ([]object, map[string]health) {
 			healthByName[p.Name] = s
 		}
 	}
+	for _, h := range c.set.config.Engine.Holds() {
+		s := healthByName[h.Provider]
+		s.holds = append(s.holds, kube.Warning{Reason: string(h.Reason()), Message: h.Explain("names in " + cmp.Or(string(h.Zone), "its zone"))})
+		healthByName[h.Provider] = s
+	}
 	return c.applied, healthByName
 }
 
@@ -123,6 +131,8 @@ func (c *Cluster) report(ctx context.Context, r *report, o *dnsprovider.DNSProvi
 	} else if !s.connecting && c.env.Events.SetWarnings(r.ref, "provider") {
 		c.env.Events.Normal(r.ref, ReasonProviderReady, "the provider works again")
 	}
+	// Under this key, the status does not list the holds a second time.
+	c.env.Events.SetWarnings(r.ref, watch.WarningsKey, s.holds...)
 	last := r.written
 	if last == nil || len(o.Status.Conditions) == 0 {
 		last = o.Status.DeepCopy()
