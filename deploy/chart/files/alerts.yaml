@@ -3,19 +3,21 @@ groups:
   - name: signpost
     rules:
       - alert: SignpostNoLeader
-        expr: absent(signpost_names)
+        # With --dns=false, a leader that serves certificates has no names.
+        expr: absent(signpost_names) unless on () (signpost_leader == 1 and signpost_certificates_paused)
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: "No signpost replica leads, so DNS records are not kept current."
+      # These two look back, so that a problem which is gone during a retry or a restart still counts as lasting.
       - alert: SignpostProblems
-        expr: max by (reason) (signpost_problems{severity="error"}) > 0
+        expr: max by (reason) (max_over_time(signpost_problems{severity="error"}[5m])) > 0
         for: 30m
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} problems have the reason {{ $labels.reason }}. signpost status has their causes and remedies."
       - alert: SignpostWarnings
-        expr: max by (reason) (signpost_problems{severity="warning"}) > 0
+        expr: max by (reason) (max_over_time(signpost_problems{severity="warning"}[5m])) > 0
         for: 30m
         labels: {severity: info}
         annotations:
