@@ -16,7 +16,7 @@ GENERATED := deploy/chart/files/crds docs/reference internal/api tools/dependenc
 MAX_MIB := 75
 
 CLUSTER := kube-apiserver etcd kubectl
-SERVERS := $(CLUSTER) kube-controller-manager helm traefik pebble step-ca vault moto_server named dig pdns_server sqlite3 knotd miniupnpd ip nft unshare nsenter chromium jq openssl actionlint git systemd-analyze
+SERVERS := $(CLUSTER) kube-controller-manager helm traefik pebble step-ca vault moto_server named dig pdns_server sqlite3 knotd miniupnpd ip nft unshare nsenter chromium jq openssl promtool actionlint git systemd-analyze
 
 .PHONY: help build setup test race demo generate lint verify fuzz soak bench image dist chart
 

@@ -25,6 +25,7 @@ source_of() {
     dig) echo apt bind9-dnsutils ;;
     pdns_server) echo apt pdns-server pdns-backend-sqlite3 ;;
     knotd) echo apt knot ;;
+    promtool) echo apt prometheus ;;
     miniupnpd) echo apt miniupnpd miniupnpd-nftables ;;
     ip) echo apt iproute2 ;;
     unshare | nsenter) echo apt util-linux ;;

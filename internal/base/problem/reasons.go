@@ -27,6 +27,13 @@ var warnings = strings.Fields(`CheckFailed FallbackInUse FallbackUnusable CheckN
 	PrivateAddress DriftRemoved IgnoredField EmptySubject NotAsRequested UnusedSolverSetting OldKeyKept CopyLeft
 	ChallengeHidesWildcard ChallengeRetried ChallengeUnconfirmed CleanupFailed`)
 
+// IsNormal reports whether a reason tells of success or progress, and so is never that of a problem.
+func IsNormal(reason string) bool { return slices.Contains(normal, reason) }
+
+var normal = strings.Fields(`Published Pending DryRun Connecting ProviderReady AddressConfirmed AddressNotNeeded AddressPending
+	Ready Issued Renewing ManuallyTriggered IsReady KeyPairVerified ACMEAccountRegistered VaultVerified CreateCertificate UpdateCertificate DeleteCertificate
+	Created Deleted Scaled TemplateUpdated PodsReady WaitingForPods`)
+
 // RemedyFor is empty for a reason that is no problem.
 func RemedyFor(reason string) string { return remedyByReason[reason] }
 

@@ -41,11 +41,7 @@ func TestSecretsThatCannotBeReadAreAProblem(t *testing.T) {
 	in.apply(selfSigned, certificate("web", "self"))
 	in.start()
 	in.awaitWell(0, 1)
-	in.apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: blind},
- rules: [{apiGroups: [cert-manager.io], resources: ["*"], verbs: ["*"]}, {apiGroups: [""], resources: [events, services], verbs: ["*"]}]}`,
-		`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: blind},
- roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: blind}, subjects: [{kind: ServiceAccount, name: blind}]}`)
-	in.Kubeconfig = in.Cluster.ServiceAccount(t, in.Namespace, "blind").Kubeconfig
+	in.runAs(`{apiGroups: [cert-manager.io], resources: ["*"], verbs: ["*"]}, {apiGroups: [""], resources: [events, services], verbs: ["*"]}`)
 	in.start()
 	const cause = "Certificate NAMESPACE/web: SecretUnavailable: it will not be renewed"
 	in.says("status --exit-code", 3, cause)
@@ -69,13 +65,13 @@ func TestDoctorFindsACAARecordThatForbidsTheCA(t *testing.T) {
 func TestAWebhookThatCertManagerLeftBehindIsNamed(t *testing.T) {
 	t.Parallel()
 	in := onBuiltIn(t)
-	in.apply(selfSigned, deadWebhook(t, "webhook.cert-manager.io", ""))
+	in.apply(selfSigned, deadWebhook(t, "webhook.cert-manager.io", "cert-manager.io", ""))
 	in.start()
 	in.says("doctor", 3, "failure certificates WebhookLeftBehind", "kubectl delete validatingwebhookconfiguration")
 	in.apply(ingress("web", "cert-manager.io/issuer: self"))
 	in.Warning("web", "WebhookLeftBehind", "webhook.cert-manager.io")
 	in.says("status --exit-code", 3, "Ingress NAMESPACE/web: WebhookLeftBehind")
-	in.Cluster.Delete(t, "", "---\n"+strings.ReplaceAll(deadWebhook(t, "webhook.cert-manager.io", ""), "NAMESPACE", in.Namespace))
+	in.Cluster.Delete(t, "", "---\n"+strings.ReplaceAll(deadWebhook(t, "webhook.cert-manager.io", "cert-manager.io", ""), "NAMESPACE", in.Namespace))
 	in.awaitWell(0, 1)
 }
 

@@ -9,6 +9,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/json"
 	"encoding/pem"
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,9 +21,14 @@ import (
 	"github.com/signpost-dev/signpost/test/e2e/site"
 	"github.com/signpost-dev/signpost/test/lab"
 	"github.com/signpost-dev/signpost/test/lab/cluster"
+	"github.com/signpost-dev/signpost/test/standin/cloudflare"
 )
 
-func TestMain(m *testing.M) { site.Main(m) }
+// The package has a network of its own, since HTTP-01 needs an address that is not loopback.
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "8") // The tests mostly wait. The command line, parsed later, still wins.
+	lab.Isolated(m)
+}
 
 // sharedCluster has only the CRDs of certificates. Without that of PublicAddress, no test inherits another's address.
 var sharedCluster = lab.Shared(func(t lab.T) *cluster.Cluster {
@@ -56,13 +62,24 @@ func newInstall(t *testing.T, c *cluster.Cluster, b site.Backend) *install {
 	return &install{Site: site.New(t, c, b), t: t}
 }
 
-// start runs the operator, in place of one that is running. It asks no name server but the site's.
+func onCloudflare(t *testing.T, c *cluster.Cluster, otherZones ...string) (*install, *cloudflare.Server) {
+	cf := cloudflare.Start(t, append([]string{site.Zone}, otherZones...)...)
+	return newInstall(t, c, site.Backend{Env: cf.Env(), DNS: cf.DNS}), cf
+}
+
+// start runs the operator, in place of one that is running, and waits until it is ready.
 func (in *install) start(flags ...string) {
+	in.launch(flags...)
+	in.operator.AwaitReady(in.t)
+}
+
+// launch is start without the wait. The operator asks no name server but the site's.
+func (in *install) launch(flags ...string) {
 	if in.operator != nil {
 		in.operator.Stop(in.t)
 	}
 	in.operator = in.Run(append([]string{"--owner=home", "--enable=certificates", "--cluster-resource-namespace=" + in.Namespace, "--http01-address=",
-		"--dns01-recursive-nameservers=" + in.DNS, "--dns01-recursive-nameservers-only"}, flags...)...).AwaitReady(in.t)
+		"--dns01-recursive-nameservers=" + in.DNS, "--dns01-recursive-nameservers-only"}, flags...)...)
 }
 
 // apply puts the site's namespace in place of NAMESPACE.
@@ -95,7 +112,7 @@ func (in *install) awaitStatus(passes func(view.Status) bool) (s view.Status) {
 		if err := json.Unmarshal([]byte(in.operator.Get(in.t, "/api/v1/status")), &s); err != nil || passes(s) {
 			return err
 		}
-		return fmt.Errorf("the names are %v, and the problems %s", s.Counts, view.Each(s.ProblemList, func(p problem.Problem) string { return "\n" + p.Subject() + ": " + p.Reason + ": " + p.Message }))
+		return fmt.Errorf("the names are %v, and the problems %s", s.Counts, describe(s.ProblemList))
 	})
 	return s
 }
@@ -171,12 +188,12 @@ func issuedSecret(t *testing.T, name string, daysAgo int, isCA bool) string {
 	return secret(name, fmt.Sprintf("tls.crt: %q, ca.crt: %[1]q, tls.key: %q", chain, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})))
 }
 
-// deadWebhook is called for the namespace's Certificates that have a label, or for all of them, and nothing answers it.
-func deadWebhook(t *testing.T, name, label string) string {
+// deadWebhook is called for the namespace's objects of an API group that have a label, or for all of them, and nothing answers it.
+func deadWebhook(t *testing.T, name, group, label string) string {
 	return fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: NAMESPACE-%[1]s},
  webhooks: [{name: %[1]s, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {url: "https://%[2]s/"},
   namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: NAMESPACE}}, objectSelector: {matchLabels: {%[3]s}},
-  rules: [{apiGroups: [cert-manager.io], apiVersions: [v1], operations: [CREATE, UPDATE], resources: ["*/*"]}]}]}`, name, lab.FreeAddr(t), label)
+  rules: [{apiGroups: [%[4]q], apiVersions: [v1], operations: [CREATE, UPDATE], resources: ["*/*"]}]}]}`, name, lab.FreeAddr(t), label, group)
 }
 
 // asksForCA is a webhook configuration that is never called, and wants the CA of a Certificate.
@@ -184,4 +201,12 @@ func asksForCA(name, certificate string) string {
 	return fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration,
  metadata: {name: %s, annotations: {cert-manager.io/inject-ca-from: NAMESPACE/%s}},
  webhooks: [{name: hook.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {url: "https://127.0.0.1/"}}]}`, name, certificate)
+}
+
+// runAs has the operator start with only these RBAC rules, in its namespace.
+func (in *install) runAs(rules string) {
+	in.apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: limited}, rules: [`+rules+`]}`,
+		`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: limited},
+ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: limited}, subjects: [{kind: ServiceAccount, name: limited}]}`)
+	in.Kubeconfig = in.Cluster.ServiceAccount(in.t, in.Namespace, "limited").Kubeconfig
 }

@@ -48,6 +48,15 @@ func TestANameThatTheZoneDoesNotAnswerWithIsNotPublishedAndNotRemoved(t *testing
 	in.awaitWell(7, 0)
 }
 
+func TestAPrivateAddressAtAPublicProviderIsOnlyAWarning(t *testing.T) {
+	t.Parallel()
+	in, _ := onCloudflare(t, sharedCluster(t))
+	in.Point("nas", "192.168.1.2")
+	in.start()
+	in.says("status --exit-code", 0, "nas.example.com Published", "PrivateAddress", "0 problems, 1 warning")
+	in.Await("192.168.1.2", site.Host("nas"))
+}
+
 func TestNamesCanBeFound(t *testing.T) {
 	t.Parallel()
 	in, _ := onBIND(t)

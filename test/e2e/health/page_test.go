@@ -24,8 +24,8 @@ func picture(b browser.Tab, name string) {
 
 func TestThePageInChromium(t *testing.T) {
 	t.Parallel()
-	cf, echo := cloudflare.Start(t, site.Zone), lab.Echo(t, "198.51.100.23")
-	in := newInstall(t, sharedCluster(t), site.Backend{Env: cf.Env(), DNS: cf.DNS})
+	in, cf := onCloudflare(t, sharedCluster(t))
+	echo := lab.Echo(t, "198.51.100.23")
 	in.Namespace = "home" // It is in the README's picture.
 	in.apply("{apiVersion: v1, kind: Namespace, metadata: {name: NAMESPACE}}")
 	cf.SetPlan(site.Zone, cloudflare.Roomy)

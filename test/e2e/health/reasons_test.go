@@ -1,276 +1,244 @@
 package health
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/signpost-dev/signpost/internal/base/problem"
 	"github.com/signpost-dev/signpost/internal/status/view"
-	"github.com/signpost-dev/signpost/test/e2e/site"
 	"github.com/signpost-dev/signpost/test/lab"
-	"github.com/signpost-dev/signpost/test/lab/cluster"
-	"github.com/signpost-dev/signpost/test/standin/cloudflare"
 )
 
-// Every reason in docs/reference/reasons.md needs a row in raised, or a place in one of the three lists below it.
+// A new error or warning in docs/reference/reasons.md fails this test until one of the scenarios raises it.
+func TestEveryReasonIsInTheStatusOnItsObjectAndInAMetricThatFiresAnAlert(t *testing.T) {
+	t.Parallel()
+	scenarios := map[string]func(*scenario){
+		"own cluster": raiseInOwnCluster, "names": raiseForNames, "provider": raiseAtProvider, "checks": raiseWithChecks, "rights": raiseWithFewRights,
+		"private CAs": raiseWithPrivateCAs, "ACME": raiseWithACME, "cert-manager": raiseBesideCertManager,
+	}
+	types := reasonTypes(t)
+	var mu sync.Mutex
+	var finished []*scenario
+	for name, raise := range scenarios {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := &scenario{install: &install{t: t}, types: types}
+			raise(s)
+			checkAlerts(t, s.scrapes...)
+			mu.Lock()
+			defer mu.Unlock()
+			finished = append(finished, s)
+		})
+	}
+	t.Cleanup(func() {
+		if len(finished) < len(scenarios) { // One has failed, or -run has left it out.
+			return
+		}
+		for reason, reasonType := range types {
+			if reasonType != normal && !slices.ContainsFunc(finished, func(s *scenario) bool { return slices.Contains(s.raised, reason) }) {
+				t.Errorf("no scenario raises the reason %s", reason)
+			}
+		}
+		for _, class := range problem.Classes() {
+			if types[class.Reason] != string(class.Severity) {
+				t.Errorf("%s has a remedy and the severity %s, but the type %q in the reference", class.Reason, class.Severity, types[class.Reason])
+			}
+		}
+	})
+}
 
-// row raises a reason. The manifests of all rows are applied at the start, and the rest happens row by row.
-type row struct {
+// normal is the type of the reasons that are no problem.
+const normal = "normal"
+
+// reasonTypes has the type of each reason in the reference.
+func reasonTypes(t *testing.T) map[string]string {
+	types := map[string]string{}
+	for _, row := range regexp.MustCompile("(?m)^\\| `(\\w+)` \\| (\\w+) ").FindAllStringSubmatch(lab.ReadFile(t, lab.Path(t, "docs", "reference", "reasons.md")), -1) {
+		types[row[1]] = row[2]
+	}
+	return types
+}
+
+// scenario is an install in which things go wrong.
+type scenario struct {
+	*install
+	types map[string]string
+	// raised has the reasons that were seen in the status, on their object and in one of scrapes.
+	raised  []string
+	scrapes []*scrape
+}
+
+// fault is a reason, and how to raise it.
+type fault struct {
 	reason string
-	// object is the name of the object that must have the event; empty for any. It is noObject for the provider that flags describe.
+	// object is the name of the object that has the reason.
 	object    string
 	manifests []string
-	// flags restart the operator with them.
-	flags []string
-	do    func()
+	// subject is a part of the problem's subject in the status.
+	subject string
+	// conditionOf is the kind of an object that has the reason in a condition. Other objects have it in an event.
+	conditionOf string
+	// repeat is called again and again until the reason is seen.
+	repeat func()
+	// alert must fire beside the one for all problems of the severity, once the metrics have a line that matches series.
+	alert, series string
 }
 
-const theAddress, noObject = "IPv", "default"
-
-func on(object, reason string, manifests ...string) row {
-	return row{reason: reason, object: object, manifests: manifests}
+func on(object, reason string, manifests ...string) fault {
+	return fault{reason: reason, object: object, subject: object, manifests: manifests}
 }
 
-func (r row) after(do func()) row {
-	r.do = do
-	return r
+func onAddress(reason string) fault {
+	return on("default", reason).listedAs("IPv").inConditionOf("publicaddress")
 }
 
-func (r row) with(flags ...string) row {
-	r.flags = flags
-	return r
+func (f fault) listedAs(subject string) fault {
+	f.subject = subject
+	return f
 }
 
-// world is what rows act on. While the rows are only being listed, it has nothing but t.
-type world struct {
-	*install
-	cf     *cloudflare.Server
-	echoes []*lab.EchoServer
+func (f fault) inConditionOf(kind string) fault {
+	f.conditionOf = kind
+	return f
 }
 
-func (w *world) echo(answers ...string) func() {
-	return func() {
-		for i, answer := range answers {
-			w.echoes[i].Set(answer)
-		}
+func (f fault) by(repeat func()) fault {
+	f.repeat = repeat
+	return f
+}
+
+func (f fault) firing(alert, series string) fault {
+	f.alert, f.series = alert, series
+	return f
+}
+
+// raise applies the faults' manifests, and waits until each reason has been in the status, in the metric and on its object.
+func (s *scenario) raise(faults ...fault) {
+	s.t.Helper()
+	for _, f := range faults {
+		s.apply(f.manifests...)
 	}
-}
-
-func (w *world) add(name, kind, content string) func() {
-	return func() { w.cf.Add(w.t, cloudflare.Record{Name: site.Host(name), Type: kind, Content: content, TTL: 1}) }
-}
-
-func raised(w *world) []row {
-	t := w.t
-	closed := lab.FreeAddr(t)
-	provider := func(name, spec string) string {
-		return fmt.Sprintf("{apiVersion: signpost.dev/v1alpha1, kind: DNSProvider, metadata: {name: %s}, spec: {zones: [%[1]s.example.org], %s}}", name, spec)
-	}
-	rfc2136 := func(name, secret string) string {
-		return provider(name, fmt.Sprintf("rfc2136: {server: %q, tsig: {keyName: key, secretRef: {name: %s, key: value}}}", closed, secret))
-	}
-	request := func(name, issuer, text, annotations string) string {
-		return fmt.Sprintf("{apiVersion: cert-manager.io/v1, kind: CertificateRequest, metadata: {name: %s, annotations: {%s}}, spec: {issuerRef: {name: %s}, request: %q}}", name, annotations, issuer, text)
-	}
-	labelled := func(name, label string) string {
-		return strings.Replace(ingress(name, "cert-manager.io/issuer: self"), "annotations:", "labels: {"+label+"}, annotations:", 1)
-	}
-	csr := lab.SigningRequest(t, site.Host("asked"))
-	return []row{
-		on("bad-ttl", "InvalidAnnotation", service("bad-ttl", "192.0.2.1", "ttl=soon")),
-		on("misspelt", "UnknownAnnotation", service("misspelt", "192.0.2.1", "tll=60")),
-		on("two-minds", "AnnotationConflict", service("two-minds", "192.0.2.1", "ttl=60", "external-dns.alpha.kubernetes.io/ttl=120")),
-		on("bad-endpoint", "InvalidSpec", "{apiVersion: externaldns.k8s.io/v1alpha1, kind: DNSEndpoint, metadata: {name: bad-endpoint}, spec: {endpoints: [{dnsName: a..b, targets: [192.0.2.1]}]}}"),
-		on("nameless", "NoNames", site.ServiceManifest("nameless", "publish=true")),
-		on("abroad", "NoZone", service("abroad", "192.0.2.1", "hostname=a.example.edu")),
-		on("reserved", "NotAllowed", service("reserved", "192.0.2.1", "hostname=_signpost.example.com")),
-		on("no-address", "WaitingForTarget", ingress("no-address", `signpost.dev/publish: "true"`)),
-		on("loser", "Conflict", service("holder", "192.0.2.1"), service("loser", "a.example.net", "hostname=holder.example.com")),
-		on("loop", "CNAMELoop", service("loop", site.Host("loop-2")), service("loop-2", site.Host("loop"))),
-		on("unchecked", "NotChecked", service("unchecked", "192.0.2.1", "check=tcp:443")),
-		on("lan", "PrivateAddress", service("lan", "192.168.1.2")),
-		on("inactive", "ZoneInactive", service("inactive", "192.0.2.1", "hostname=a.example.net")),
-		on("below", "Shadowed", service("below", "192.0.2.1", "hostname=app.team.example.com")).after(w.add("team", "NS", "ns.example.org")),
-		on("drifts", "DriftRemoved", service("drifts", "192.0.2.1")).after(func() {
-			w.cf.Edit(t, site.Host("drifts"), func(r *cloudflare.Record) { r.Content = "192.0.2.99" })
-		}),
-
-		on("down", "ProviderError", secret("tsig", "value: c2VjcmV0"), rfc2136("down", "tsig")),
-		on("no-secret", "SecretUnavailable", rfc2136("no-secret", "absent")),
-		on("bad-key", "InvalidProvider", secret("not-base64", `value: "?"`), rfc2136("bad-key", "not-base64")),
-		on(theAddress, "AddressNotAgreed", service("home", "public-ip")).after(w.echo("203.0.113.1", "203.0.113.2", "203.0.113.3")),
-		on(theAddress, "AddressSourcesFailed").after(w.echo("", "", "")),
-
-		on("typo", "BadConfig", selfSigned, ingress("typo", "cert-manager.io/clusterissuer: self")),
-		on("orphan", "IssuerNotFound", certificate("orphan", "absent")),
-		on("no-pair", "ErrGetKeyPair", issuer("no-pair", "ca: {secretName: absent}")),
-		on("waits", "IssuerNotReady", certificate("waits", "no-pair")),
-		on("bad-pair", "ErrInvalidKeyPair", secret("junk", "tls.crt: junk, tls.key: junk"), issuer("bad-pair", "ca: {secretName: junk}")),
-		on("no-ca", "ErrRegisterACMEAccount", issuer("no-ca", fmt.Sprintf(`acme: {server: "https://%s/", privateKeySecretRef: {name: account}}`, closed))),
-		on("no-vault", "VaultError", issuer("no-vault", fmt.Sprintf(`vault: {server: "https://%s", path: pki/sign/a, auth: {tokenSecretRef: {name: tsig, key: value}}}`, closed))),
-		on("bad-bundle", "InvalidConfig", issuer("bad-bundle", fmt.Sprintf(`acme: {server: "https://%s/", caBundle: anVuaw==, privateKeySecretRef: {name: account-2}}`, closed))),
-		on("venafi", "Unsupported", issuer("venafi", "venafi: {}")),
-		on("odd-field", "IgnoredField", issuer("odd-field", "selfSigned: {crl: a}")),
-		on("no-subject", "EmptySubject", certificateWith("no-subject", "secretName: no-subject, dnsNames: [a.svc], issuerRef: {name: self}, privateKey: {algorithm: ECDSA}")),
-		on("too-early", "NotAsRequested", certificate("too-early", "self", "duration: 24h, renewBefore: 2400h")),
-		on("expired", "Expired", issuedSecret(t, "expired", 100, false), certificate("expired", "absent")),
-		on("second", "SecretInUse", certificate("first", "self"), certificateWith("second", "secretName: first, commonName: a, issuerRef: {name: self}")),
-		on("frozen", "SecretUnwritable", "{apiVersion: v1, kind: Secret, metadata: {name: frozen}, immutable: true}", certificate("frozen", "self")),
-		on("locked", "CannotRegenerateKey", secret("locked", "tls.key: junk"), certificateWith("locked", "secretName: locked, commonName: a, issuerRef: {name: self}, privateKey: {rotationPolicy: Never}")),
-		on("outlives", "CAExpires", issuedSecret(t, "old-ca", 80, true), issuer("old-ca", "ca: {secretName: old-ca}"), certificate("outlives", "old-ca")),
-		on("not-copied", "NotCopied", strings.Replace(certificate("not-copied", "self"), "}, spec", ", annotations: {signpost.dev/copy-to: default}}, spec", 1)),
-		on("junk-request", "InvalidRequest", request("junk-request", "self", "anVuaw==", "")),
-		on("keyless", "SecretNotFound", request("keyless", "self", csr, "cert-manager.io/private-key-secret-name: absent")),
-		on("junk-key", "ErrorParsingKey", request("junk-key", "self", csr, "cert-manager.io/private-key-secret-name: junk")),
-		on("wants-ca", "CANotInjected", asksForCA("wants-ca", "absent")),
-		on("left-behind", "WebhookLeftBehind", deadWebhook(t, "webhook.cert-manager.io", "hook: old")).after(func() { w.apply(labelled("left-behind", "hook: old")) }),
-		on("refused", "CertificateNotWritten", deadWebhook(t, "policy.example.com", "hook: other")).after(func() { w.apply(labelled("refused", "hook: other")) }),
-
-		on("bad-template", "InvalidTemplate", "{apiVersion: sample.oudishen.net/v1alpha1, kind: PodSet, metadata: {name: bad-template}, spec: {template: {spec: {oops: 1, containers: [{name: c, image: i}]}}}}"),
-		on("greedy", "DeploymentNotOwned", `{apiVersion: apps/v1, kind: Deployment, metadata: {name: taken},
- spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: i}]}}}}`,
-			"{apiVersion: mygroup.k8s.io/v1beta1, kind: MyKind, metadata: {name: greedy}, spec: {deploymentName: taken}}"),
-		on("external", "RequestUnanswered", certificateWith("external", "secretName: external, commonName: a, privateKey: {algorithm: ECDSA}, issuerRef: {name: pca, kind: PCA, group: example.com}")),
-
-		on("wants-ca", "CAInjectionOff").with("--ca-injection=false", "--fqdn-template={{.Nope}}", "--public-ip-family=ipv6", "--public-ip-source=fixed:203.0.113.7"),
-		on("nameless", "TemplateFailed"),
-		on(theAddress, "NoAddressSource"),
-		on("first", "CertManagerRunning").after(func() {
-			w.apply("{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: cert-manager-controller}, spec: {holderIdentity: it, leaseDurationSeconds: 3600}}")
-		}).with("--max-names-per-namespace=1"),
-		on("", "LimitExceeded"),
-		on(noObject, "DeletionsHeld").with("--label-filter=matches=nothing"),
-		on(noObject, "AccessDenied").after(func() { w.cf.SetFaults(cloudflare.Faults{Revoked: true}) }),
-	}
-}
-
-// noProblem are reasons of success or progress, and those that only say why a new certificate is needed. What stops that one is the problem.
-var noProblem = strings.Fields(`Published Pending DryRun Connecting ProviderReady AddressConfirmed AddressNotNeeded AddressPending
-	Ready Issued Renewing ManuallyTriggered IsReady KeyPairVerified ACMEAccountRegistered VaultVerified CreateCertificate UpdateCertificate DeleteCertificate
-	DoesNotExist MissingData InvalidKeyPair SecretMismatch IncorrectIssuer RequestChanged InvalidChain
-	Created Deleted Scaled TemplateUpdated PodsReady WaitingForPods`)
-
-// raisedElsewhere are reasons that take a set-up which another package has. Its tests look at the object, and not at the status.
-var raisedElsewhere = map[string]string{
-	"test/e2e/certs": `CannotSign ChallengeHidesWildcard ChallengeRetried ChallengeUnconfirmed CleanupFailed Denied Failed InvalidSolver IssuedTooOften
-		NameLeftOut NoSolver OldKeyKept RateLimited UnusedSolverSetting`,
-	"test/e2e/install":          "CopyLeft DeniedReference",
-	"test/e2e/sources":          "RouteNotAttached SourceUnreadable",
-	"test/e2e/failover":         "CheckFailed FallbackInUse",
-	"internal/dns/engine":       "CheckNeverPassed ChecksSuspended FallbackUnusable NoHealthyTarget",
-	"test/e2e/faults":           "DuplicateOwner",
-	"test/e2e/ddns":             "RecordRefused",
-	"test/e2e/workloads":        "PodsKeepFinishing WriteRefused",
-	"internal/publish/publicip": "CarrierNAT",
-}
-
-// notRaised are reasons that no test is known to raise by name.
-var notRaised = strings.Fields("CannotRequest IngressNotFound InvalidCertificate NoGateway NoOwner NoSolverAddress NotApproved RolloutStalled ServiceUnavailable WriteFailed")
-
-func TestEveryReasonInTheReferenceHasARowAndARemedy(t *testing.T) {
-	t.Parallel()
-	problems := append(view.Each(raised(&world{install: &install{t: t}}), func(r row) string { return r.reason }), notRaised...)
-	for dir, reasons := range raisedElsewhere {
-		files, _ := filepath.Glob(filepath.Join(lab.Path(t, dir), "*_test.go")) // The pattern is valid.
-		source := strings.Join(view.Each(files, func(file string) string { return lab.ReadFile(t, file) }), "")
-		for reason := range strings.FieldsSeq(reasons) {
-			if problems = append(problems, reason); !regexp.MustCompile(`("|\bReason)` + reason + `\b`).MatchString(source) {
-				t.Errorf("no test in %s mentions %s", dir, reason)
+	unlisted := slices.Clone(faults)
+	lab.Eventually(s.t, func() (missing error) {
+		time.Sleep(200 * time.Millisecond) // to spare the processor
+		problems, metrics := s.problems(), &scrape{text: s.operator.Get(s.t, "/metrics"), at: time.Now()}
+		unlisted = slices.DeleteFunc(unlisted, func(f fault) bool {
+			err := s.findProblem(f, problems, metrics)
+			if missing = errors.Join(missing, err); err != nil && f.repeat != nil {
+				f.repeat()
 			}
-		}
-	}
-	var reference []string
-	for _, match := range regexp.MustCompile("(?m)^\\| `(\\w+)`").FindAllStringSubmatch(lab.ReadFile(t, lab.Path(t, "docs", "reference", "reasons.md")), -1) {
-		reason := match[1]
-		if reference = append(reference, reason); slices.Contains(noProblem, reason) {
-			continue
-		}
-		if !slices.Contains(problems, reason) {
-			t.Errorf("the reason %s has no row in test/e2e/health/reasons_test.go", reason)
-		}
-		if problem.RemedyFor(reason) == "" {
-			t.Errorf("the reason %s has no remedy in internal/base/problem/reasons.go", reason)
-		}
-	}
-	for _, reason := range slices.Concat(problems, noProblem, view.Each(problem.Classes(), func(c problem.Class) string { return c.Reason })) {
-		if !slices.Contains(reference, reason) {
-			t.Errorf("the reference has no reason %s", reason)
-		}
-	}
-}
-
-// It has a cluster to itself, since every operator would pick up its DNSProviders.
-func TestEachReasonIsInTheStatusOnItsObjectAndInAMetricWithAnAlert(t *testing.T) {
-	t.Parallel()
-	c, cf := cluster.New(t), cloudflare.Start(t, site.Zone, "example.net")
-	c.InstallCRDs(t)
-	cf.SetStatus("example.net", "pending", "full")
-	cf.SetFaults(cloudflare.Faults{Quota: 1 << 20})
-	w := &world{install: newInstall(t, c, site.Backend{Env: cf.Env(), DNS: cf.DNS}), cf: cf}
-	flags := []string{"--enable=workloads", "--resync-interval=1s", "--public-ip-interval=250ms"}
-	var sources []string
-	for range 3 {
-		w.echoes = append(w.echoes, lab.Echo(t, "203.0.113.7"))
-		sources = append(sources, "--public-ip-source="+w.echoes[len(w.echoes)-1].URL)
-	}
-	rows := raised(w)
-	for _, r := range rows {
-		w.apply(r.manifests...)
-	}
-	w.start(slices.Concat(flags, sources)...)
-	alerts := lab.ReadFile(t, lab.Path(t, "deploy", "chart", "files", "alerts.yaml"))
-
-	for _, r := range rows {
-		if r.do != nil {
-			r.do()
-		}
-		if r.flags != nil {
-			w.start(slices.Concat(flags, r.flags)...)
-		}
-		t.Run(r.reason, func(t *testing.T) {
-			w.t = t
-			p := w.awaitProblem(r.reason, r.object)
-			if p.Message == "" || p.Remedy == "" {
-				t.Errorf("the problem is %+v", p)
-			}
-			w.awaitOnObject(r, p)
-			severity := fmt.Sprintf("severity=%q", p.Severity)
-			if w.operator.Metric(t, "signpost_problems", fmt.Sprintf("reason=%q", r.reason), severity) < 1 {
-				t.Error("no metric counts it")
-			}
-			if !strings.Contains(alerts, "expr: max by (reason) (signpost_problems{"+severity+"}) > 0") {
-				t.Errorf("no alert covers %s", severity)
-			}
+			return err == nil
 		})
-		w.t = t
-	}
+		if len(metrics.reasons) > 0 {
+			s.scrapes = append(s.scrapes, metrics)
+		}
+		if missing != nil {
+			return fmt.Errorf("%w\nthe problems are %s", missing, describe(problems))
+		}
+		return nil
+	})
+	lab.Eventually(s.t, func() (missing error) {
+		warnings := s.warningEvents()
+		faults = slices.DeleteFunc(faults, func(f fault) bool {
+			err := s.findOnObject(f, warnings)
+			if missing = errors.Join(missing, err); err == nil {
+				s.raised = append(s.raised, f.reason)
+			}
+			return err == nil
+		})
+		if missing != nil {
+			time.Sleep(500 * time.Millisecond) // Some events wait for their grace.
+		}
+		return missing
+	})
 }
 
-// awaitOnObject waits for the event, or for the condition where that is all there is.
-func (w *world) awaitOnObject(r row, p problem.Problem) {
-	condition := func(args ...string) {
-		lab.Eventually(w.t, func() error {
-			if got := w.Cluster.Kubectl(w.t, append(args, "--namespace="+w.Namespace, "-o=jsonpath={.status.conditions[*].reason}")...); !strings.Contains(got, r.reason) {
-				return fmt.Errorf("the conditions have the reasons %s", got)
+// problems are those in the status. Each must be complete, and have a reason that the reference calls a problem.
+func (s *scenario) problems() []problem.Problem {
+	var status view.Status
+	lab.Must(s.t, json.Unmarshal([]byte(s.operator.Get(s.t, "/api/v1/status")), &status))
+	for _, p := range status.ProblemList {
+		if !s.isProblem(p.Reason) || p.Message == "" || p.Remedy == "" {
+			s.t.Fatalf("the status has %+v, whose reason has the type %q in the reference", p, s.types[p.Reason])
+		}
+	}
+	return status.ProblemList
+}
+
+// warningEvents are signpost's, in the namespace and on objects that have none. Each must have a reason that the reference calls a problem.
+func (s *scenario) warningEvents() (all []corev1.Event) {
+	for _, namespace := range []string{s.Namespace, metav1.NamespaceDefault} {
+		events, err := s.Cluster.Clientset.CoreV1().Events(namespace).List(s.t.Context(), metav1.ListOptions{FieldSelector: "type=Warning,source=signpost"})
+		lab.Must(s.t, err)
+		all = append(all, events.Items...)
+	}
+	for _, e := range all {
+		if !s.isProblem(e.Reason) {
+			s.t.Fatalf("%s has the warning %s, which has the type %q in the reference", e.InvolvedObject.Name, e.Reason, s.types[e.Reason])
+		}
+	}
+	return all
+}
+
+func (s *scenario) isProblem(reason string) bool {
+	return s.types[reason] != "" && s.types[reason] != normal
+}
+
+// findProblem looks in the status and the metrics. It notes in the scrape which alerts must fire for it.
+func (s *scenario) findProblem(f fault, problems []problem.Problem, metrics *scrape) error {
+	i := slices.IndexFunc(problems, func(p problem.Problem) bool { return p.Reason == f.reason && strings.Contains(p.Subject(), f.subject) })
+	if i < 0 {
+		return fmt.Errorf("the status has no %s for %s", f.reason, f.subject)
+	}
+	if problems[i].Since.IsZero() {
+		return fmt.Errorf("the status does not say since when %s has %s", f.subject, f.reason)
+	}
+	class := problem.Class{Reason: f.reason, Severity: problems[i].Severity}
+	if !metrics.counts(class) {
+		return fmt.Errorf("signpost_problems does not count %v", class)
+	}
+	if f.alert != "" {
+		if !regexp.MustCompile("(?m)^" + f.series + "$").MatchString(metrics.text) {
+			return fmt.Errorf("the metrics have no %s", f.series)
+		}
+		metrics.alerts = append(metrics.alerts, f.alert)
+	}
+	metrics.reasons = append(metrics.reasons, class)
+	return nil
+}
+
+func (s *scenario) findOnObject(f fault, warnings []corev1.Event) error {
+	var reasons []string
+	if f.conditionOf != "" {
+		reasons = strings.Fields(s.Cluster.Kubectl(s.t, "get", f.conditionOf, f.object, "--namespace="+s.Namespace, "-o=jsonpath={.status.conditions[*].reason}"))
+	} else {
+		for _, e := range warnings {
+			if e.InvolvedObject.Name == f.object {
+				reasons = append(reasons, e.Reason)
 			}
-			return nil
-		})
+		}
 	}
-	_, object, _ := strings.Cut(p.Object, " ")
-	namespace, name, namespaced := strings.Cut(object, "/")
-	switch {
-	case r.object == noObject:
-	case r.object == theAddress:
-		condition("get", "publicaddress/default")
-	case r.reason == "Expired":
-		condition("get", "certificate/"+name)
-	case namespaced:
-		w.Cluster.AwaitEvent(w.t, namespace, name, r.reason)
-	default:
-		w.Cluster.AwaitEvent(w.t, "default", p.Name, r.reason)
+	if !slices.Contains(reasons, f.reason) {
+		return fmt.Errorf("%s has no %s, only %q", f.object, f.reason, reasons)
 	}
+	return nil
+}
+
+// patchStatus does what another controller would.
+func (s *scenario) patchStatus(object, status string) {
+	s.Cluster.Kubectl(s.t, "patch", object, "--namespace="+s.Namespace, "--subresource=status", "--type=merge", "--patch=status: {"+status+"}")
+}
+
+func describe(problems []problem.Problem) []string {
+	return view.Each(problems, func(p problem.Problem) string { return "\n" + p.Subject() + ": " + p.Reason + ": " + p.Message })
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"slices"
 
+	"github.com/signpost-dev/signpost/internal/base/problem"
 	"github.com/signpost-dev/signpost/internal/publish/source"
 )
 
@@ -19,11 +20,17 @@ func (p *page) byPart(header []string, rows map[string][][]string) {
 
 func reasonsPage(reasons []reason) *page {
 	p := newPage("Reasons", "The reasons of events and conditions. [Troubleshooting](../troubleshooting.md) says what to do about them.")
+	p.paragraph("A reason of the type `normal` tells of success or progress. An `error` or a `warning` is a [problem](../problems.md): it is in `signpost status`,\n" +
+		"in the metric `signpost_problems` and in an alert. A Certificate that is being issued is no problem, whatever reason its Ready condition has.")
 	rows := map[string][][]string{}
 	for _, r := range reasons {
-		rows[r.part] = append(rows[r.part], []string{literal(r.name), prose(r.meaning)})
+		reasonType := string(problem.SeverityOf(r.name))
+		if problem.IsNormal(r.name) {
+			reasonType = "normal"
+		}
+		rows[r.part] = append(rows[r.part], []string{literal(r.name), reasonType, prose(r.meaning)})
 	}
-	p.byPart([]string{"Reason", "Means that"}, rows)
+	p.byPart([]string{"Reason", "Type", "Means that"}, rows)
 	return p
 }
 
