@@ -184,7 +184,7 @@ func (r *Result) describeChanges(plan view.Plan) {
 	for _, name := range plan.Blocked {
 		if slices.ContainsFunc(name.Claims, waitsForPublicAddress) {
 			r.names = append(r.names, fmt.Sprintf("%s follows the cluster's public address, which is not looked up from here", name.Name))
-		} else if slices.ContainsFunc(name.Claims, func(c view.Claim) bool { return c.Provider != "" && c.State.Troubled() }) {
+		} else if slices.ContainsFunc(name.Claims, func(c view.Claim) bool { return c.Provider != "" && c.State.NeedsAttention() }) {
 			r.names = append(r.names, fmt.Sprintf("%s stays as it is: %s", name.Name, name.Message))
 		}
 	}

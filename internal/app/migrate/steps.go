@@ -207,7 +207,7 @@ func (r *Result) removal(i installer) step {
 		names = append(names, o.kind+" "+o.name)
 	}
 	return step{
-		first + fmt.Sprintf("Do not uninstall the release %s: that would delete %s, whatever their annotations say now. Delete its other objects, and make Helm forget it.", i.release, view.Some(names)),
+		first + fmt.Sprintf("Do not uninstall the release %s: that would delete %s, whatever their annotations say now. Delete its other objects, and make Helm forget it.", i.release, view.JoinFew(names)),
 		append(deleteCommands(disposable), command("kubectl -n %s delete secret -l %s", i.stored.namespace, "owner=helm,name="+i.release.Name)),
 	}
 }

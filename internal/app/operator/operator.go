@@ -42,7 +42,7 @@ type Operator struct {
 	address publicip.Uplinks
 	// certificates is nil unless that part is on.
 	certificates *cert.Manager
-	onsets       view.Onsets
+	firstSeen    view.FirstSeen
 }
 
 // New wires the parts and opens the HTTP port. It does not wait for the cluster or a provider.

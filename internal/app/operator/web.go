@@ -34,8 +34,8 @@ func (c *WebConfig) AddFlags(fs *pflag.FlagSet) {
 		"open the status page and its API, with no login, to every caller that asks for this host name or address; * for any (repeatable; default: only localhost)")
 }
 
-// noteOnsetsEvery is how exactly it is known when a problem of a source, a provider or the address began.
-const noteOnsetsEvery = 10 * time.Second
+// noteProblemsEvery is how often new problems of a source, a provider or the address are looked for, to know when each began.
+const noteProblemsEvery = 10 * time.Second
 
 func (o *Operator) wireWeb(context.Context) error {
 	if _, err := o.Config.Certificates.Resolver(); err != nil {
@@ -46,7 +46,7 @@ func (o *Operator) wireWeb(context.Context) error {
 		web.Mount(o.Env.Mux, &pageSource{Live: live, operator: o}, o.Config.Web.Hosts)
 	}
 	o.Env.Go(func(ctx context.Context) error {
-		for wait.Sleep(ctx, noteOnsetsEvery) {
+		for wait.Sleep(ctx, noteProblemsEvery) {
 			live.InstallProblems()
 		}
 		return nil
@@ -63,7 +63,7 @@ func (o *Operator) View() view.Live {
 		Issuers:   func() []summary.Issuer { return nil },
 		Recorded:  func() []problem.Problem { return o.Env.Events.Problems(watch.WarningsKey) },
 		Mentions:  func(context.Context, record.Name) []view.Mention { return nil },
-		Onsets:    &o.onsets,
+		FirstSeen: &o.firstSeen,
 	}
 	if o.certificates != nil {
 		live.Issuers = o.certificates.Issuers

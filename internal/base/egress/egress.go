@@ -51,7 +51,8 @@ func (r Rule) Dialer(timeout time.Duration) *net.Dialer {
 	return dialer
 }
 
-// CheckHost applies the rule to a host's addresses, where someone else connects. A host that does not resolve passes.
+// CheckHost applies the rule to a host's addresses. It is for connections that Dialer does not make, such as a proxy's.
+// A host that does not resolve passes.
 func (r Rule) CheckHost(ctx context.Context, host string) error {
 	if r == nil {
 		return nil

@@ -9,10 +9,10 @@ import (
 	"time"
 )
 
-// Kind says what will mend an error.
+// Kind says what ends an error: another try, time, or a person.
 type Kind int
 
-// An error that says nothing else is of kind Retry.
+// The kinds. A plain error is of kind Retry.
 const (
 	Retry Kind = iota
 	Wait
@@ -42,7 +42,7 @@ func WaitUntil(until time.Time, reason, format string, args ...any) error {
 	return &Error{Kind: Wait, Reason: reason, Until: until, Err: fmt.Errorf(format, args...)}
 }
 
-// TryAgain is a passing error with a reason of its own.
+// TryAgain is a temporary error that has a reason.
 func TryAgain(reason, format string, args ...any) error {
 	return &Error{Kind: Retry, Reason: reason, Err: fmt.Errorf(format, args...)}
 }
@@ -56,7 +56,7 @@ func Of(err error, fallbackReason string) Error {
 }
 
 // Next is when to try again after the given number of failures in a row.
-// Passing faults are retried often enough to converge soon after they end.
+// A temporary error is retried at least every 8 seconds, so that recovery is quick.
 func Next(err error, failures int, now time.Time) time.Time {
 	switch e := Of(err, ""); {
 	case e.Kind == Wait && e.Until.After(now):
@@ -67,7 +67,7 @@ func Next(err error, failures int, now time.Time) time.Time {
 	return now.Add(Backoff(250*time.Millisecond, 8*time.Second, failures))
 }
 
-// Earliest is the first of several next attempts; a zero time is none.
+// Earliest is the earliest of the times that are not zero.
 func Earliest(times ...time.Time) (earliest time.Time) {
 	for _, t := range times {
 		if !t.IsZero() && (earliest.IsZero() || t.Before(earliest)) {
@@ -77,7 +77,7 @@ func Earliest(times ...time.Time) (earliest time.Time) {
 	return earliest
 }
 
-// Backoff is first after one failure and doubles with each further one, up to limit.
+// Backoff is the wait after some failures in a row. It starts at first, and doubles with each further failure up to limit.
 func Backoff(first, limit time.Duration, failures int) time.Duration {
 	for ; failures > 1 && first < limit; failures-- {
 		first *= 2

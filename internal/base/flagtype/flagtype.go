@@ -38,10 +38,10 @@ func Duration(text string) (time.Duration, error) {
 	return total + d, nil
 }
 
-// Text parses any text.
+// Text is the parser that accepts any text as it is.
 func Text(s string) (string, error) { return s, nil }
 
-// OneOf parses one of some words, in any letter case.
+// OneOf makes a parser that accepts only these words, in any letter case.
 func OneOf[T ~string](words ...T) func(string) (T, error) {
 	return func(s string) (T, error) {
 		for _, word := range words {
@@ -53,7 +53,7 @@ func OneOf[T ~string](words ...T) func(string) (T, error) {
 	}
 }
 
-// value is a flag given by its functions.
+// value implements pflag.Value with functions.
 type value struct {
 	kind string
 	get  func() string
@@ -103,7 +103,7 @@ func List[T any](to *[]T, parse func(string) (T, error)) pflag.Value {
 	}}
 }
 
-// Negated is a flag that is true unless *off is.
+// Negated is a boolean flag that stores its opposite: --dns=false sets *off to true.
 func Negated(off *bool) pflag.Value {
 	return value{"bool", func() string { return strconv.FormatBool(!*off) }, func(text string) error {
 		on, err := strconv.ParseBool(text)

@@ -23,7 +23,7 @@ const (
 	Name        Kind = "name"
 )
 
-// causesFirst puts each kind before those that it can make fail.
+// causesFirst orders the kinds so that each comes before those whose failures it can cause.
 var causesFirst = []Kind{Reading, Address, Provider, Zone, Issuer, Certificate, Object, Name}
 
 // Severity says whether a problem needs someone.
@@ -39,7 +39,7 @@ const (
 // Problem is one thing that is wrong now. Field names are API.
 type Problem struct {
 	Kind Kind `json:"kind"`
-	// Name tells it from others of its kind: a DNS name, NAMESPACE/NAME, a provider or an address family.
+	// Name identifies it among those of its kind: a DNS name, NAMESPACE/NAME, a provider or an address family.
 	Name string `json:"name"`
 	// Object is the object that has the event, if there is one: "Service default/web".
 	Object   string   `json:"object,omitempty"`

@@ -15,7 +15,7 @@ func Settles(reason string) bool { return slices.Contains(settling, reason) }
 var settling = strings.Fields(`WaitingForTarget SourceUnreadable IssuerNotFound IssuerNotReady ErrGetKeyPair ErrInvalidKeyPair
 	SecretUnavailable SecretNotFound CANotInjected IngressNotFound NotCopied CertificateNotWritten`)
 
-// SeverityOf is Error, unless all works in spite of the reason.
+// SeverityOf is Warning for a reason under which everything still works, and Error for any other.
 func SeverityOf(reason string) Severity {
 	if slices.Contains(warnings, reason) {
 		return Warning
@@ -55,7 +55,7 @@ var remedyByReason = func() map[string]string {
 	return byReason
 }()
 
-// remedies hold for every problem of a reason. What is particular to one problem belongs in its message.
+// remedies apply to every problem that has one of their reasons. What is particular to one problem belongs in its message.
 var remedies = []struct{ reasons, remedy string }{
 	// Names
 	{"Conflict", "remove the other claim or record, or choose another name"},

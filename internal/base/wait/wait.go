@@ -16,9 +16,9 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-// Poll calls done, at once and then ever less often, until it is true or patience or ctx has run out.
-func Poll(ctx context.Context, patience time.Duration, done func() bool) bool {
-	deadline := time.Now().Add(patience)
+// Poll calls done at once, and then at growing intervals until it is true. It reports false if timeout or ctx ends first.
+func Poll(ctx context.Context, timeout time.Duration, done func() bool) bool {
+	deadline := time.Now().Add(timeout)
 	for pause := 15 * time.Millisecond; !done(); pause = min(2*pause, 4*time.Second) {
 		left := time.Until(deadline)
 		if left <= 0 || !Sleep(ctx, min(pause, left)) {

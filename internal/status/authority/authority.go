@@ -19,7 +19,7 @@ import (
 // maxServers is as many as a registry lets a zone have.
 const maxServers = 13
 
-// Server is someone to put questions to.
+// Server is a name server or resolver to ask.
 type Server struct {
 	Name  string
 	query func(context.Context, record.Name, uint16) (*dns.Msg, error)
@@ -36,8 +36,8 @@ type Answer struct {
 // ErrNotDelegated means that the resolver knows of no such zone.
 var ErrNotDelegated = errors.New("no name servers are delegated for it")
 
-// Delegation lists the name servers of a zone, and the servers to ask about it:
-// those, or the resolver where no other may be asked.
+// Delegation lists the host names of a zone's name servers, and the servers to ask about the zone.
+// These are the same, unless only the resolver may be asked.
 func Delegation(ctx context.Context, resolver lookup.Resolver, zone record.Name) (hosts []string, servers []Server, _ error) {
 	reply, err := resolver.Query(ctx, zone, dns.TypeNS)
 	if err != nil {
@@ -117,11 +117,11 @@ func recordsAt(name record.Name, reply *dns.Msg) (records []string) {
 	for _, rr := range reply.Answer {
 		if h := rr.Header(); record.StoredName(h.Name) == name {
 			kind := record.Type(dns.Type(h.Rrtype).String())
-			records = append(records, Spell(kind, record.StoredValue(kind, strings.TrimPrefix(rr.String(), h.String()))))
+			records = append(records, FormatRecord(kind, record.StoredValue(kind, strings.TrimPrefix(rr.String(), h.String()))))
 		}
 	}
 	return records
 }
 
-// Spell writes one record as Answer.Records does.
-func Spell(t record.Type, v record.Value) string { return string(t) + " " + string(v) }
+// FormatRecord formats one record as in Answer.Records.
+func FormatRecord(t record.Type, v record.Value) string { return string(t) + " " + string(v) }

@@ -5,35 +5,36 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/signpost-dev/signpost/internal/base/problem"
 	"github.com/signpost-dev/signpost/internal/publish/publicip"
 	"github.com/signpost-dev/signpost/internal/status/view"
 )
 
 func (in Install) address(ctx context.Context) (checks []view.Check) {
-	// A fault in an address that no name needs takes nothing down.
-	bad := view.Warning
+	// A fault in the address is only a warning while no name needs it.
+	onFault := view.Warning
 	if slices.ContainsFunc(in.Status.Addresses, func(s publicip.State) bool { return s.Reason != publicip.ReasonAddressNotNeeded }) {
-		bad = view.Failure
+		onFault = view.Failure
 	}
 	for _, s := range in.AskSources(ctx) {
 		switch {
-		case len(s.Answers) == 0 && bad == view.Warning:
+		case len(s.Answers) == 0 && onFault == view.Warning:
 			checks = append(checks, sources.skip("there is no %s source, and no name needs one", s.Family))
 			continue
 		case s.Reason == publicip.ReasonAddressConfirmed:
 			checks = append(checks, sources.ok("the public %s address is %s", s.Label(), s.Address))
-			checks = append(checks, oddSources(s)...)
+			checks = append(checks, disagreeingSources(s)...)
 		case !s.CarrierNAT:
-			checks = append(checks, sources.check(bad, "let signpost reach the sources, or name others with --public-ip-source", "%s", s.Message))
+			checks = append(checks, sources.check(onFault, problem.RemedyFor(publicip.ReasonAddressSourcesFailed), "%s", s.Message))
 		}
 		if s.Family == publicip.IPv4 {
-			checks = append(checks, natCheck(s, bad))
+			checks = append(checks, natCheck(s, onFault))
 		}
 	}
 	return checks
 }
 
-func oddSources(s publicip.State) (checks []view.Check) {
+func disagreeingSources(s publicip.State) (checks []view.Check) {
 	const remedy = "replace it with --public-ip-source: a new address needs two sources that agree"
 	for _, a := range s.Answers {
 		if a.Error != "" {
@@ -45,8 +46,8 @@ func oddSources(s publicip.State) (checks []view.Check) {
 	return checks
 }
 
-func natCheck(s publicip.State, bad view.Result) view.Check {
-	const remedy = "ask your internet provider for a public address, or use IPv6 or a tunnel"
+func natCheck(s publicip.State, onFault view.Result) view.Check {
+	remedy := problem.RemedyFor(publicip.ReasonCarrierNAT)
 	var inside []publicip.Answer
 	for _, a := range s.Answers {
 		if a.Inside {
@@ -57,7 +58,7 @@ func natCheck(s publicip.State, bad view.Result) view.Check {
 		return carrierNAT.skip("only the router can show it: add upnp: or natpmp: to --public-ip-source")
 	}
 	if s.CarrierNAT {
-		return carrierNAT.check(bad, remedy, "the router or interface has an address in 100.64.0.0/10 or, with DS-Lite, 192.0.0.0/29, so IPv4 connections from the internet do not arrive")
+		return carrierNAT.check(onFault, remedy, "the router or interface has an address in 100.64.0.0/10 or, with DS-Lite, 192.0.0.0/29, so IPv4 connections from the internet do not arrive")
 	}
 	var doubts []string
 	for _, a := range inside {

@@ -29,7 +29,7 @@ func (in Install) certificates(ctx context.Context) []view.Check {
 		}
 		return nil
 	}
-	checks := in.listed(certificates, view.Failure, func(p problem.Problem) bool { return p.Kind == problem.Issuer || p.Kind == problem.Certificate })
+	checks := in.problemChecks(certificates, view.Failure, func(p problem.Problem) bool { return p.Kind == problem.Issuer || p.Kind == problem.Certificate })
 	if p, blocked := in.Certificates.TryWrite(ctx); blocked {
 		checks = append(checks, certificates.check(view.Failure, p.Remedy, "%s: %s", p.Reason, p.Message))
 	}
@@ -53,11 +53,11 @@ func (in Install) caa(ctx context.Context) (checks []view.Check) {
 			checks = append(checks, caa.skip("%s: %v", name, err))
 			continue
 		}
-		found := sideBySide(own, func(c summary.Certificate) []view.Check { return lookups.check(ctx, c, identities) })
+		found := inParallel(own, func(c summary.Certificate) []view.Check { return lookups.check(ctx, c, identities) })
 		if len(found) == 0 {
 			found = []view.Check{caa.ok("no CAA record forbids the CA of %s", name)}
 		}
-		checks = append(checks, firstFew(caa, found)...)
+		checks = append(checks, limitChecks(caa, found)...)
 	}
 	return checks
 }

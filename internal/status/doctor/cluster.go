@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/signpost-dev/signpost/internal/base/problem"
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/kube/chart"
 	"github.com/signpost-dev/signpost/internal/status/view"
@@ -77,7 +78,7 @@ func (c *Cluster) lacking(ctx context.Context) (map[string][]string, error) {
 		err error
 	}
 	lacking := map[string][]string{}
-	for _, r := range sideBySide(needed, func(r right) []refusal {
+	for _, r := range inParallel(needed, func(r right) []refusal {
 		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &r}}
 		if review, err := api.SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{}); err != nil || !review.Status.Allowed {
 			return []refusal{{r, err}}
@@ -151,22 +152,22 @@ func (c *Cluster) rightsOf(namespace string, rule rbacv1.PolicyRule) (rights []r
 	return rights
 }
 
-func (in Install) rivals(ctx context.Context) (checks []view.Check) {
+func (in Install) otherWriters(ctx context.Context) (checks []view.Check) {
 	if names := in.namesWith(claim.ReasonDuplicateOwner); len(names) > 0 {
-		checks = append(checks, rivals.check(view.Failure, "give each live install its own --owner or, if the other is gone, run `signpost approve`",
-			"another install writes %s as owner %q", view.Some(names), in.Status.Owner))
+		checks = append(checks, otherWriters.check(view.Failure, problem.RemedyFor(string(claim.ReasonDuplicateOwner)),
+			"another install writes %s as owner %q", view.JoinFew(names), in.Status.Owner))
 	}
 	checks = append(checks, in.conflicts()...)
 	if in.Cluster != nil {
 		checks = append(checks, in.Cluster.controllers(ctx)...)
 	}
 	if len(checks) == 0 {
-		return []view.Check{rivals.ok("no other controller is in sight")}
+		return []view.Check{otherWriters.ok("no other controller is in sight")}
 	}
 	return checks
 }
 
-// conflicts tells the names that another of this install's objects holds from those that someone else does.
+// conflicts reports the names in conflict, and says whether one of this install's objects or someone else holds each.
 func (in Install) conflicts() (checks []view.Check) {
 	var foreign []string
 	for _, n := range in.Status.Names {
@@ -177,28 +178,28 @@ func (in Install) conflicts() (checks []view.Check) {
 		loser := n.Claims[i]
 		if slices.ContainsFunc(in.Contents(n.Name), func(z view.NameInZone) bool { return z.Provider == loser.Provider && z.Ours }) && len(n.Objects()) > 1 {
 			checks = append(checks, dnsNames.check(view.Warning, "take the name off one of them", "your own objects conflict over %s (%s). For %s: %s",
-				n.Name, view.Some(n.Objects()), loser.Object, loser.Message))
+				n.Name, view.JoinFew(n.Objects()), loser.Object, loser.Message))
 		} else {
 			foreign = append(foreign, string(n.Name))
 		}
 	}
-	if checks = firstFew(dnsNames, checks); len(foreign) > 0 {
-		checks = append(checks, rivals.check(view.Warning, "`signpost explain "+foreign[0]+"` says who holds it", "someone else holds %s", view.Some(foreign)))
+	if checks = limitChecks(dnsNames, checks); len(foreign) > 0 {
+		checks = append(checks, otherWriters.check(view.Warning, "`signpost explain "+foreign[0]+"` says who holds it", "someone else holds %s", view.JoinFew(foreign)))
 	}
 	return checks
 }
 
-// controllers knows the tools that signpost replaces by their images.
+// controllers looks for Deployments of the tools that signpost replaces, by their images.
 func (c *Cluster) controllers(ctx context.Context) (checks []view.Check) {
 	var list appsv1.DeploymentList
 	for first := true; first || list.Continue != ""; first = false {
 		next := list.Continue
 		list = appsv1.DeploymentList{}
 		if err := c.Reader.List(ctx, &list, client.InNamespace(c.Namespace), client.Limit(200), client.Continue(next)); err != nil {
-			return append(checks, rivals.skip("Deployments cannot be listed: %v", err))
+			return append(checks, otherWriters.skip("Deployments cannot be listed: %v", err))
 		}
 		for _, d := range list.Items {
-			if check, found := c.rival(&d); found {
+			if check, found := c.checkDeployment(&d); found {
 				checks = append(checks, check)
 			}
 		}
@@ -206,7 +207,7 @@ func (c *Cluster) controllers(ctx context.Context) (checks []view.Check) {
 	return checks
 }
 
-func (c *Cluster) rival(d *appsv1.Deployment) (view.Check, bool) {
+func (c *Cluster) checkDeployment(d *appsv1.Deployment) (view.Check, bool) {
 	if d.Spec.Replicas != nil && *d.Spec.Replicas == 0 {
 		return view.Check{}, false
 	}
@@ -216,9 +217,9 @@ func (c *Cluster) rival(d *appsv1.Deployment) (view.Check, bool) {
 		image, _, _ = strings.Cut(image[strings.LastIndex(image, "/")+1:], ":")
 		switch {
 		case image == "cert-manager-controller" && c.Certificates:
-			return rivals.check(view.Failure, remedy, "Deployment %s/%s runs cert-manager, so two controllers issue each Certificate", d.Namespace, d.Name), true
+			return otherWriters.check(view.Failure, remedy, "Deployment %s/%s runs cert-manager, so two controllers issue each Certificate", d.Namespace, d.Name), true
 		case image == "external-dns", image == "traefik-dns", strings.Contains(image, "cloudflare-dynamic-dns"), strings.Contains(image, "cloudflare-ddns"):
-			return rivals.check(view.Warning, "unless it serves other zones: "+remedy, "Deployment %s/%s runs %s, which may want the same names", d.Namespace, d.Name, image), true
+			return otherWriters.check(view.Warning, "unless it serves other zones: "+remedy, "Deployment %s/%s runs %s, which may want the same names", d.Namespace, d.Name, image), true
 		}
 	}
 	return view.Check{}, false

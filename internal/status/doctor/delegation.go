@@ -12,7 +12,7 @@ import (
 
 func (in Install) delegation(ctx context.Context) (checks []view.Check) {
 	for _, p := range in.Status.Providers {
-		checks = append(checks, sideBySide(p.Zones, func(z view.Zone) []view.Check {
+		checks = append(checks, inParallel(p.Zones, func(z view.Zone) []view.Check {
 			switch {
 			case z.Name == "" || !z.Synced || z.Listed:
 				return nil
@@ -27,20 +27,20 @@ func (in Install) delegation(ctx context.Context) (checks []view.Check) {
 
 // delegated checks that the internet asks servers that answer with what the provider holds.
 func (in Install) delegated(ctx context.Context, provider string, z view.Zone) view.Check {
-	bad, remedy := view.Failure, "at the registrar, or in the parent zone, name the provider's name servers"
+	onFault, remedy := view.Failure, "at the registrar, or in the parent zone, name the provider's name servers"
 	if z.Server != "" {
 		// A server of one's own often serves only the LAN.
-		bad, remedy = view.Warning, remedy+"; for a zone that only the LAN uses there is nothing to do"
+		onFault, remedy = view.Warning, remedy+"; for a zone that only the LAN uses there is nothing to do"
 	}
 	names, servers, err := authority.Delegation(ctx, in.Resolver, z.Name)
 	if errors.Is(err, authority.ErrNotDelegated) {
-		return delegation.check(bad, remedy, "%s: %v", z.Name, err)
+		return delegation.check(onFault, remedy, "%s: %v", z.Name, err)
 	} else if err != nil {
 		return delegation.check(view.Warning, "check the resolver, or name one with --dns01-recursive-nameservers; if it works for other names, the delegation leads nowhere", "the name servers of %s cannot be found: %v", z.Name, err)
 	}
 	own := in.ownServers(provider, z.Name)
 	if len(own) > 0 && !slices.ContainsFunc(names, func(n string) bool { return slices.Contains(own, n) }) {
-		return delegation.check(bad, remedy, "%s is delegated to %s, but provider %s names %s", z.Name, view.Some(names), provider, view.Some(own))
+		return delegation.check(onFault, remedy, "%s is delegated to %s, but provider %s names %s", z.Name, view.JoinFew(names), provider, view.JoinFew(own))
 	}
 	name, held := in.sample(provider, z.Name)
 	for _, answer := range authority.Ask(ctx, servers, name, held.Types()) {
@@ -48,10 +48,10 @@ func (in Install) delegated(ctx context.Context, provider string, z view.Zone) v
 			return delegation.check(view.Warning, "unless this network blocks port 53, "+remedy, "%s is delegated to %s: %s", z.Name, answer.Server, answer.Error)
 		}
 		if held.Contradicts(answer) {
-			return delegation.check(bad, "if this lasts, "+remedy, "%s does not answer for %s what provider %s holds", answer.Server, name, provider)
+			return delegation.check(onFault, "if this lasts, "+remedy, "%s does not answer for %s what provider %s holds", answer.Server, name, provider)
 		}
 	}
-	return delegation.ok("%s is served by %s", z.Name, view.Some(names))
+	return delegation.ok("%s is served by %s", z.Name, view.JoinFew(names))
 }
 
 func (in Install) at(provider string, zone, name record.Name) view.NameInZone {
@@ -75,7 +75,7 @@ func (in Install) ownServers(provider string, zone record.Name) (names []string)
 	return names
 }
 
-// sample is a published name whose answer can be foretold or, failing that, the apex with no expectation.
+// sample is a published name whose answer can be predicted. If there is none, it is the apex, with no expected answer.
 func (in Install) sample(provider string, zone record.Name) (record.Name, view.NameInZone) {
 	for _, n := range in.Status.Names {
 		if n.State == view.Published && n.Name.In(zone) {

@@ -33,16 +33,16 @@ type Install struct {
 	Certificates Certificates
 }
 
-// Examine runs all checks, side by side.
+// Examine runs all checks in parallel.
 func Examine(ctx context.Context, in Install) view.Diagnosis {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	parts := []func(context.Context) []view.Check{in.providers, in.delegation, in.address, in.objects, in.names, in.certificates, in.caa, in.rights, in.rivals}
-	return view.Diagnosis{Checks: sideBySide(parts, func(part func(context.Context) []view.Check) []view.Check { return part(ctx) })}
+	parts := []func(context.Context) []view.Check{in.providers, in.delegation, in.address, in.objects, in.names, in.certificates, in.caa, in.rights, in.otherWriters}
+	return view.Diagnosis{Checks: inParallel(parts, func(part func(context.Context) []view.Check) []view.Check { return part(ctx) })}
 }
 
-// sideBySide joins, in order, what f gives for each item.
-func sideBySide[T, U any](items []T, f func(T) []U) []U {
+// inParallel calls f for up to 16 items at once, and joins the results in the order of the items.
+func inParallel[T, U any](items []T, f func(T) []U) []U {
 	results, slots := make([][]U, len(items)), make(chan struct{}, 16)
 	var wg sync.WaitGroup
 	for i, item := range items {
@@ -82,7 +82,7 @@ const (
 	certificates topic = "certificates"
 	caa          topic = "CAA"
 	rbac         topic = "RBAC"
-	rivals       topic = "rivals"
+	otherWriters topic = "rivals"
 )
 
 func (in Install) providers(context.Context) (checks []view.Check) {
@@ -91,7 +91,7 @@ func (in Install) providers(context.Context) (checks []view.Check) {
 	}
 	for _, p := range in.Status.Providers {
 		switch {
-		case p.Listed && len(p.Zones) == 0 && p.Reason == string(claim.ReasonNoZone):
+		case p.HasNoZones():
 			checks = append(checks, zoneAccess.check(view.Failure, "give the credential access to the zone, and check --zone or spec.zones", "provider %s lists no zone", p.Name))
 		case p.Error != "":
 			checks = append(checks, credentials.check(view.Failure, "check the provider's address, and that its credential is current and may list zones", "provider %s: %s", p.Name, p.Error))
@@ -111,14 +111,14 @@ func (in Install) providers(context.Context) (checks []view.Check) {
 		}
 	}
 	if names := in.namesWith(claim.ReasonNoZone); len(names) > 0 && len(in.Status.Providers) > 0 {
-		checks = append(checks, zoneAccess.check(view.Warning, "add the zone to a provider, or correct the name", "no provider has a zone for %s", view.Some(names)))
+		checks = append(checks, zoneAccess.check(view.Warning, "add the zone to a provider, or correct the name", "no provider has a zone for %s", view.JoinFew(names)))
 	}
 	return checks
 }
 
 func (in Install) objects(context.Context) (checks []view.Check) {
 	for _, cause := range in.Status.Unread {
-		checks = append(checks, objects.check(view.Failure, "until it can be read, its names are kept and new ones are missed; mend the file, or the rights or connection", "%s", cause))
+		checks = append(checks, objects.check(view.Failure, problem.RemedyFor(string(claim.ReasonSourceUnreadable)), "%s", cause))
 	}
 	// A DNSProvider's object may have a problem that its provider does not have.
 	ofObject := func(p problem.Problem) bool {
@@ -128,22 +128,22 @@ func (in Install) objects(context.Context) (checks []view.Check) {
 	for _, p := range in.Status.ObjectProblems {
 		mistakes[p.Reason] = true
 	}
-	// A mistake in asking for a name takes nothing down, since what is published stays.
+	// A mistake in asking for a name is only a warning, since what is published stays.
 	return slices.Concat(checks,
-		in.listed(objects, view.Failure, func(p problem.Problem) bool { return ofObject(p) && !mistakes[p.Reason] }),
-		in.listed(objects, view.Warning, func(p problem.Problem) bool { return ofObject(p) && mistakes[p.Reason] }))
+		in.problemChecks(objects, view.Failure, func(p problem.Problem) bool { return ofObject(p) && !mistakes[p.Reason] }),
+		in.problemChecks(objects, view.Warning, func(p problem.Problem) bool { return ofObject(p) && mistakes[p.Reason] }))
 }
 
-// names has the problems of names that no other check speaks of.
+// names reports the problems of names that no other check covers.
 func (in Install) names(context.Context) []view.Check {
 	elsewhere := []claim.Reason{claim.ReasonNoZone, claim.ReasonConflict, claim.ReasonDuplicateOwner}
-	return in.listed(dnsNames, view.Warning, func(p problem.Problem) bool {
+	return in.problemChecks(dnsNames, view.Warning, func(p problem.Problem) bool {
 		return p.Kind == problem.Zone || p.Kind == problem.Name && !slices.Contains(elsewhere, claim.Reason(p.Reason))
 	})
 }
 
-// listed turns some of the status's problems into checks. An error has the given result.
-func (in Install) listed(t topic, forError view.Result, wanted func(problem.Problem) bool) (checks []view.Check) {
+// problemChecks turns the wanted problems of the status into checks. Those of the severity Error get the result forError.
+func (in Install) problemChecks(t topic, forError view.Result, wanted func(problem.Problem) bool) (checks []view.Check) {
 	byReason := map[string][]view.Check{}
 	var reasons []string
 	for _, p := range in.Status.ProblemList {
@@ -160,13 +160,13 @@ func (in Install) listed(t topic, forError view.Result, wanted func(problem.Prob
 		byReason[p.Reason] = append(byReason[p.Reason], t.check(result, p.Remedy, "%s: %s: %s", view.Subject(p), p.Reason, p.Message))
 	}
 	for _, reason := range reasons {
-		checks = append(checks, firstFew(t, byReason[reason])...)
+		checks = append(checks, limitChecks(t, byReason[reason])...)
 	}
 	return checks
 }
 
-// firstFew keeps one fault with many victims from burying the other findings.
-func firstFew(t topic, checks []view.Check) []view.Check {
+// limitChecks replaces all but the first ten checks with a count, so that one cause does not fill the report.
+func limitChecks(t topic, checks []view.Check) []view.Check {
 	const few = 10
 	if len(checks) <= few+1 {
 		return checks

@@ -82,5 +82,5 @@ func hostsOf(object map[string]any) []record.Name {
 		}
 	}
 	slices.Sort(hosts)
-	return view.Each(slices.Compact(hosts), record.ShownName)
+	return view.Map(slices.Compact(hosts), record.ShownName)
 }

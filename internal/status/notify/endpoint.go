@@ -21,7 +21,7 @@ import (
 // MaxEndpoints bounds the URLs of one install.
 const MaxEndpoints = 16
 
-// Endpoint is a URL and the form in which it takes messages.
+// Endpoint is a URL and the format in which it takes messages.
 type Endpoint struct {
 	// host is the only part that may be shown.
 	host   string
@@ -29,10 +29,13 @@ type Endpoint struct {
 	encode func(Message) (body []byte, header http.Header)
 }
 
-// ParseEndpoints reads URLs that are separated by white space. Its errors do not repeat them.
+// commasBetweenURLs makes a space of each comma that comes before a URL. Other commas belong to a URL.
+var commasBetweenURLs = strings.NewReplacer(",http", " http", ",ntfy+", " ntfy+", ",slack+", " slack+", ",discord+", " discord+")
+
+// ParseEndpoints reads URLs that are separated by white space or commas. Its errors do not quote them, since they are credentials.
 func ParseEndpoints(urls secret.Text) ([]Endpoint, error) {
 	var endpoints []Endpoint
-	for i, text := range strings.Fields(strings.NewReplacer(",http", " http", ",ntfy+", " ntfy+", ",slack+", " slack+", ",discord+", " discord+").Replace(urls.Reveal())) {
+	for i, text := range strings.Fields(commasBetweenURLs.Replace(urls.Reveal())) {
 		if i == MaxEndpoints {
 			return nil, fmt.Errorf("more than %d URLs are named", MaxEndpoints)
 		}
@@ -50,11 +53,11 @@ func parseEndpoint(text string) (Endpoint, error) {
 	if err != nil {
 		return Endpoint{}, errors.New("does not parse")
 	}
-	form, scheme, named := strings.Cut(u.Scheme, "+")
+	format, scheme, named := strings.Cut(u.Scheme, "+")
 	if !named {
-		form, scheme = formOf(u), u.Scheme
+		format, scheme = formatOf(u), u.Scheme
 	}
-	encode := map[string]func(Message) ([]byte, http.Header){"": asJSON, "ntfy": asNtfy, "slack": asSlack, "discord": asDiscord}[form]
+	encode := map[string]func(Message) ([]byte, http.Header){"": asJSON, "ntfy": asNtfy, "slack": asSlack, "discord": asDiscord}[format]
 	if encode == nil || scheme != "http" && scheme != "https" || u.Hostname() == "" {
 		return Endpoint{}, errors.New("must start with https://, ntfy+https://, slack+https:// or discord+https:// (or the same with http), and name a host")
 	}
@@ -62,8 +65,8 @@ func parseEndpoint(text string) (Endpoint, error) {
 	return Endpoint{host: u.Host, url: secret.New(u.String()), encode: encode}, nil
 }
 
-// formOf knows the services that refuse the generic JSON.
-func formOf(u *url.URL) string {
+// formatOf recognises the services that refuse the generic JSON by their host.
+func formatOf(u *url.URL) string {
 	switch strings.ToLower(u.Hostname()) {
 	case "ntfy.sh":
 		return "ntfy"

@@ -55,7 +55,7 @@ type Message struct {
 // Problem is something that does not work now. Kind and Name identify it.
 type Problem struct {
 	problem.Problem
-	// underWay marks an attempt instead: it starts no failure, and ends none.
+	// underWay says that this is not a problem, but an attempt in progress. It neither starts nor ends a failure.
 	underWay bool
 }
 
@@ -66,16 +66,16 @@ func (p Problem) subject() string {
 	return string(p.Kind) + " " + p.Name
 }
 
-// newAddress is the message for a move of the public address.
-func newAddress(from, to netip.Addr) Message {
+// addressMessage is the message for a move of the public address.
+func addressMessage(from, to netip.Addr) Message {
 	return Message{
 		Event: AddressChanged, Title: "New public address", From: from, To: to,
 		Text: fmt.Sprintf("The public address changed from %s to %s.", from, to),
 	}
 }
 
-// about is one message for any number of problems.
-func about(event Event, problems []Problem) Message {
+// problemsMessage is one message for any number of problems.
+func problemsMessage(event Event, problems []Problem) Message {
 	m := Message{Event: event, Count: len(problems), Problems: problems[:min(len(problems), maxProblems)]}
 	subject := problems[0].subject()
 	if len(problems) > 1 {

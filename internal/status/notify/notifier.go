@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	// queueLength is how many messages wait for one endpoint; the oldest give way.
+	// queueLength is how many messages wait for one endpoint; beyond that, the oldest is dropped.
 	queueLength = 64
-	// patience outlasts most outages of a home line, which is when there is news.
-	patience = 6 * time.Hour
+	// retryFor is how long a message is retried. It outlasts most outages of a home line, which cause messages.
+	retryFor = 6 * time.Hour
 )
 
 // Notifier delivers messages, in order, to each endpoint at its own pace.
@@ -65,7 +65,7 @@ func (n *Notifier) Send(m Message) {
 func (n *Notifier) dropOldest(q queue) {
 	select {
 	case old := <-q.messages:
-		n.done(q.host, string(old.Event), errors.New("too many messages are waiting"))
+		n.countResult(q.host, string(old.Event), errors.New("too many messages are waiting"))
 	default:
 	}
 }
@@ -81,7 +81,7 @@ func (n *Notifier) Run(ctx context.Context) {
 					return
 				case m := <-q.messages:
 					if err := n.deliver(ctx, q, m); ctx.Err() == nil {
-						n.done(q.host, string(m.Event), err)
+						n.countResult(q.host, string(m.Event), err)
 					}
 				}
 			}
@@ -94,7 +94,7 @@ func (n *Notifier) deliver(ctx context.Context, q queue, m Message) error {
 	for failures := 1; ; failures++ {
 		err := q.post(ctx, m)
 		kind := fault.Of(err, "")
-		if err == nil || ctx.Err() != nil || kind.Kind == fault.Person || time.Since(m.Time) > patience {
+		if err == nil || ctx.Err() != nil || kind.Kind == fault.Person || time.Since(m.Time) > retryFor {
 			return err
 		}
 		if failures == 1 {
@@ -106,7 +106,7 @@ func (n *Notifier) deliver(ctx context.Context, q queue, m Message) error {
 	}
 }
 
-func (n *Notifier) done(host, event string, err error) {
+func (n *Notifier) countResult(host, event string, err error) {
 	if err == nil {
 		n.results.WithLabelValues(host, "sent").Inc()
 		return
@@ -116,13 +116,13 @@ func (n *Notifier) done(host, event string, err error) {
 }
 
 // Heartbeat calls e every interval, while healthy says so, until ctx ends.
-// Whoever expects the calls raises the alarm that a dead process cannot.
+// The receiver raises an alarm when the calls stop, which also covers a process that has died.
 func (n *Notifier) Heartbeat(ctx context.Context, e Endpoint, interval time.Duration, healthy func() bool) {
 	for pause := time.Duration(0); wait.Sleep(ctx, pause); {
 		if pause = interval; !healthy() {
 			pause = min(interval, 5*time.Second)
 		} else if err := e.call(ctx, http.MethodGet, nil, http.Header{}); ctx.Err() == nil {
-			n.done(e.host, "heartbeat", err)
+			n.countResult(e.host, "heartbeat", err)
 		}
 	}
 }

@@ -62,7 +62,7 @@ func TestACertificateKeepsFailingThroughItsRetries(t *testing.T) {
 	trying, failed := Problems(nil, web), Problems(web, nil)
 	var got []string
 	for i, problems := range [][]Problem{trying, trying, trying, failed, trying, trying, failed, trying, nil} {
-		failing, recovered := w.look(problems, start.Add(time.Duration(i)*3*time.Minute))
+		failing, recovered := w.update(problems, start.Add(time.Duration(i)*3*time.Minute))
 		for _, p := range slices.Concat(failing, recovered) {
 			got = append(got, fmt.Sprint(i, p.Reason))
 		}
@@ -74,14 +74,14 @@ func TestACertificateKeepsFailingThroughItsRetries(t *testing.T) {
 
 func TestALinkAtTheEndOfALongCauseStaysWhole(t *testing.T) {
 	link := "https://ca.example/unpause?jwt=" + strings.Repeat("a", 1100)
-	m := about(Failing, []Problem{{Problem: problem.Problem{Kind: "certificate", Name: "web", Message: strings.Repeat("paused ", 80) + link}}})
+	m := problemsMessage(Failing, []Problem{{Problem: problem.Problem{Kind: "certificate", Name: "web", Message: strings.Repeat("paused ", 80) + link}}})
 	if !strings.Contains(m.Text, link) {
 		t.Errorf("got %s", m.Text)
 	}
 }
 
 func TestTenThousandProblemsMakeOneShortMessage(t *testing.T) {
-	m := about(Failing, slices.Repeat([]Problem{{Problem: problem.Problem{Kind: "name", Name: "a.example.com", Message: strings.Repeat("é", 5000)}}}, 10000))
+	m := problemsMessage(Failing, slices.Repeat([]Problem{{Problem: problem.Problem{Kind: "name", Name: "a.example.com", Message: strings.Repeat("é", 5000)}}}, 10000))
 	if len(m.Text) > maxText || len(m.Problems) != maxProblems || m.Count != 10000 || !strings.Contains(m.Text, "more; see signpost status") {
 		t.Errorf("%d bytes, %d problems of %d: %s", len(m.Text), len(m.Problems), m.Count, m.Text)
 	}
@@ -152,7 +152,7 @@ func TestEachFormKeepsUsersTextAsText(t *testing.T) {
 		return <-requests
 	}
 	const text = `<!channel> @all [x](http://y) "quoted"`
-	m := about(Failing, []Problem{{Problem: problem.Problem{Kind: "name", Name: "a\r\nClick: b", Message: text}}})
+	m := problemsMessage(Failing, []Problem{{Problem: problem.Problem{Kind: "name", Name: "a\r\nClick: b", Message: text}}})
 
 	var decoded Message
 	if r := post("http://"+host, m); json.Unmarshal([]byte(r.body), &decoded) != nil || decoded.Problems[0].Message != text {
@@ -167,14 +167,14 @@ func TestEachFormKeepsUsersTextAsText(t *testing.T) {
 	if r := post("Slack+HTTP://"+host, m); json.Unmarshal([]byte(r.body), &chat) != nil || !strings.Contains(chat.Text, "&lt;!channel&gt; @\u200ball [x]\u200b(") {
 		t.Errorf("slack: %s", r.body)
 	}
-	moved := newAddress(netip.MustParseAddr("203.0.113.7"), netip.MustParseAddr("203.0.113.8"))
+	moved := addressMessage(netip.MustParseAddr("203.0.113.7"), netip.MustParseAddr("203.0.113.8"))
 	if r := post("http://"+host, moved); !strings.Contains(r.body, `"from":"203.0.113.7","to":"203.0.113.8"`) {
 		t.Errorf("webhook: %s", r.body)
 	}
 }
 
 func TestDiscordGetsContentWithinItsLimit(t *testing.T) {
-	m := about(Failing, []Problem{{Problem: problem.Problem{Kind: "name", Name: "*.example.com", Message: "[x](http://y) " + strings.Repeat("<&*", 1000)}}})
+	m := problemsMessage(Failing, []Problem{{Problem: problem.Problem{Kind: "name", Name: "*.example.com", Message: "[x](http://y) " + strings.Repeat("<&*", 1000)}}})
 	for url, field := range map[string]string{"https://discord.com/api/webhooks/1/a": "content", "https://discord.com/api/webhooks/1/a/slack": "text"} {
 		body, _ := endpoint(t, url).encode(m)
 		var sent map[string]any

@@ -12,9 +12,10 @@ import (
 	"github.com/signpost-dev/signpost/internal/publish/publicip"
 )
 
-// Problems chooses what is worth a message. Warnings are not, nor is a name that only waits for its target. Holds have a Notice.
+// Problems chooses the problems that get a message. It leaves out warnings, names that
+// only wait for their target, and held removals, for which Notice makes the message.
 func Problems(problems, underWay []problem.Problem) (all []Problem) {
-	// Of several for one subject the last counts, so the first goes last.
+	// The watcher keeps the last problem of each subject, so the most important must come last.
 	for _, p := range slices.Backward(problems) {
 		if p.Severity == problem.Error && p.Kind != problem.Zone && p.Reason != string(claim.ReasonWaitingForTarget) {
 			all = append(all, Problem{Problem: p})
@@ -40,13 +41,13 @@ func Notice(n engine.Notice) Message {
 
 // WatchAddress sends a message for each move of the address after since, until ctx ends.
 func WatchAddress(ctx context.Context, since time.Time, states func() []publicip.State, send func(Message)) {
-	told := map[string]time.Time{}
+	lastSent := map[string]time.Time{}
 	for wait.Sleep(ctx, 250*time.Millisecond) {
 		for _, s := range states() {
 			for _, c := range slices.Backward(s.Changes) {
-				if c.Time.After(since) && c.Time.After(told[s.Label()]) && c.From.IsValid() && !publicip.SameNetwork(c.From, c.To) {
-					told[s.Label()] = c.Time
-					send(newAddress(c.From, c.To))
+				if c.Time.After(since) && c.Time.After(lastSent[s.Label()]) && c.From.IsValid() && !publicip.SameNetwork(c.From, c.To) {
+					lastSent[s.Label()] = c.Time
+					send(addressMessage(c.From, c.To))
 				}
 			}
 		}

@@ -9,18 +9,17 @@ import (
 	"github.com/signpost-dev/signpost/internal/base/wait"
 )
 
-// Watch looks at the problems until ctx ends. It sends one message for those
-// that have lasted for after, and one when they have been gone for a fifth of
-// that: a fault that comes and goes is one fault.
+// Watch polls the problems until ctx ends. It sends one message once problems have lasted for the
+// duration after, and another once they have been gone for a fifth of that. Shorter gaps do not count.
 func Watch(ctx context.Context, after time.Duration, problems func() []Problem, send func(Message)) {
 	w := watcher{after: after, known: map[string]*episode{}}
 	for wait.Sleep(ctx, min(max(after/20, 100*time.Millisecond), 15*time.Second)) {
-		failing, recovered := w.look(problems(), time.Now())
+		failing, recovered := w.update(problems(), time.Now())
 		if len(recovered) > 0 {
-			send(about(Recovered, recovered))
+			send(problemsMessage(Recovered, recovered))
 		}
 		if len(failing) > 0 {
-			send(about(Failing, failing))
+			send(problemsMessage(Failing, failing))
 		}
 	}
 }
@@ -30,14 +29,14 @@ type watcher struct {
 	known map[string]*episode
 }
 
-// episode is one spell of failure.
+// episode is one problem from its start to its end.
 type episode struct {
 	Problem
 	began, seen time.Time
 	reported    bool
 }
 
-func (w watcher) look(problems []Problem, now time.Time) (failing, recovered []Problem) {
+func (w watcher) update(problems []Problem, now time.Time) (failing, recovered []Problem) {
 	for _, p := range problems {
 		switch e := w.known[p.subject()]; {
 		case e != nil && p.underWay:
@@ -59,7 +58,7 @@ func (w watcher) look(problems []Problem, now time.Time) (failing, recovered []P
 			}
 		}
 	}
-	// One fault reaches many names a little apart. Those that are nearly due join in.
+	// One cause makes many names fail at slightly different times, so those that are half due join the same message.
 	for _, e := range w.known {
 		if due && !e.reported && e.seen.Equal(now) && now.Sub(e.began) >= w.after/2 {
 			e.reported = true

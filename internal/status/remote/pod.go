@@ -69,13 +69,14 @@ func (s Search) Connect(ctx context.Context) (*Client, error) {
 	return best, nil
 }
 
-func (s Search) try(ctx context.Context, core *coreclient.CoreV1Client, pod *corev1.Pod, ask bool) (_ *Client, leads bool, _ error) {
+// try opens a port-forward to one pod. Without checkLeader, the pod is taken to lead.
+func (s Search) try(ctx context.Context, core *coreclient.CoreV1Client, pod *corev1.Pod, checkLeader bool) (_ *Client, leads bool, _ error) {
 	target := core.RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("portforward").URL()
 	client, err := forward(ctx, s.Config, target, httpPort(pod))
 	if err != nil {
 		return nil, false, fmt.Errorf("port-forward to pod %s/%s (or pass --server): %w", pod.Namespace, pod.Name, err)
 	}
-	if client.Place = "pod " + pod.Namespace + "/" + pod.Name; !ask {
+	if client.Place = "pod " + pod.Namespace + "/" + pod.Name; !checkLeader {
 		return client, true, nil
 	}
 	status, err := client.Status(ctx, view.Query{State: view.Failed})

@@ -28,7 +28,11 @@ func Plan(t *Text, p view.Plan) {
 			}
 			counts[c.Action]++
 			sign := map[string]string{"create": "+", "update": "~", "delete": "-"}[c.Action]
-			rows = append(rows, []cell{toned(view.ToneOf(c.Action), sign+" "+string(c.Name)), plain(c.Type), plain(c.Data()), toned(view.Warn, map[bool]string{true: "held"}[c.Held])})
+			row := []cell{coloured(view.ToneOf(c.Action), sign+" "+string(c.Name)), plain(c.Type), plain(c.Data())}
+			if c.Held {
+				row = append(row, coloured(view.Warn, "held"))
+			}
+			rows = append(rows, row)
 		}
 		if rest = rest[size:]; len(rows) > 0 {
 			t.heading(fmt.Sprintf("%s at provider %s", cmp.Or(first.Zone, "any name"), first.Provider))
@@ -38,13 +42,13 @@ func Plan(t *Text, p view.Plan) {
 	selections(t, p.Selections)
 	plannedCertificates(t, p.Certificates)
 	if len(p.Errors)+p.Problems()-p.CountCertificates(summary.Blocked) > 0 {
-		t.gap()
+		t.emptyLine()
 	}
 	for _, e := range p.Errors {
 		t.problem(view.Bad, "not read", "", e)
 	}
 	t.problems(p.Holds, p.ObjectProblems, p.Blocked)
-	t.gap()
+	t.emptyLine()
 	t.line(bold(planTotals(p, counts)))
 }
 
@@ -67,8 +71,8 @@ func selections(t *Text, all []view.Selection) {
 		return cmp.Or(cmp.Compare(a.provider, b.provider), cmp.Compare(b.outcome, a.outcome))
 	})
 	t.heading("Selection")
-	t.rows("  ", view.Each(groups, func(g group) []cell {
-		return []cell{plain(g.provider), plain(g.outcome), plain(g.why + ": " + view.Some(slices.Compact(names[g])))}
+	t.rows("  ", view.Map(groups, func(g group) []cell {
+		return []cell{plain(g.provider), plain(g.outcome), plain(g.why + ": " + view.JoinFew(slices.Compact(names[g])))}
 	}))
 }
 
@@ -79,18 +83,18 @@ func selectedOrNot(s view.Selection) string {
 	return "not selected"
 }
 
-// plannedCertificates leaves those that are kept to the totals.
+// plannedCertificates prints those that would be issued or are blocked. The totals count the rest.
 func plannedCertificates(t *Text, certificates []summary.Forecast) {
 	var rows [][]cell
 	for _, c := range certificates {
 		name := c.Namespace + "/" + c.Name
 		switch c.Action {
 		case summary.Issue:
-			rows = append(rows, []cell{toned(view.ToneOf("create"), "+ "+name), plain(c.Outcome())})
+			rows = append(rows, []cell{coloured(view.ToneOf("create"), "+ "+name), plain(c.Outcome())})
 		case summary.Reissue:
-			rows = append(rows, []cell{toned(view.ToneOf("update"), "~ "+name), plain(c.Outcome())})
+			rows = append(rows, []cell{coloured(view.ToneOf("update"), "~ "+name), plain(c.Outcome())})
 		case summary.Blocked:
-			rows = append(rows, []cell{toned(view.Bad, "! "+name), plain(c.Outcome())})
+			rows = append(rows, []cell{coloured(view.Bad, "! "+name), plain(c.Outcome())})
 		}
 	}
 	if len(rows) > 0 {
@@ -124,11 +128,11 @@ func planTotals(p view.Plan, counts map[string]int) string {
 
 // Explanation prints the chain from the objects to the name servers.
 func Explanation(t *Text, e view.Explanation) {
-	t.line(bold(view.BothSpellings(e.Name.Name)), word(e.Health))
+	t.line(bold(view.BothSpellings(e.Name.Name)), stateCell(e.Health))
 	t.chain(e.Chain)
 	for _, c := range e.Claims {
 		t.heading("Claimed by " + claimant(c))
-		rows := [][]cell{{plain("State"), word(c.State)}}
+		rows := [][]cell{{plain("State"), stateCell(c.State)}}
 		if c.Message != "" {
 			rows = append(rows, []cell{plain("Reason"), plain(c.Reason + ": " + c.Message)})
 		}
@@ -144,8 +148,8 @@ func Explanation(t *Text, e view.Explanation) {
 	}
 	if len(e.Recent) > 0 {
 		t.heading("Recent changes")
-		t.rows("  ", view.Each(e.Recent, func(c view.Change) []cell {
-			return []cell{plain(view.Relative(c.Time)), plain(c.Provider), word(c.Action), plain(string(c.Type) + " " + c.Data())}
+		t.rows("  ", view.Map(e.Recent, func(c view.Change) []cell {
+			return []cell{plain(view.RelativeTime(c.Time)), plain(c.Provider), stateCell(c.Action), plain(string(c.Type) + " " + c.Data())}
 		}))
 	}
 	t.advice(e.Next)
@@ -153,23 +157,23 @@ func Explanation(t *Text, e view.Explanation) {
 
 // CertificateExplanation prints the chain from the issuer to the Secret.
 func CertificateExplanation(t *Text, e view.CertificateExplanation) {
-	t.line(bold(view.CertificateName(e.Certificate)), word(e.Health))
+	t.line(bold(view.CertificateName(e.Certificate)), stateCell(e.Health))
 	t.chain(e.Chain)
 	t.certificate(e.Certificate)
-	t.table("NAME,IN DNS", view.Each(e.Names, func(n view.Name) []cell { return []cell{plain(view.BothSpellings(n.Name)), word(n.State)} }))
+	t.table("NAME,IN DNS", view.Map(e.Names, func(n view.Name) []cell { return []cell{plain(view.BothSpellings(n.Name)), stateCell(n.State)} }))
 	t.advice(e.Next)
 }
 
 func (t *Text) chain(links []view.Link) {
-	t.rows("  ", view.Each(links, func(l view.Link) []cell { return []cell{plain(l.Part), word(l.State), plain(l.Text)} }))
+	t.rows("  ", view.Map(links, func(l view.Link) []cell { return []cell{plain(l.Part), stateCell(l.State), plain(l.Text)} }))
 }
 
 func (t *Text) certificate(c summary.Certificate) {
 	t.heading("Certificate " + view.CertificateName(c))
-	rows := [][]cell{{plain("State"), word(view.CertificateState(c))}}
+	rows := [][]cell{{plain("State"), stateCell(view.CertificateState(c))}}
 	for _, field := range [][2]string{
 		{"Reason", strings.TrimSuffix(c.Reason+": "+c.Cause, ": ")}, {"Step", c.Step}, {"Issuer", c.Issuer}, {"Secret", c.Secret},
-		{"Expires", view.Relative(c.NotAfter)}, {"Renewal", view.Relative(c.RenewalTime)}, {"Next attempt", view.Relative(c.NextAttempt)},
+		{"Expires", view.RelativeTime(c.NotAfter)}, {"Renewal", view.RelativeTime(c.RenewalTime)}, {"Next attempt", view.RelativeTime(c.NextAttempt)},
 	} {
 		if field[1] != "" {
 			rows = append(rows, []cell{plain(field[0]), plain(field[1])})
@@ -180,7 +184,7 @@ func (t *Text) certificate(c summary.Certificate) {
 
 func (t *Text) advice(steps []string) {
 	t.heading("What to do")
-	t.rows("  ", view.Each(steps, func(step string) []cell { return []cell{plain(step)} }))
+	t.rows("  ", view.Map(steps, func(step string) []cell { return []cell{plain(step)} }))
 }
 
 func selectionRows(all []view.Selection, provider string) (rows [][]cell) {
@@ -194,16 +198,16 @@ func selectionRows(all []view.Selection, provider string) (rows [][]cell) {
 
 func zoneRows(z view.NameInZone) (rows [][]cell) {
 	if z.Error != "" {
-		rows = append(rows, []cell{plain("Error"), toned(view.Bad, z.Error)})
+		rows = append(rows, []cell{plain("Error"), coloured(view.Bad, z.Error)})
 	}
 	rows = append(rows, labelled("Held by", z.Holders, "nobody")...)
-	rows = append(rows, labelled("The provider has", view.Each(z.Records, func(s view.Set) string { return string(s.Type) + " " + s.Data() }), "no record")...)
+	rows = append(rows, labelled("The provider has", view.Map(z.Records, func(s view.Set) string { return string(s.Type) + " " + s.Data() }), "no record")...)
 	for _, a := range z.Answers {
 		if len(a.Records) > 0 || a.Error == "" {
 			rows = append(rows, labelled(a.Server+" answers", a.Records, "no record")...)
 		}
 		if a.Error != "" {
-			rows = append(rows, []cell{plain(a.Server), toned(view.Bad, a.Error)})
+			rows = append(rows, []cell{plain(a.Server), coloured(view.Bad, a.Error)})
 		}
 	}
 	return rows
@@ -214,7 +218,7 @@ func labelled(label string, values []string, none string) [][]cell {
 	if len(values) == 0 {
 		values = []string{none}
 	}
-	rows := view.Each(values, func(v string) []cell { return []cell{{}, plain(v)} })
+	rows := view.Map(values, func(v string) []cell { return []cell{{}, plain(v)} })
 	rows[0][0] = plain(label)
 	return rows
 }
@@ -225,13 +229,13 @@ func Diagnosis(t *Text, d view.Diagnosis) {
 	counts := map[view.Result]int{}
 	for _, c := range d.Checks {
 		counts[c.Result]++
-		rows = append(rows, []cell{word(c.Result), plain(c.Topic), plain(c.Message)})
+		rows = append(rows, []cell{stateCell(c.Result), plain(c.Topic), plain(c.Message)})
 		if c.Remedy != "" {
 			rows = append(rows, []cell{{}, {}, bold("→ " + c.Remedy)})
 		}
 	}
 	t.line(plain("Checked from " + d.Place + "."))
 	t.table("RESULT,CHECK,FINDING", rows)
-	t.gap()
+	t.emptyLine()
 	t.line(plain(view.Count(counts[view.Failure], "failure") + ", " + view.Count(counts[view.Warning], "warning") + "."))
 }

@@ -11,37 +11,37 @@ import (
 	"github.com/signpost-dev/signpost/internal/status/view"
 )
 
-// Status prints a table for each part. Causes come last, where the eye lands.
+// Status prints a table for each part. The problems come last, so that they stay on the screen.
 func Status(t *Text, s view.Status) {
 	t.line(bold("signpost "+s.Version), plain("as owner "+s.Owner))
 	if !s.Leader {
-		t.line(toned(view.Warn, "This replica stands by; the leader knows what is published."))
+		t.line(coloured(view.Warn, "This replica stands by; the leader knows what is published."))
 	}
 	if s.DryRun {
-		t.line(toned(view.Warn, "This is a dry run: nothing is written."))
+		t.line(coloured(view.Warn, "This is a dry run: nothing is written."))
 	}
-	t.table("FAMILY,ADDRESS,STATE,SINCE", view.Each(s.Addresses, func(a publicip.State) []cell {
+	t.table("FAMILY,ADDRESS,STATE,SINCE", view.Map(s.Addresses, func(a publicip.State) []cell {
 		address := "-"
 		if a.Address.IsValid() {
 			address = a.Address.String()
 		}
-		return []cell{plain(a.Label()), plain(address), word(view.AddressState(a)), orDash(view.Relative(a.Since))}
+		return []cell{plain(a.Label()), plain(address), stateCell(view.AddressState(a)), orDash(view.RelativeTime(a.Since))}
 	}))
-	t.table("PROVIDER,STATE,ZONES", view.Each(s.Providers, providerRow))
-	t.table("NAME,STATE,TARGET,PROVIDER,CLAIMED BY", view.Each(s.Names, func(n view.Name) []cell {
-		return []cell{plain(view.BothSpellings(n.Name)), word(n.State), orDash(view.Some(n.Targets())), orDash(view.Some(n.Providers())), plain(view.Some(n.Objects()))}
+	t.table("PROVIDER,STATE,ZONES", view.Map(s.Providers, providerRow))
+	t.table("NAME,STATE,TARGET,PROVIDER,CLAIMED BY", view.Map(s.Names, func(n view.Name) []cell {
+		return []cell{plain(view.BothSpellings(n.Name)), stateCell(n.State), orDash(view.JoinFew(n.Targets())), orDash(view.JoinFew(n.Providers())), plain(view.JoinFew(n.Objects()))}
 	}))
-	t.table("ISSUER,STATE", view.Each(s.Issuers, func(i summary.Issuer) []cell {
-		return []cell{plain(i.Kind + " " + view.IssuerName(i)), word(view.IssuerState(i))}
+	t.table("ISSUER,STATE", view.Map(s.Issuers, func(i summary.Issuer) []cell {
+		return []cell{plain(i.Kind + " " + view.IssuerName(i)), stateCell(view.IssuerState(i))}
 	}))
-	t.table("CERTIFICATE,STATE,EXPIRES,NAMES", view.Each(s.Certificates, certificateRow))
+	t.table("CERTIFICATE,STATE,EXPIRES,NAMES", view.Map(s.Certificates, certificateRow))
 
-	t.gap()
+	t.emptyLine()
 	for i, p := range s.ProblemList {
 		t.problem(view.ToneOf(string(p.Severity)), view.Subject(p), p.Reason, p.Message+since(p))
-		// Neighbours with one reason share its remedy.
+		// Consecutive problems with one reason share its remedy.
 		if last := i == len(s.ProblemList)-1 || s.ProblemList[i+1].Reason != p.Reason; last && p.Remedy != "" {
-			t.line(toned(view.Idle, "  → "+p.Remedy))
+			t.line(coloured(view.Neutral, "  → "+p.Remedy))
 		}
 	}
 	t.line(plain(totals(s)))
@@ -51,7 +51,7 @@ func since(p problem.Problem) string {
 	if p.Since.IsZero() {
 		return ""
 	}
-	return " (began " + view.Relative(p.Since) + ")"
+	return " (began " + view.RelativeTime(p.Since) + ")"
 }
 
 func totals(s view.Status) string {
@@ -69,17 +69,17 @@ func totals(s view.Status) string {
 }
 
 func providerRow(p view.Provider) []cell {
-	zones := view.Each(p.Zones, func(z view.Zone) string {
+	zones := view.Map(p.Zones, func(z view.Zone) string {
 		return fmt.Sprintf("%s (%s)", cmp.Or(z.Name, "any name"), view.Count(z.Owned, "name"))
 	})
-	return []cell{plain(p.Name), word(p.State()), orDash(view.Some(zones))}
+	return []cell{plain(p.Name), stateCell(p.State()), orDash(view.JoinFew(zones))}
 }
 
 func certificateRow(c summary.Certificate) []cell {
-	return []cell{plain(view.CertificateName(c)), word(view.CertificateState(c)), orDash(view.Relative(c.NotAfter)), plain(view.Some(view.CertificateNames(c)))}
+	return []cell{plain(view.CertificateName(c)), stateCell(view.CertificateState(c)), orDash(view.RelativeTime(c.NotAfter)), plain(view.JoinFew(view.CertificateNames(c)))}
 }
 
-// problems prints those of a plan.
+// problems prints a plan's problems.
 func (t *Text) problems(holds []view.Hold, objects []view.ObjectProblem, names []view.Name) {
 	for _, h := range holds {
 		t.problem(view.Warn, fmt.Sprintf("zone %s at %s", h.Zone, h.Provider), h.Reason, h.Message)
@@ -89,7 +89,7 @@ func (t *Text) problems(holds []view.Hold, objects []view.ObjectProblem, names [
 	}
 	for _, n := range names {
 		for _, c := range n.Claims {
-			if c.State.Troubled() {
+			if c.State.NeedsAttention() {
 				t.problem(view.ToneOf(string(c.State)), fmt.Sprintf("%s (%s)", n.Name, claimant(c)), c.Reason, c.Message)
 			}
 		}
@@ -100,7 +100,7 @@ func (t *Text) problem(tone view.Tone, subject, reason, message string) {
 	if reason != "" {
 		message = reason + ": " + message
 	}
-	t.line(toned(tone, "!"), bold(subject+":"), plain(message))
+	t.line(coloured(tone, "!"), bold(subject+":"), plain(message))
 }
 
 func claimant(c view.Claim) string {

@@ -75,16 +75,16 @@ type cell struct {
 	style string
 }
 
-var styles = map[view.Tone]string{view.Good: "32", view.Warn: "33", view.Bad: "31", view.Idle: "2"}
+var styles = map[view.Tone]string{view.Good: "32", view.Warn: "33", view.Bad: "31", view.Neutral: "2"}
 
 func plain(v any) cell { return cell{text: printable(fmt.Sprint(v))} }
 
 func bold(v any) cell { return cell{plain(v).text, "1"} }
 
-func toned(tone view.Tone, v any) cell { return cell{plain(v).text, styles[tone]} }
+func coloured(tone view.Tone, v any) cell { return cell{plain(v).text, styles[tone]} }
 
-// word is a state, result or action in its own colour.
-func word(v any) cell { return toned(view.ToneOf(fmt.Sprint(v)), v) }
+// stateCell is a state, result or action in its own colour.
+func stateCell(v any) cell { return coloured(view.ToneOf(fmt.Sprint(v)), v) }
 
 // printable spells out control characters: tenants' text must not drive the administrator's terminal.
 func printable(text string) string {
@@ -99,7 +99,7 @@ func printable(text string) string {
 	return b.String()
 }
 
-func (t *Text) paint(c cell) string {
+func (t *Text) withStyle(c cell) string {
 	if !t.colour || c.style == "" || c.text == "" {
 		return c.text
 	}
@@ -110,20 +110,20 @@ func (t *Text) paint(c cell) string {
 func (t *Text) line(cells ...cell) {
 	parts := make([]string, len(cells))
 	for i, c := range cells {
-		parts[i] = t.paint(c)
+		parts[i] = t.withStyle(c)
 	}
 	t.out.WriteString(strings.TrimRight(strings.Join(parts, " "), " ") + "\n")
 }
 
-// gap separates two blocks.
-func (t *Text) gap() {
+// emptyLine prints an empty line, except at the start.
+func (t *Text) emptyLine() {
 	if t.out.Len() > 0 {
 		t.out.WriteByte('\n')
 	}
 }
 
 func (t *Text) heading(text string) {
-	t.gap()
+	t.emptyLine()
 	t.line(bold(text))
 }
 
@@ -143,7 +143,7 @@ func (t *Text) rows(indent string, rows [][]cell) {
 	for _, row := range rows {
 		line := indent
 		for i, c := range row {
-			line += t.paint(c) + strings.Repeat(" ", 2+max(0, widths[i]-utf8.RuneCountInString(c.text)))
+			line += t.withStyle(c) + strings.Repeat(" ", 2+max(0, widths[i]-utf8.RuneCountInString(c.text)))
 		}
 		t.out.WriteString(strings.TrimRight(line, " ") + "\n")
 	}
@@ -158,6 +158,6 @@ func (t *Text) table(header string, rows [][]cell) {
 	for title := range strings.SplitSeq(header, ",") {
 		head = append(head, bold(title))
 	}
-	t.gap()
+	t.emptyLine()
 	t.rows("", append([][]cell{head}, rows...))
 }

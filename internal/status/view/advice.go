@@ -11,7 +11,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/status/authority"
 )
 
-// Types are those worth asking a name server for.
+// Types are the record types to ask a name server for: A, AAAA, and those that the zone has at the name.
 func (z NameInZone) Types() []record.Type {
 	types := []record.Type{record.A, record.AAAA}
 	for _, set := range z.Records {
@@ -23,7 +23,7 @@ func (z NameInZone) Types() []record.Type {
 }
 
 // Expected lists the addresses that the zone's name servers must give. Other
-// sets cannot be foretold: a provider may proxy, flatten or choose among them.
+// answers cannot be predicted: a provider may proxy, flatten or choose among them.
 func (z NameInZone) Expected() (records []string) {
 	for _, set := range z.Records {
 		if set.Proxied || set.ID != "" || set.Alias {
@@ -31,7 +31,7 @@ func (z NameInZone) Expected() (records []string) {
 		}
 		for _, v := range set.Values {
 			if set.Type == record.A || set.Type == record.AAAA {
-				records = append(records, authority.Spell(set.Type, v))
+				records = append(records, authority.FormatRecord(set.Type, v))
 			}
 		}
 	}
@@ -63,7 +63,7 @@ func (e Explanation) advise() (steps []string) {
 		add("No object asks for this name. To publish it, annotate a Service or Ingress with signpost.dev/hostname=%s; if one has that, look at its events.", e.Name.Name)
 	}
 	for _, p := range e.Problems {
-		add("%s", step(p))
+		add("%s", adviceFor(p))
 	}
 	for _, c := range e.Claims {
 		switch {
@@ -78,7 +78,7 @@ func (e Explanation) advise() (steps []string) {
 			add("A change to this name is held (%s). See `signpost status`, and release it with `signpost approve`.", z.Held)
 		}
 		for _, a := range z.Answers {
-			if advice := e.adviceOn(z, a); advice != "" {
+			if advice := e.adviceOnAnswer(z, a); advice != "" {
 				add("%s", advice)
 			}
 		}
@@ -94,8 +94,8 @@ func (e Explanation) advise() (steps []string) {
 	return steps
 }
 
-// adviceOn blames the delegation only for a server that was found through it.
-func (e Explanation) adviceOn(z NameInZone, a authority.Answer) string {
+// adviceOnAnswer says what to do about a server's answer, or is empty. It suspects the delegation only if that led to the server.
+func (e Explanation) adviceOnAnswer(z NameInZone, a authority.Answer) string {
 	_, explained := e.firstError(problem.Name, aboutAnswer)
 	switch {
 	case explained:
@@ -114,8 +114,8 @@ func (e Explanation) adviceOn(z NameInZone, a authority.Answer) string {
 	return fmt.Sprintf("A name server of %s could not be asked; `signpost doctor` checks the delegation.", z.Zone)
 }
 
-// step is a problem as a line of advice. A message with a semicolon has its own remedy after that.
-func step(p problem.Problem) string {
+// adviceFor is a problem as a line of advice. The general remedy is left out if the message has its own, after a semicolon.
+func adviceFor(p problem.Problem) string {
 	subject := Subject(p)
 	if p.Kind == problem.Name {
 		subject = p.Object

@@ -18,12 +18,12 @@ type Link struct {
 	Text  string    `json:"text"`
 }
 
-// LinkState is how a link stands.
+// LinkState says whether a link works.
 type LinkState string
 
-// The states of a link. Unchecked is also that of a link which waits for an earlier one.
+// The states of a link. A link that waits for an earlier one is Unchecked.
 const (
-	Sound     LinkState = "ok"
+	Working   LinkState = "ok"
 	Broken    LinkState = "broken"
 	Unchecked LinkState = "unchecked"
 )
@@ -31,25 +31,28 @@ const (
 func (e Explanation) chain() []Link {
 	links := []Link{e.objectLink(), e.targetLink(), e.zoneLink(), e.answerLink()}
 	if len(e.Certificates) > 0 {
-		c := e.Certificates[0] // The worst is first.
-		link := Link{"Certificate", Sound, CertificateName(c) + " expires " + Relative(c.NotAfter)}
-		switch {
-		case c.Expired():
-			link.State, link.Text = Broken, CertificateName(c)+" expired "+Relative(c.NotAfter)
-		case c.Reason != "":
-			link.State, link.Text = Broken, CertificateName(c)+": "+c.Reason
-		case !c.Ready:
-			link.State, link.Text = Unchecked, CertificateName(c)+" is being issued"
-		}
-		links = append(links, link)
+		links = append(links, certificateLink(e.Certificates[0])) // The worst is first.
 	}
 	return links
 }
 
-// firstError is the first problem of a kind that is no mere warning, and whose reason passes.
-func (e Explanation) firstError(kind problem.Kind, passes func(claim.Reason) bool) (_ problem.Problem, ok bool) {
+func certificateLink(c summary.Certificate) Link {
+	switch name := CertificateName(c); {
+	case c.Expired():
+		return Link{"Certificate", Broken, name + " expired " + RelativeTime(c.NotAfter)}
+	case c.Reason != "":
+		return Link{"Certificate", Broken, name + ": " + c.Reason}
+	case !c.Ready:
+		return Link{"Certificate", Unchecked, name + " is being issued"}
+	default:
+		return Link{"Certificate", Working, name + " expires " + RelativeTime(c.NotAfter)}
+	}
+}
+
+// firstError is the first problem that has the kind, the severity Error and a reason that matches.
+func (e Explanation) firstError(kind problem.Kind, matches func(claim.Reason) bool) (_ problem.Problem, ok bool) {
 	for _, p := range e.Problems {
-		if p.Kind == kind && p.Severity == problem.Error && passes(claim.Reason(p.Reason)) {
+		if p.Kind == kind && p.Severity == problem.Error && matches(claim.Reason(p.Reason)) {
 			return p, true
 		}
 	}
@@ -68,15 +71,15 @@ func aboutAnswer(r claim.Reason) bool {
 }
 
 func (e Explanation) objectLink() Link {
-	objects := Some(e.serving.Objects())
+	objects := JoinFew(e.serving.Objects())
 	if p, ok := e.firstError(problem.Object, anyReason); ok {
 		return Link{"Object", Broken, p.Object + ": " + p.Reason}
 	}
 	switch {
 	case e.Wildcard != "":
-		return Link{"Object", Sound, objects + ", by " + e.Wildcard.Unicode()}
+		return Link{"Object", Working, objects + ", by " + e.Wildcard.Unicode()}
 	case len(e.Claims) > 0:
-		return Link{"Object", Sound, objects}
+		return Link{"Object", Working, objects}
 	case len(e.Selections) > 0:
 		return Link{"Object", Broken, "no provider selects " + e.Selections[0].Object.String()}
 	case len(e.Mentions) > 0:
@@ -91,7 +94,7 @@ func (e Explanation) targetLink() Link {
 		targets = append(targets, c.Targets...)
 	}
 	slices.Sort(targets)
-	text := Some(slices.Compact(targets))
+	text := JoinFew(slices.Compact(targets))
 	if p, ok := e.firstError(problem.Address, anyReason); ok {
 		return Link{"Target", Broken, strings.TrimPrefix(text+", but ", ", but ") + "the public address is not confirmed: " + p.Reason}
 	}
@@ -100,7 +103,7 @@ func (e Explanation) targetLink() Link {
 	} else if waits || text == "" {
 		return Link{"Target", Unchecked, cmp.Or(text, "none")}
 	}
-	return Link{"Target", Sound, text}
+	return Link{"Target", Working, text}
 }
 
 func (e Explanation) zoneLink() Link {
@@ -116,11 +119,11 @@ func (e Explanation) zoneLink() Link {
 	}
 	switch {
 	case failed:
-		return Link{"Zone", Broken, strings.TrimPrefix(Some(places)+": ", ": ") + p.Reason}
+		return Link{"Zone", Broken, strings.TrimPrefix(JoinFew(places)+": ", ": ") + p.Reason}
 	case e.serving.State == Published, e.serving.State == Failed:
-		return Link{"Zone", Sound, Some(places)}
+		return Link{"Zone", Working, JoinFew(places)}
 	}
-	return Link{"Zone", Unchecked, cmp.Or(Some(places), "nothing to write")}
+	return Link{"Zone", Unchecked, cmp.Or(JoinFew(places), "nothing to write")}
 }
 
 func (e Explanation) answerLink() Link {
@@ -132,14 +135,14 @@ func (e Explanation) answerLink() Link {
 		for _, a := range z.Answers {
 			switch {
 			case z.Contradicts(a):
-				return Link{"Answer", Broken, a.Server + " answers " + cmp.Or(Some(a.Records), "no record")}
-			case link.State == Sound:
+				return Link{"Answer", Broken, a.Server + " answers " + cmp.Or(JoinFew(a.Records), "no record")}
+			case link.State == Working:
 			case a.Error != "":
 				link.Text = a.Error
 			case len(a.Records) > 0 && e.serving.State == Published:
-				link.State, link.Text = Sound, Some(a.Records)
+				link.State, link.Text = Working, JoinFew(a.Records)
 			default:
-				link.Text = cmp.Or(Some(a.Records), "no record")
+				link.Text = cmp.Or(JoinFew(a.Records), "no record")
 			}
 		}
 	}
@@ -168,9 +171,9 @@ func (e Explanation) health() string {
 	return string(e.serving.State)
 }
 
-// certificateChain takes the zero Issuer for one that is external or does not exist.
+// certificateChain leads from the issuer to the Secret. from is zero if the issuer is external or does not exist.
 func certificateChain(c summary.Certificate, from summary.Issuer) []Link {
-	signer, issuing, secret := Link{"Issuer", Sound, c.Issuer}, Link{"Issuing", Sound, "renewal " + cmp.Or(Relative(c.RenewalTime), "not planned")}, Link{Part: "Secret"}
+	signer, issuing, secret := Link{"Issuer", Working, c.Issuer}, Link{"Issuing", Working, "renewal " + cmp.Or(RelativeTime(c.RenewalTime), "not planned")}, Link{Part: "Secret"}
 	switch {
 	case c.Reason == issuer.ReasonNotFound || from.Reason != "":
 		signer.State, signer.Text = Broken, c.Issuer+": "+cmp.Or(from.Reason, c.Reason)
@@ -187,9 +190,9 @@ func certificateChain(c summary.Certificate, from summary.Issuer) []Link {
 	}
 	switch {
 	case c.Expired():
-		secret.State, secret.Text = Broken, c.Secret+" expired "+Relative(c.NotAfter)
+		secret.State, secret.Text = Broken, c.Secret+" expired "+RelativeTime(c.NotAfter)
 	case c.Ready:
-		secret.State, secret.Text = Sound, c.Secret+" expires "+Relative(c.NotAfter)
+		secret.State, secret.Text = Working, c.Secret+" expires "+RelativeTime(c.NotAfter)
 	default:
 		secret.State, secret.Text = Unchecked, c.Secret+" is not usable yet"
 	}

@@ -33,7 +33,7 @@ type Mention struct {
 // Explain follows one name from its objects to its name servers.
 func (l Live) Explain(ctx context.Context, name record.Name) Explanation {
 	x, s := l.Engine.Explain(name), l.withoutNames()
-	e := Explanation{Name: nameOf(x.NameStatus), Selections: Each(x.Selections, selectionOf), Zones: Each(x.Zones, nameInZoneOf)}
+	e := Explanation{Name: nameOf(x.NameStatus), Selections: Map(x.Selections, selectionOf), Zones: Map(x.Zones, nameInZoneOf)}
 	e.Certificates = slices.DeleteFunc(s.Certificates, func(c summary.Certificate) bool { return !c.Covers(name) })
 	e.Recent = slices.DeleteFunc(s.Recent, func(c Change) bool { return c.Name != name })
 	if e.serving = e.Name; len(e.Claims) == 0 {
@@ -41,8 +41,8 @@ func (l Live) Explain(ctx context.Context, name record.Name) Explanation {
 			e.Wildcard, e.serving = wildcard.Name, wildcard
 		}
 	}
-	e.Problems = append(slices.DeleteFunc(s.ProblemList, func(p problem.Problem) bool { return !e.dependsOn(p) }), e.serving.Problems()...)
-	e.Problems = append([]problem.Problem{}, e.Problems...)
+	inherited := slices.DeleteFunc(s.ProblemList, func(p problem.Problem) bool { return !e.dependsOn(p) })
+	e.Problems = append(append([]problem.Problem{}, inherited...), e.serving.Problems()...)
 	slices.SortStableFunc(e.Problems, problem.Compare)
 
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
@@ -130,7 +130,7 @@ func (l Live) ExplainCertificate(name string) (CertificateExplanation, error) {
 	if len(found) == 0 {
 		return CertificateExplanation{}, fmt.Errorf("%w %.300q; `signpost status` lists them, if certificates are on", ErrNoCertificate, name)
 	} else if len(found) > 1 {
-		return CertificateExplanation{}, fmt.Errorf("several namespaces have that Certificate; choose one of %s", Some(Each(found, CertificateName)))
+		return CertificateExplanation{}, fmt.Errorf("several namespaces have that Certificate; choose one of %s", JoinFew(Map(found, CertificateName)))
 	}
 	c := found[0]
 	e := CertificateExplanation{Certificate: c, Health: CertificateState(c), Problems: []problem.Problem{}, Names: []Name{}}
@@ -140,7 +140,7 @@ func (l Live) ExplainCertificate(name string) (CertificateExplanation, error) {
 	}
 	for _, p := range s.ProblemList {
 		if p.Kind == problem.Certificate && p.Name == CertificateName(c) || p.Kind == problem.Issuer && p.Name == IssuerName(issuer) {
-			e.Problems, e.Next = append(e.Problems, p), append(e.Next, step(p))
+			e.Problems, e.Next = append(e.Problems, p), append(e.Next, adviceFor(p))
 		}
 	}
 	for _, text := range c.Names {
@@ -149,7 +149,7 @@ func (l Live) ExplainCertificate(name string) (CertificateExplanation, error) {
 		}
 	}
 	if e.Chain = certificateChain(c, issuer); len(e.Next) == 0 && c.Ready {
-		e.Next = []string{"Nothing to do: the certificate is valid, and its renewal is " + cmp.Or(Relative(c.RenewalTime), "not planned") + "."}
+		e.Next = []string{"Nothing to do: the certificate is valid, and its renewal is " + cmp.Or(RelativeTime(c.RenewalTime), "not planned") + "."}
 	} else if len(e.Next) == 0 {
 		e.Next = []string{"Wait a moment: the certificate is being issued."}
 	}

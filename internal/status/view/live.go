@@ -31,27 +31,27 @@ type Live struct {
 	// Recorded lists the problems that have an event, other than those that the engine knows.
 	Recorded func() []problem.Problem
 	// Mentions lists the objects that have a host in their spec.
-	Mentions func(context.Context, record.Name) []Mention
-	Onsets   *Onsets
-	Resolver lookup.Resolver
+	Mentions  func(context.Context, record.Name) []Mention
+	FirstSeen *FirstSeen
+	Resolver  lookup.Resolver
 }
 
 // Providers is the part of Status that costs little however many names there are.
-func (l Live) Providers() []Provider { return Each(l.Engine.Providers(), providerOf) }
+func (l Live) Providers() []Provider { return Map(l.Engine.Providers(), providerOf) }
 
-// Plan is what a dry run has kept back.
+// Plan is what a dry run would have written.
 func (l Live) Plan() Plan {
 	s := l.Status(Query{})
 	p := Plan{Holds: s.Holds, ObjectProblems: s.ObjectProblems, Errors: s.Unread, Certificates: []summary.Forecast{}}
-	p.Changes = Each(l.Engine.Preview(), func(planned engine.Planned) Change {
+	p.Changes = Map(l.Engine.Preview(), func(planned engine.Planned) Change {
 		c := changeOf(planned.Provider, planned.Zone, planned.Change)
 		c.Mark, c.Held = planned.Mark, planned.Held
 		return c
 	})
-	p.Selections = Each(l.Engine.Selections(), selectionOf)
-	p.Blocked = slices.DeleteFunc(s.Names, func(n Name) bool { return !n.State.Troubled() })
+	p.Selections = Map(l.Engine.Selections(), selectionOf)
+	p.Blocked = slices.DeleteFunc(s.Names, func(n Name) bool { return !n.State.NeedsAttention() })
 	for _, provider := range s.Providers {
-		if fault := provider.Fault(); fault != "" && provider.State() != noZones {
+		if fault := provider.FirstError(); fault != "" && !provider.HasNoZones() {
 			p.Errors = append(p.Errors, fmt.Sprintf("provider %s: %s", provider.Name, fault))
 		}
 	}
@@ -60,11 +60,11 @@ func (l Live) Plan() Plan {
 
 // Contents is what each zone holds at a name, without the answers of its name servers.
 func (l Live) Contents(name record.Name) []NameInZone {
-	return Each(l.Engine.Explain(name).Zones, nameInZoneOf)
+	return Map(l.Engine.Explain(name).Zones, nameInZoneOf)
 }
 
-// Each is the list of what f gives for each element; it is never nil.
-func Each[T, U any](list []T, f func(T) U) []U {
+// Map applies f to each element. The result is never nil.
+func Map[T, U any](list []T, f func(T) U) []U {
 	out := make([]U, len(list))
 	for i, v := range list {
 		out[i] = f(v)
@@ -86,8 +86,8 @@ func verdictOf(v claim.Verdict) Verdict {
 }
 
 func nameOf(n engine.NameStatus) Name {
-	name := Name{Name: n.Name, Verdict: verdictOf(n.Verdict), Claims: Each(n.Claims, func(s engine.ClaimStatus) Claim {
-		targets := Each(s.Data, func(d record.Datum) string { return authority.Spell(d.Type, d.Value) })
+	name := Name{Name: n.Name, Verdict: verdictOf(n.Verdict), Claims: Map(n.Claims, func(s engine.ClaimStatus) Claim {
+		targets := Map(s.Data, func(d record.Datum) string { return authority.FormatRecord(d.Type, d.Value) })
 		p, _ := s.Problem()
 		return Claim{
 			Object: s.Object, Provider: s.Provider, Verdict: verdictOf(s.Verdict), Targets: targets, Origin: s.Origin,
@@ -111,16 +111,16 @@ func providerOf(p engine.ProviderStatus) Provider {
 		p.Err = fault.NeedsPerson(string(claim.ReasonNoZone), "it lists no zone; create one there, or give the credentials access to it")
 	}
 	var reason string
-	if first := cmp.Or(p.Err, cmp.Or(Each(p.Zones, func(z engine.ZoneStatus) error { return z.Err })...)); first != nil {
+	if first := cmp.Or(p.Err, cmp.Or(Map(p.Zones, func(z engine.ZoneStatus) error { return z.Err })...)); first != nil {
 		reason = fault.Of(first, string(claim.ReasonProviderError)).Reason
 	}
-	return Provider{Name: p.Name, Listed: p.Listed, Reason: reason, Error: errorText(p.Err), Zones: Each(p.Zones, func(z engine.ZoneStatus) Zone {
+	return Provider{Name: p.Name, Listed: p.Listed, Reason: reason, Error: errorText(p.Err), Zones: Map(p.Zones, func(z engine.ZoneStatus) Zone {
 		return Zone{Name: z.Name, Private: z.Private || p.Private, Listed: z.Listed, Server: z.Server, Synced: z.Synced, Owned: z.Owned, Error: errorText(z.Err)}
 	})}
 }
 
 func holdOf(h engine.Hold) Hold {
-	names := Some(Each(h.Names, func(n record.Name) string { return string(n) }))
+	names := JoinFew(Map(h.Names, func(n record.Name) string { return string(n) }))
 	return Hold{Provider: h.Provider, Zone: h.Zone, Reason: string(h.Reason()), Cause: h.Cause.String(), Names: h.Names, Message: h.Explain(names)}
 }
 
@@ -129,16 +129,12 @@ func setOf(s record.Set) Set {
 }
 
 func changeOf(provider string, zone record.Name, c record.Change) Change {
-	change := Change{Provider: provider, Zone: zone, Action: "update", Name: c.Subject().Name, Type: c.Subject().Type}
+	change := Change{Provider: provider, Zone: zone, Action: c.Action(), Name: c.Subject().Name, Type: c.Subject().Type}
 	if c.Old != nil {
 		change.Old = new(setOf(*c.Old))
-	} else {
-		change.Action = "create"
 	}
 	if c.New != nil {
 		change.New = new(setOf(*c.New))
-	} else {
-		change.Action = "delete"
 	}
 	return change
 }
@@ -150,10 +146,10 @@ func appliedOf(a engine.Applied) Change {
 }
 
 func nameInZoneOf(h engine.NameInZone) NameInZone {
-	z := NameInZone{Provider: h.Provider, Zone: h.Zone.Name, Records: Each(h.Sets, setOf), Error: errorText(h.Err), Held: string(h.Held)}
+	z := NameInZone{Provider: h.Provider, Zone: h.Zone.Name, Records: Map(h.Sets, setOf), Error: errorText(h.Err), Held: string(h.Held)}
 	z.Ours, z.ownServer, z.builtIn = h.Owned, h.Zone.Server != "", h.Zone.Local
 	slices.SortFunc(z.Records, func(a, b Set) int { return cmp.Or(cmp.Compare(a.Type, b.Type), cmp.Compare(a.ID, b.ID)) })
-	z.Holders = Each(h.Holders, func(by engine.Holder) string {
+	z.Holders = Map(h.Holders, func(by engine.Holder) string {
 		who := "an object"
 		if by.Object.Name != "" {
 			who = by.Object.String()

@@ -14,13 +14,13 @@ import (
 )
 
 // InstallProblems are those of the sources, the address, the providers and the deletion guard.
-// They cost little to find. Call it every few seconds, so that it is known when each began.
+// Each call notes when a new one was first seen, so call it every few seconds. It is cheap.
 func (l Live) InstallProblems() []problem.Problem {
-	s := Status{Unread: Each(l.Unread(), errorText), Addresses: l.Addresses(), Providers: l.Providers(), Holds: Each(l.Engine.Holds(), holdOf)}
-	return l.Onsets.stamp(s.installProblems())
+	s := Status{Unread: Map(l.Unread(), errorText), Addresses: l.Addresses(), Providers: l.Providers(), Holds: Map(l.Engine.Holds(), holdOf)}
+	return l.FirstSeen.setSince(s.installProblems())
 }
 
-// Problems lists every problem, and the names and certificates that are being worked on, of which only Kind and Name are set.
+// Problems lists every problem. underWay lists the names and certificates that are being worked on, with only Kind and Name set.
 func (l Live) Problems() (problems, underWay []problem.Problem) {
 	s := l.withoutNames()
 	names := l.Engine.Search(nil, func(n engine.NameState) bool { return n.Problems > 0 || n.State == claim.Pending }).Matches
@@ -65,7 +65,7 @@ func (s *Status) installProblems() (all []problem.Problem) {
 		}
 	}
 	for _, p := range s.Providers {
-		if fault := p.Fault(); fault != "" {
+		if fault := p.FirstError(); fault != "" {
 			all = append(all, problem.New(problem.Provider, p.Name, p.Reason, fault))
 		}
 	}
@@ -116,7 +116,7 @@ func (s *Status) certificateProblems() (all []problem.Problem) {
 	return all
 }
 
-// addRecorded adds the problems that only events know of. A certificate that has one has failed.
+// addRecorded adds the problems that only the event recorder has. A Certificate with such an error is marked as failed.
 func (s *Status) addRecorded(recorded []problem.Problem) {
 	type key struct {
 		kind         problem.Kind
@@ -124,6 +124,7 @@ func (s *Status) addRecorded(recorded []problem.Problem) {
 	}
 	listed, certificates := map[key]bool{}, map[string]*summary.Certificate{}
 	for _, p := range s.ProblemList {
+		// Objects of different kinds can share a name, so the key does not identify a problem of the kind Object.
 		listed[key{p.Kind, p.Name, p.Reason}] = p.Kind != problem.Object
 	}
 	for i, c := range s.Certificates {
@@ -132,7 +133,8 @@ func (s *Status) addRecorded(recorded []problem.Problem) {
 	slices.SortFunc(recorded, problem.Compare)
 	for _, p := range recorded {
 		c := certificates[p.Name]
-		if listed[key{p.Kind, p.Name, p.Reason}] || p.Kind == problem.Certificate && c == nil {
+		certificateIsGone := p.Kind == problem.Certificate && c == nil
+		if listed[key{p.Kind, p.Name, p.Reason}] || certificateIsGone {
 			continue
 		}
 		if p.Kind == problem.Certificate && p.Severity == problem.Error && c.Reason == "" {
@@ -142,7 +144,7 @@ func (s *Status) addRecorded(recorded []problem.Problem) {
 	}
 }
 
-// addNameProblems keeps the names' order, between the other errors and the other warnings.
+// addNameProblems inserts the names' problems, in the names' order, after the other errors and before the other warnings.
 func (s *Status) addNameProblems(names []Name) {
 	var problems []problem.Problem
 	for _, n := range names {
@@ -167,14 +169,14 @@ func (n Name) Problems() (all []problem.Problem) {
 	return all
 }
 
-// Onsets remembers when each problem of the install was first seen, since nothing else stores that.
-type Onsets struct {
+// FirstSeen remembers when each problem of the install was first seen, since nothing else stores that.
+type FirstSeen struct {
 	mu    sync.Mutex
 	since map[problem.Problem]time.Time
 }
 
-// stamp sets Since in each of the problems, and forgets all others.
-func (o *Onsets) stamp(problems []problem.Problem) []problem.Problem {
+// setSince sets Since in each of the problems, and forgets all others.
+func (o *FirstSeen) setSince(problems []problem.Problem) []problem.Problem {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	since := make(map[problem.Problem]time.Time, len(problems))

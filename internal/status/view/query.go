@@ -33,7 +33,7 @@ type Page struct {
 	Number, Size int
 }
 
-// Nearest is the number of the nearest page that a list of that length has.
+// Nearest is the page's number, limited to the pages that a list of that length has.
 func (p Page) Nearest(length int) int { return max(1, min(p.Number, (length+p.Size-1)/p.Size)) }
 
 func (p Page) bounds(length int) (from, to int) {
@@ -98,7 +98,8 @@ func ParseHost(text string) (record.Name, error) {
 	return "", err
 }
 
-// words are in lower case. A URL becomes its host, and a word in Unicode stays so, since half of one has other punycode than the whole.
+// words splits the search, in lower case. A URL becomes its host. A word in Unicode is not turned into
+// punycode, because the punycode of a part of a name is not a part of the name's punycode.
 func (q Query) words() []string {
 	words := strings.Fields(strings.ToLower(q.Search))
 	for i, word := range words {

@@ -31,8 +31,8 @@ func TestSortingTheFirstNamesGivesWhatSortingAllDoes(t *testing.T) {
 			names = append(names, engine.NameState{Name: record.Name(fmt.Sprint("n", i)), State: claim.State(random.IntN(4))})
 		}
 		n := 1 + random.IntN(120)
-		want := part(slices.SortedFunc(slices.Values(names), engine.NameState.Compare), 0, n)
-		if got := part(sortFirst(names, n), 0, n); !slices.Equal(got, want) {
+		want := subslice(slices.SortedFunc(slices.Values(names), engine.NameState.Compare), 0, n)
+		if got := subslice(sortFirst(names, n), 0, n); !slices.Equal(got, want) {
 			t.Fatalf("the first %d of %d: got %v, want %v", n, len(names), got, want)
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/signpost-dev/signpost/internal/publish/publicip"
 )
 
-// Status is the install now, as far as the query asks for it. Only the names that it lists are described,
-// so that one page costs little more than counting.
+// Status is the part of the install's state that the query asks for. Only the names on the page are described,
+// so that a page costs little more than counting all names.
 func (l Live) Status(q Query) Status {
 	s := l.withoutNames()
 	words := q.words()
@@ -35,7 +35,7 @@ func (l Live) Status(q Query) Status {
 	listed := slices.DeleteFunc(found.Matches, func(n engine.NameState) bool {
 		byState[n.State]++
 		otherState := q.State != "" && stateOf(n.State) != q.State
-		// On the page, the state chooses among the names alone.
+		// On the page, the chosen state filters the list of names, but not the list of problems.
 		if n.Problems > 0 && (!otherState || q.Pages != nil) {
 			withProblems, s.Matches.Problems = append(withProblems, n), s.Matches.Problems+int(n.Problems)
 		}
@@ -51,9 +51,9 @@ func (l Live) Status(q Query) Status {
 	s.Names = l.describe(listed, from, to)
 	from, to = pages.Problems.bounds(s.Matches.Problems)
 	s.addNameProblems(l.describe(withProblems, 0, to))
-	s.ProblemList = part(s.ProblemList, from, to)
+	s.ProblemList = subslice(s.ProblemList, from, to)
 	from, to = pages.Certificates.bounds(len(s.Certificates))
-	s.Certificates = part(s.Certificates, from, to)
+	s.Certificates = subslice(s.Certificates, from, to)
 	return s
 }
 
@@ -64,35 +64,35 @@ func (l Live) withoutNames() Status {
 		Version: l.Version, Owner: l.Owner(), Leader: l.Leading(), DryRun: l.DryRun,
 		Counts: map[State]int{}, Matches: Matches{States: map[State]int{}},
 		Addresses:      append([]publicip.State{}, l.Addresses()...),
-		Unread:         Each(l.Unread(), errorText),
+		Unread:         Map(l.Unread(), errorText),
 		Providers:      l.Providers(),
-		Holds:          Each(l.Engine.Holds(), holdOf),
-		ObjectProblems: Each(objectProblems, objectProblemOf),
+		Holds:          Map(l.Engine.Holds(), holdOf),
+		ObjectProblems: Map(objectProblems, objectProblemOf),
 		Issuers:        append([]summary.Issuer{}, l.Issuers()...),
 		Certificates:   append([]summary.Certificate{}, l.Certificates()...),
-		Recent:         Each(l.Engine.Recent(), appliedOf),
+		Recent:         Map(l.Engine.Recent(), appliedOf),
 	}
-	s.ProblemList = slices.Concat(l.Onsets.stamp(s.installProblems()), s.certificateProblems(), Each(objectProblems, problemOfObject))
+	s.ProblemList = slices.Concat(l.FirstSeen.setSince(s.installProblems()), s.certificateProblems(), Map(objectProblems, problemOfObject))
 	if s.Leader { // On a standby, what was recorded in its last term is out of date.
 		s.addRecorded(l.Recorded())
 	}
 	slices.SortFunc(s.ProblemList, problem.Compare)
 
-	troubledFirst(s.Providers, func(p Provider) bool { return p.Fault() != "" })
+	moveToFront(s.Providers, func(p Provider) bool { return p.FirstError() != "" })
 	slices.SortFunc(s.Issuers, func(a, b summary.Issuer) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
-	troubledFirst(s.Issuers, func(i summary.Issuer) bool { return i.Reason != "" })
+	moveToFront(s.Issuers, func(i summary.Issuer) bool { return i.Reason != "" })
 	slices.SortFunc(s.Certificates, func(a, b summary.Certificate) int {
 		return cmp.Or(a.NotAfter.Compare(b.NotAfter), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
-	troubledFirst(s.Certificates, func(c summary.Certificate) bool { return ToneOf(CertificateState(c)) == Bad })
+	moveToFront(s.Certificates, func(c summary.Certificate) bool { return ToneOf(CertificateState(c)) == Bad })
 	return s
 }
 
-// describe gives the names that stand from one position to another once all are sorted. It reorders names.
+// describe sorts names, and describes those from position from up to position to. It overwrites names.
 func (l Live) describe(names []engine.NameState, from, to int) []Name {
-	return Each(l.Engine.NameStatuses(part(sortFirst(names, to), from, to)), nameOf)
+	return Map(l.Engine.NameStatuses(subslice(sortFirst(names, to), from, to)), nameOf)
 }
 
 // sortFirst returns at least the first n names in order, without sorting all. It overwrites names.
@@ -115,18 +115,18 @@ func sortFirst(names []engine.NameState, n int) []engine.NameState {
 	return slices.Compact(first) // A search may meet a name twice.
 }
 
-// part is list[from:to], as far as that exists, and never nil.
-func part[T any](list []T, from, to int) []T {
+// subslice is list[from:to], as far as that exists, and never nil.
+func subslice[T any](list []T, from, to int) []T {
 	if from >= len(list) {
 		return []T{}
 	}
 	return list[from:min(to, len(list))]
 }
 
-func troubledFirst[T any](list []T, troubled func(T) bool) {
+func moveToFront[T any](list []T, matches func(T) bool) {
 	var first, rest []T
 	for _, v := range list {
-		if troubled(v) {
+		if matches(v) {
 			first = append(first, v)
 		} else {
 			rest = append(rest, v)

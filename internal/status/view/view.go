@@ -30,8 +30,8 @@ const (
 // States lists the states of claims, worst first.
 func States() []State { return []State{Failed, Waiting, Pending, Published} }
 
-// Troubled reports whether the state will not pass by itself.
-func (s State) Troubled() bool { return s == Failed || s == Waiting }
+// NeedsAttention reports whether the state is Failed or Waiting, which do not end by themselves.
+func (s State) NeedsAttention() bool { return s == Failed || s == Waiting }
 
 // Status is the whole install at one moment. Every list has its problems first.
 type Status struct {
@@ -40,7 +40,7 @@ type Status struct {
 	// Leader is false on a replica that stands by.
 	Leader bool `json:"leader"`
 	DryRun bool `json:"dryRun"`
-	// Problems counts the errors, Warnings the other problems, and Counts the names by state, whatever the query.
+	// Problems counts the errors, Warnings the other problems, and Counts the names by state. A query does not change them.
 	Problems int           `json:"problems"`
 	Warnings int           `json:"warnings"`
 	Counts   map[State]int `json:"counts"`
@@ -66,14 +66,14 @@ type Provider struct {
 	Name string `json:"name"`
 	// Listed is false until the provider has named its zones.
 	Listed bool `json:"listed"`
-	// Reason is that of Fault.
+	// Reason is the reason of the error that FirstError returns.
 	Reason string `json:"reason,omitempty"`
 	Error  string `json:"error,omitempty"`
 	Zones  []Zone `json:"zones"`
 }
 
-// Fault is the provider's error, or that of its first zone with one.
-func (p Provider) Fault() string {
+// FirstError is the provider's error, or that of its first zone with one.
+func (p Provider) FirstError() string {
 	for _, z := range p.Zones {
 		if p.Error == "" && z.Error != "" {
 			return "zone " + string(z.Name) + ": " + z.Error
@@ -82,14 +82,19 @@ func (p Provider) Fault() string {
 	return p.Error
 }
 
+// HasNoZones reports whether the provider works, but lists no zone.
+func (p Provider) HasNoZones() bool {
+	return p.Listed && len(p.Zones) == 0 && p.Reason == string(claim.ReasonNoZone)
+}
+
 const noZones = "No zones"
 
 // State is the provider's state in a word or two.
 func (p Provider) State() string {
 	switch {
-	case p.Listed && len(p.Zones) == 0 && p.Reason == string(claim.ReasonNoZone):
+	case p.HasNoZones():
 		return noZones
-	case p.Fault() != "":
+	case p.FirstError() != "":
 		return "Failed"
 	case !p.Listed:
 		return "Pending"
@@ -101,7 +106,7 @@ func (p Provider) State() string {
 type Zone struct {
 	Name    record.Name `json:"name"`
 	Private bool        `json:"private,omitempty"`
-	// Listed says that this is a single name, which the administrator listed, and no zone.
+	// Listed says that this is not a zone, but a single name that the administrator listed.
 	Listed bool `json:"listed,omitempty"`
 	// Server is the provider's own DNS server, where signpost knows one.
 	Server string `json:"server,omitempty"`
@@ -144,7 +149,7 @@ type Name struct {
 	Claims []Claim `json:"claims"`
 }
 
-// Claim is one object's wish for a name at one provider.
+// Claim is one object's request for a name at one provider.
 type Claim struct {
 	Object   claim.Ref `json:"object"`
 	Provider string    `json:"provider,omitempty"`

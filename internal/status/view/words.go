@@ -16,10 +16,10 @@ type Tone string
 
 // The tones.
 const (
-	Good Tone = "good"
-	Idle Tone = "idle"
-	Warn Tone = "warn"
-	Bad  Tone = "bad"
+	Good    Tone = "good"
+	Neutral Tone = "neutral"
+	Warn    Tone = "warn"
+	Bad     Tone = "bad"
 )
 
 // ToneOf is the tone of a state, result or action.
@@ -32,7 +32,7 @@ func ToneOf(word string) Tone {
 	case "Failed", "Expired", "Certificate expired", "Certificate failing", "At risk", noZones, "error", "broken", "Unknown", "Carrier NAT", "failure", "delete":
 		return Bad
 	}
-	return Idle
+	return Neutral
 }
 
 // CertificateState is Expired, Failed, Pending or Ready. One whose renewal fails has failed, though it still serves.
@@ -53,7 +53,7 @@ func CertificateName(c summary.Certificate) string { return c.Namespace + "/" + 
 
 // CertificateNames are a certificate's names as people write them.
 func CertificateNames(c summary.Certificate) []string {
-	return Each(c.Names, func(name string) string { return record.Name(name).Unicode() })
+	return Map(c.Names, func(name string) string { return record.Name(name).Unicode() })
 }
 
 // IssuerName is NAMESPACE/NAME, or the name of a ClusterIssuer.
@@ -97,8 +97,8 @@ func AddressState(s publicip.State) string {
 	return "Confirmed"
 }
 
-// Relative is "3 hours ago" or "in 12 days", and empty for the zero time.
-func Relative(t time.Time) string {
+// RelativeTime is "3 hours ago" or "in 12 days", and empty for the zero time.
+func RelativeTime(t time.Time) string {
 	const day = 24 * time.Hour
 	d := time.Until(t)
 	var span string
@@ -128,8 +128,8 @@ func Count(n int, noun string) string {
 	return fmt.Sprint(n, " ", noun)
 }
 
-// Some joins the first few of a list that may be long.
-func Some(list []string) string {
+// JoinFew joins the first few of a list that may be long.
+func JoinFew(list []string) string {
 	const few = 3
 	if len(list) > few+1 {
 		return fmt.Sprintf("%s and %d more", strings.Join(list[:few], ", "), len(list)-few)

@@ -46,7 +46,7 @@ func BenchmarkStatusPage(b *testing.B) {
 	e.Synced()
 	lab.Must(b, e.Settle(b.Context()))
 	h := handler(withoutDoctor{view.Live{
-		Engine: e, Owner: func() string { return "home" }, Leading: func() bool { return true }, Onsets: &view.Onsets{},
+		Engine: e, Owner: func() string { return "home" }, Leading: func() bool { return true }, FirstSeen: &view.FirstSeen{},
 		Addresses: none[publicip.State], Certificates: none[summary.Certificate], Issuers: none[summary.Issuer], Unread: none[error], Recorded: none[problem.Problem],
 	}})
 	cpu := func() time.Duration {

@@ -35,9 +35,9 @@ var templateFiles embed.FS
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"tone":             func(word any) view.Tone { return view.ToneOf(fmt.Sprint(word)) },
-	"relative":         view.Relative,
+	"relative":         view.RelativeTime,
 	"count":            view.Count,
-	"some":             view.Some,
+	"some":             view.JoinFew,
 	"states":           view.States,
 	"subject":          view.Subject,
 	"addressState":     view.AddressState,
@@ -60,8 +60,8 @@ type page struct {
 	Error       string
 	// Root leads from the page's path to the overview's. Links are relative, for proxies that add a path.
 	Root string
-	// place is the reader's search, state and page numbers. Links carry it, so that the way back leads to the same list.
-	place url.Values
+	// listQuery is the reader's search, state and page numbers. Links carry it, so that the way back leads to the same list.
+	listQuery url.Values
 }
 
 func (s *server) page(w http.ResponseWriter, r *http.Request) (err error) {
@@ -69,11 +69,11 @@ func (s *server) page(w http.ResponseWriter, r *http.Request) (err error) {
 	if p.Query, err = view.ParseQuery(values); err != nil {
 		return err
 	}
-	p.place = p.Query.Values()
+	p.listQuery = p.Query.Values()
 	pageOf := func(parameter string, size int) view.Page {
 		number, _ := strconv.Atoi(values.Get(parameter))
 		if number > 1 {
-			p.place.Set(parameter, strconv.Itoa(number))
+			p.listQuery.Set(parameter, strconv.Itoa(number))
 		}
 		return view.Page{Number: number, Size: size}
 	}
@@ -110,10 +110,10 @@ func writePage(w http.ResponseWriter, code int, p page) {
 	_, _ = html.WriteTo(w)
 }
 
-// link is the reader's place with parameters changed. They come in pairs, and an empty value removes one.
+// link is the URL of the present list with some parameters changed. They come as key and value; an empty value removes the key.
 func (p *page) link(anchor string, parameters ...string) string {
 	values := url.Values{}
-	maps.Copy(values, p.place)
+	maps.Copy(values, p.listQuery)
 	for i := 0; i < len(parameters); i += 2 {
 		if values.Set(parameters[i], parameters[i+1]); parameters[i+1] == "" {
 			values.Del(parameters[i])
@@ -129,7 +129,7 @@ func (p *page) ToName(name record.Name) string { return p.link("", "name", strin
 
 func (p *page) ToCertificate(name string) string { return p.link("", "certificate", name) }
 
-// ToState shows only one state, or all again if this page does.
+// ToState leads to the names in one state or, if the page already shows only those, to all names.
 func (p *page) ToState(state view.State) string {
 	if state == p.Query.State {
 		state = ""
@@ -171,7 +171,7 @@ func (p *page) SearchedName() record.Name {
 	return name
 }
 
-// pager is the foot of a list that has several pages.
+// pager is the navigation below a list that has several pages.
 type pager struct {
 	First, Last, Total int
 	Previous, Next     string
@@ -190,12 +190,12 @@ func (p *page) Pager(list string) *pager {
 		return nil
 	}
 	number := at.Nearest(total)
-	foot := &pager{First: (number-1)*at.Size + 1, Last: min(number*at.Size, total), Total: total}
+	nav := &pager{First: (number-1)*at.Size + 1, Last: min(number*at.Size, total), Total: total}
 	if number > 1 {
-		foot.Previous = p.link(list, parameter, strconv.Itoa(number-1))
+		nav.Previous = p.link(list, parameter, strconv.Itoa(number-1))
 	}
-	if foot.Last < total {
-		foot.Next = p.link(list, parameter, strconv.Itoa(number+1))
+	if nav.Last < total {
+		nav.Next = p.link(list, parameter, strconv.Itoa(number+1))
 	}
-	return foot
+	return nav
 }

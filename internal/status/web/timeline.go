@@ -38,7 +38,7 @@ func lifetimeOf(c summary.Certificate) *lifetime {
 
 // addressTimeline places each change of the address between the oldest one and now.
 func addressTimeline(changes []publicip.Change) []string {
-	return view.Each(changes, func(c publicip.Change) string { return position(c.Time, changes[len(changes)-1].Time, time.Now()) })
+	return view.Map(changes, func(c publicip.Change) string { return position(c.Time, changes[len(changes)-1].Time, time.Now()) })
 }
 
 func position(t, start, end time.Time) string {

@@ -21,7 +21,7 @@ type Source interface {
 	Doctor(context.Context) view.Diagnosis
 }
 
-// maxRequests are worked on at once; more are refused. One for the API may hold a copy of all names.
+// maxRequests limits the requests that are served at once, since each may hold a copy of all names.
 const maxRequests = 16
 
 //go:embed assets
@@ -30,13 +30,13 @@ var assets embed.FS
 // Mount adds the page and the API to mux. They answer loopback callers, and anyone who asks for one of hosts.
 func Mount(mux *http.ServeMux, source Source, hosts []string) {
 	s := &server{source, make(chan struct{}, maxRequests)}
-	mux.Handle("GET /{$}", guard(hosts, s.limit(s.page)))
-	mux.Handle("GET /assets/{file}", guard(hosts, http.FileServerFS(assets)))
-	mux.Handle("GET /api/v1/status", guard(hosts, s.limit(s.status)))
-	mux.Handle("GET /api/v1/names/{name}", guard(hosts, s.limit(s.explain)))
-	mux.Handle("GET /api/v1/certificates/{name...}", guard(hosts, s.limit(s.explainCertificate)))
-	mux.Handle("/", guard(hosts, s.limit(notFound)))
-	mux.Handle("GET /api/v1/doctor", guard(hosts, s.limit(s.doctor)))
+	mux.Handle("GET /{$}", restrictCallers(hosts, s.limit(s.page)))
+	mux.Handle("GET /assets/{file}", restrictCallers(hosts, http.FileServerFS(assets)))
+	mux.Handle("GET /api/v1/status", restrictCallers(hosts, s.limit(s.status)))
+	mux.Handle("GET /api/v1/names/{name}", restrictCallers(hosts, s.limit(s.explain)))
+	mux.Handle("GET /api/v1/certificates/{name...}", restrictCallers(hosts, s.limit(s.explainCertificate)))
+	mux.Handle("/", restrictCallers(hosts, s.limit(notFound)))
+	mux.Handle("GET /api/v1/doctor", restrictCallers(hosts, s.limit(s.doctor)))
 }
 
 type server struct {
@@ -44,14 +44,14 @@ type server struct {
 	slots  chan struct{}
 }
 
-// limit serves a handler, whose error means a bad request.
+// limit runs a handler unless maxRequests are running. An error from the handler means a bad request.
 func (s *server) limit(handle func(http.ResponseWriter, *http.Request) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		select {
 		case s.slots <- struct{}{}:
 			defer func() { <-s.slots }()
 			if err := handle(w, r); err != nil {
-				refuse(w, r, err)
+				writeError(w, r, err)
 			}
 		default:
 			w.Header().Set("Retry-After", "1")
@@ -71,8 +71,8 @@ func notFound(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// refuse answers a script with plain text, and a person with a page that leads back.
-func refuse(w http.ResponseWriter, r *http.Request, err error) {
+// writeError answers a script with plain text, and a person with a page that leads back.
+func writeError(w http.ResponseWriter, r *http.Request, err error) {
 	code := http.StatusBadRequest
 	if errors.Is(err, errNoPage) || errors.Is(err, view.ErrNoCertificate) {
 		code = http.StatusNotFound

@@ -240,5 +240,5 @@ func (s *scenario) patchStatus(object, status string) {
 }
 
 func describe(problems []problem.Problem) []string {
-	return view.Each(problems, func(p problem.Problem) string { return "\n" + p.Subject() + ": " + p.Reason + ": " + p.Message })
+	return view.Map(problems, func(p problem.Problem) string { return "\n" + p.Subject() + ": " + p.Reason + ": " + p.Message })
 }

@@ -11,10 +11,10 @@ import (
 // meshProxy is the address from which Istio's sidecar passes on what other pods send.
 var meshProxy = netip.MustParseAddr("127.0.0.6")
 
-// guard serves loopback callers that ask for a loopback host, and anyone who
+// restrictCallers serves loopback callers that ask for a loopback host, and anyone who
 // asks for one of hosts. The Host header keeps out a web site whose name has
 // been pointed at the visitor's own machine.
-func guard(hosts []string, next http.Handler) http.Handler {
+func restrictCallers(hosts []string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		host := hostName(r.Host)
 		opened := slices.ContainsFunc(hosts, func(h string) bool { return h == "*" || hostName(h) == host })
