@@ -63,26 +63,27 @@ func (r *results) address(t *testing.T) {
 		r.add(t, addressRow(), s, awaitZone(t, p, *followers, newAddress).Sub(source.told()).Seconds())
 	})
 	inTurn(t, counts, func(t *testing.T, s subject) {
-		writes, reads := cloudflareRequests(t, c)
+		source := startEcho(t)
+		writes, reads := cloudflareRequests(t, c, *followers, func() { source.moved.Store(true) }, source.flags...)
 		r.add(t, cloudflareRow(), s, float64(writes))
 		r.add(t, cloudflareReadsRow(), s, float64(reads))
 	})
 }
 
-// cloudflareRequests counts what an address change costs.
-func cloudflareRequests(t lab.T, c *cluster.Cluster) (writes, reads int) {
-	api, source := cloudflare.Start(t, zone), startEcho(t)
+// cloudflareRequests counts what it costs when move takes so many names from oldAddress to newAddress.
+func cloudflareRequests(t lab.T, c *cluster.Cluster, names int, move func(), flags ...string) (writes, reads int) {
+	api := cloudflare.Start(t, zone)
 	api.SetPlan(zone, cloudflare.Roomy)
-	operator := lab.SignpostEnv(t, api.Env(), append([]string{"run", "--kubeconfig=" + c.Kubeconfig}, source.flags...)...)
+	operator := lab.SignpostEnv(t, api.Env(), append([]string{"run", "--kubeconfig=" + c.Kubeconfig}, flags...)...)
 	await := func(address string) {
 		poll(t, operator.Process, func() bool {
-			return len(slices.DeleteFunc(api.Records(zone), func(r cloudflare.Record) bool { return r.Content != address })) == *followers
+			return len(slices.DeleteFunc(api.Records(zone), func(r cloudflare.Record) bool { return r.Content != address })) == names
 		})
 		awaitCalm(t, operator.Process)
 	}
 	await(oldAddress)
 	before, writesBefore := api.Count(), api.Count(cloudflare.Write)
-	source.moved.Store(true)
+	move()
 	await(newAddress)
 	writes = api.Count(cloudflare.Write) - writesBefore
 	return writes, api.Count() - before - writes

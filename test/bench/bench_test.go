@@ -31,7 +31,7 @@ const (
 
 var (
 	subjects = []subject{signpost, floor, fastest, unchecked, byDefault}
-	groups   = []string{"binaries", "certificate", "certificates", "address", "queries", "small", "names", "idle", "memory", "large"}
+	groups   = []string{"binaries", "certificate", "certificates", "ca", "address", "zones", "queries", "routes", "workloads", "engine", "small", "names", "idle", "memory", "large"}
 
 	onlyGroups   = choice("rows", "groups of rows to measure", groups)
 	onlySubjects = choice("subjects", "what to measure", subjects)
@@ -48,6 +48,8 @@ var (
 	secrets      = flag.Int("secrets", 5000, "unrelated Secrets in the second memory row")
 	followers    = flag.Int("followers", 1000, "names that follow the public address")
 	certificates = flag.Int("certificates", 100, "certificates ordered at once")
+	caSize       = flag.Int("ca", 10_000, "certificates from a CA issuer")
+	routeCount   = flag.Int("routes", 10_000, "HTTPRoutes on one Gateway")
 	changes      = flag.Int("changes", 200, "new names in each run of signpost and the floor")
 	queryWindow  = flag.Duration("queries", 5*time.Second, "length of each dnsperf run")
 	idleWindow   = flag.Duration("idle", time.Minute, "length of the idle measurement")
@@ -77,6 +79,13 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, runFloor(os.Args[2], os.Args[3], os.Getenv(floorSecret)))
 		os.Exit(1)
 	}
+	if len(os.Args) > 1 && os.Args[1] == engineCommand {
+		if err := runEngine(os.Args[2]); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		return
+	}
 	lab.Main(m)
 }
 
@@ -94,8 +103,13 @@ func TestBench(t *testing.T) {
 	group("binaries", r.binaries)
 	group("certificate", func(t *testing.T) { r.certificates(t, 1) })
 	group("certificates", func(t *testing.T) { r.certificates(t, *certificates) })
+	group("ca", r.privateCA)
 	group("address", r.address)
+	group("zones", r.manyZones)
 	group("queries", r.queries)
+	group("routes", r.routes)
+	group("workloads", r.workloads)
+	group("engine", r.engineAlone)
 
 	// The other rows share one cluster, which only grows.
 	f := &fleet{owner: t}

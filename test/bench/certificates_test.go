@@ -44,25 +44,25 @@ metadata: {name: site-%[1]d, namespace: %[2]s}
 spec:
   secretName: site-%[1]d
   dnsNames: [site-%[1]d.` + zone + `]
-  issuerRef: {name: pebble}
+  issuerRef: %[4]s
   privateKey: {algorithm: %[3]s}
 `
 
-// shop is one run's namespace, with a ready Issuer and a CA of its own.
-type shop struct {
+// issuing is one run's namespace, with a ready Issuer and a CA of its own.
+type issuing struct {
 	*cluster.Cluster
 	namespace string
 	ca        *lab.CA
 }
 
-func openShop(t lab.T, c *cluster.Cluster, namespace string, bind *lab.NameServer, selfCheck bool) shop {
-	s := shop{c, namespace, lab.Pebble(t, bind.Addr)}
+func newIssuing(t lab.T, c *cluster.Cluster, namespace string, bind *lab.NameServer, selfCheck bool) issuing {
+	s := issuing{c, namespace, lab.Pebble(t, bind.Addr)}
 	manifests := fmt.Sprintf(issuerManifests, bind.Key.Secret, s.ca.Directory, base64.StdEncoding.EncodeToString([]byte(s.ca.Bundle)), bind.Addr, bind.Key.Name)
 	if !selfCheck {
 		manifests += "      waitInsteadOfSelfCheck: 0s\n"
 	}
 	c.ApplyIn(t, namespace, manifests)
-	s.awaitReady(t, "Issuer", 1)
+	awaitReady(t, c, namespace, "Issuer", 1)
 	return s
 }
 
@@ -70,15 +70,15 @@ func object(kind string) *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "cert-manager.io/v1", "kind": kind}}
 }
 
-// awaitReady gives up once nothing has become ready for the length of deadline.
-func (s shop) awaitReady(t lab.T, kind string, count int) {
+// awaitReady looks in all namespaces if namespace is empty. It gives up once nothing has become ready for the length of deadline.
+func awaitReady(t lab.T, c *cluster.Cluster, namespace, kind string, count int) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	stall := time.AfterFunc(deadline, cancel)
 	defer stall.Stop()
 	ready := map[string]bool{}
 	for len(ready) < count { // the server ends a watch that falls behind
-		s.watchReady(ctx, t, kind, func(name string) bool {
+		watchReady(ctx, t, c, namespace, kind, func(name string) bool {
 			if !ready[name] {
 				ready[name] = true
 				stall.Reset(deadline)
@@ -92,9 +92,9 @@ func (s shop) awaitReady(t lab.T, kind string, count int) {
 }
 
 // watchReady tells of ready objects until done says so or the watch ends.
-func (s shop) watchReady(ctx context.Context, t lab.T, kind string, done func(name string) bool) {
+func watchReady(ctx context.Context, t lab.T, c *cluster.Cluster, namespace, kind string, done func(name string) bool) {
 	list := &unstructured.UnstructuredList{Object: object(kind + "List").Object}
-	events, err := s.Client.Watch(ctx, list, client.InNamespace(s.namespace))
+	events, err := c.Client.Watch(ctx, list, client.InNamespace(namespace))
 	lab.Must(t, err)
 	defer events.Stop()
 	for event := range events.ResultChan() {
@@ -112,29 +112,30 @@ func (s shop) watchReady(ctx context.Context, t lab.T, kind string, done func(na
 }
 
 // order creates Certificates, returns how long they took to be Ready, and then verifies each Secret.
-func (s shop) order(t lab.T, count int, algorithm string) time.Duration {
+func (s issuing) order(t lab.T, count int, algorithm string) time.Duration {
 	start := time.Now()
 	createAll(t, 0, count, func(i int) error {
-		objects, err := cluster.Decode(fmt.Sprintf(certificateManifest, i, s.namespace, algorithm))
-		if err != nil {
-			return err
-		}
-		return s.Client.Create(context.Background(), objects[0])
+		return create(s.Cluster, fmt.Sprintf(certificateManifest, i, s.namespace, algorithm, "{name: pebble}"))
 	})
-	s.awaitReady(t, "Certificate", count)
+	awaitReady(t, s.Cluster, s.namespace, "Certificate", count)
 	took := time.Since(start)
 	roots := s.ca.Roots(t)
 	for i := range count {
 		var secret corev1.Secret
 		lab.Must(t, s.Client.Get(context.Background(), client.ObjectKey{Namespace: s.namespace, Name: fmt.Sprint("site-", i)}, &secret))
-		pair, err := tls.X509KeyPair(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey])
-		lab.Must(t, err)
-		chain := x509.NewCertPool()
-		chain.AppendCertsFromPEM(secret.Data[corev1.TLSCertKey])
-		_, err = pair.Leaf.Verify(x509.VerifyOptions{DNSName: secret.Name + "." + zone, Roots: roots, Intermediates: chain})
-		lab.Must(t, err)
+		verify(t, &secret, roots)
 	}
 	return took
+}
+
+// verify checks that a Secret has a pair for the name SECRET.ZONE.
+func verify(t lab.T, secret *corev1.Secret, roots *x509.CertPool) {
+	pair, err := tls.X509KeyPair(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey])
+	lab.Must(t, err)
+	chain := x509.NewCertPool()
+	chain.AppendCertsFromPEM(secret.Data[corev1.TLSCertKey])
+	_, err = pair.Leaf.Verify(x509.VerifyOptions{DNSName: secret.Name + "." + zone, Roots: roots, Intermediates: chain})
+	lab.Must(t, err)
 }
 
 // certificates measures count orders at once, for each product in a cluster with its own CRDs.
@@ -178,17 +179,17 @@ func (r *results) prepareOrders(t lab.T, c *cluster.Cluster, s subject, count in
 	} else {
 		startController(t, s, user, bind, "--namespace="+namespace)
 	}
-	shop := openShop(t, c, namespace, bind, s != unchecked)
+	run := newIssuing(t, c, namespace, bind, s != unchecked)
 	algorithm := "ECDSA"
 	if s == byDefault {
 		algorithm = "RSA"
 	}
 	if count > 1 {
-		return func(t *testing.T) { r.add(t, certificatesRow(count), s, shop.order(t, count, algorithm).Seconds()) }
+		return func(t *testing.T) { r.add(t, certificatesRow(count), s, run.order(t, count, algorithm).Seconds()) }
 	}
 	before := restingWrites(t, c, user)
 	return func(t *testing.T) {
-		r.add(t, certificatesRow(1), s, shop.order(t, 1, algorithm).Seconds())
+		r.add(t, certificatesRow(1), s, run.order(t, 1, algorithm).Seconds())
 		r.add(t, orderWritesRow(), s, float64(restingWrites(t, c, user)-before))
 	}
 }
@@ -214,8 +215,8 @@ func (r *results) memory(t *testing.T, f *fleet) {
 			processes = append(append(processes, startAdmission(t, f.Cluster)...), startController(t, s, p.user, p.bind))
 		}
 		awaitZone(t, p, f.names, fixedTarget)
-		shop := openShop(t, f.Cluster, f.Namespace(t), p.bind, s == signpost)
-		shop.order(t, 1, "ECDSA")
+		run := newIssuing(t, f.Cluster, f.Namespace(t), p.bind, s == signpost)
+		run.order(t, 1, "ECDSA")
 		time.Sleep(2 * time.Second)
 		var total float64
 		for _, process := range processes {
@@ -223,7 +224,7 @@ func (r *results) memory(t *testing.T, f *fleet) {
 		}
 		r.add(t, memoryRow(f.names, f.secrets), s, total)
 		for _, kind := range []string{"Certificate", "Issuer"} {
-			lab.Must(t, f.Client.DeleteAllOf(context.Background(), object(kind), client.InNamespace(shop.namespace)))
+			lab.Must(t, f.Client.DeleteAllOf(context.Background(), object(kind), client.InNamespace(run.namespace)))
 		}
 	})
 }

@@ -61,6 +61,15 @@ func createAll(t lab.T, from, to int, create func(int) error) {
 	lab.Must(t, group.Wait())
 }
 
+// create creates the one object in a manifest.
+func create(c *cluster.Cluster, manifest string) error {
+	objects, err := cluster.Decode(manifest)
+	if err != nil {
+		return err
+	}
+	return c.Client.Create(context.Background(), objects[0])
+}
+
 // ingress asks for the host name.ZONE.
 func ingress(namespace, name, annotation, target string) *networkingv1.Ingress {
 	backend := networkingv1.IngressBackend{Service: &networkingv1.IngressServiceBackend{Name: "web", Port: networkingv1.ServiceBackendPort{Number: 80}}}

@@ -42,8 +42,12 @@ func (r *results) names(t *testing.T, f *fleet) {
 		if main || large {
 			r.add(t, firstSyncRow(f.names), s, filled.Sub(p.started).Seconds())
 		}
-		if main && s != floor {
-			r.add(t, restartRow(), s, float64(restartWrites(t, f, p)))
+		if (main || large) && s != floor {
+			peak := peakBytes(t, p.Process)
+			if writes := restartWrites(t, f, p); main {
+				r.add(t, restartRow(), s, float64(writes))
+			}
+			r.add(t, peakRow(f.names), s, max(peak, peakBytes(t, p.Process)))
 		}
 		if s == byDefault {
 			if slowLeft--; slowLeft < 0 {
@@ -51,13 +55,16 @@ func (r *results) names(t *testing.T, f *fleet) {
 			}
 		}
 		awaitCalm(t, p.Process)
-		latencies, cpu := newNames(t, f, p)
+		latencies, cpu := newNames(t, p, f.newIngress("new-"))
 		r.add(t, latencyRow(f.names), s, quantile(latencies, 0.5))
 		if main {
 			r.add(t, changeCPURow(), s, cpu.Seconds()/float64(len(latencies)))
 		}
 		if main && (s == signpost || s == floor) {
 			r.add(t, tailRow(), s, quantile(latencies, 0.99))
+		}
+		if large && s == signpost {
+			r.statusPage(t, f, p)
 		}
 	})
 }
@@ -110,14 +117,23 @@ func restartWrites(t lab.T, f *fleet, p *publisher) int {
 
 const probeNamespace = "kube-public"
 
-// newNames creates Ingresses, and returns each one's seconds until its name answered and the CPU time spent on all.
-func newNames(t *testing.T, f *fleet, p *publisher) (latencies []float64, cpu time.Duration) {
+// newName prepares the i-th new name, and returns it with the one write to the API server that asks for it.
+type newName func(t lab.T, i int) (host string, write func() error)
+
+func (f *fleet) newIngress(prefix string) newName {
+	return func(_ lab.T, i int) (string, func() error) {
+		object := ingress(probeNamespace, fmt.Sprint(prefix, i), targetAnnotation, fixedTarget)
+		return object.Spec.Rules[0].Host, func() error { return f.Client.Create(context.Background(), object) }
+	}
+}
+
+// newNames asks for names, and returns each one's seconds until it answered and the CPU time spent on all.
+func newNames(t *testing.T, p *publisher, prepare newName) (latencies []float64, cpu time.Duration) {
 	var mu sync.Mutex
 	probe := func(t *testing.T, i int) {
-		object := ingress(probeNamespace, fmt.Sprint("new-", i), targetAnnotation, fixedTarget)
-		host := object.Spec.Rules[0].Host
+		host, write := prepare(t, i)
 		before, start := p.CPUTime(t), time.Now()
-		lab.Must(t, f.Client.Create(context.Background(), object))
+		lab.Must(t, write())
 		poll(t, p.Process, func() bool { return lab.Resolves(p.bind.Addr, host, dns.TypeA, fixedTarget) == nil })
 		latency := time.Since(start)
 		time.Sleep(afterAnswer)

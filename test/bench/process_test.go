@@ -7,7 +7,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/signpost-dev/signpost/test/lab"
@@ -29,8 +28,13 @@ type publisher struct {
 	started time.Time
 }
 
-// publish starts s on an empty zone. The flags are for signpost.
+// publish starts s on an empty zone, for the names of Ingresses. The flags are for signpost.
 func publish(t lab.T, c *cluster.Cluster, s subject, flags ...string) *publisher {
+	return publishFrom(t, c, s, "ingress", flags...)
+}
+
+// publishFrom is publish with one of external-dns's sources. signpost reads all kinds anyway.
+func publishFrom(t lab.T, c *cluster.Cluster, s subject, source string, flags ...string) *publisher {
 	p := &publisher{subject: s, bind: lab.BIND(t, zone), user: c.NewUser(t)}
 	address := lab.FreeAddr(t)
 	var command lab.Command
@@ -44,7 +48,7 @@ func publish(t lab.T, c *cluster.Cluster, s subject, flags ...string) *publisher
 		command = lab.Command{Name: self, Args: []string{floorCommand, p.user.Kubeconfig, p.bind.Addr}, Env: []string{floorSecret + "=" + p.bind.Key.Secret}}
 	default:
 		command = lab.Command{Name: externalDNSPath, Args: append(p.bind.ExternalDNSFlags(),
-			"--source=ingress", "--policy=sync", "--kubeconfig="+p.user.Kubeconfig, "--metrics-address="+address)}
+			"--source="+source, "--policy=sync", "--kubeconfig="+p.user.Kubeconfig, "--metrics-address="+address)}
 		if s == fastest {
 			command.Args = append(command.Args, "--events", "--min-event-sync-interval=0s", "--interval=100ms", "--txt-cache-interval=1h", "--rfc2136-batch-change-size=300")
 		}
@@ -59,11 +63,21 @@ func resolverFlags(bind *lab.NameServer) []string {
 	return []string{"--dns01-recursive-nameservers=" + bind.Addr, "--dns01-recursive-nameservers-only"}
 }
 
-func residentBytes(t lab.T, p *lab.Process) float64 {
-	var virtual, resident int
-	_, err := fmt.Fscan(strings.NewReader(lab.ReadFile(t, fmt.Sprintf("/proc/%d/statm", p.PID()))), &virtual, &resident)
+func residentBytes(t lab.T, p *lab.Process) float64 { return bytesIn(t, procStatus(t, p), "VmRSS") }
+
+// peakBytes is the most that has been resident since the process started.
+func peakBytes(t lab.T, p *lab.Process) float64 { return bytesIn(t, procStatus(t, p), "VmHWM") }
+
+func procStatus(t lab.T, p *lab.Process) string {
+	return lab.ReadFile(t, fmt.Sprintf("/proc/%d/status", p.PID()))
+}
+
+func bytesIn(t lab.T, procStatus, field string) float64 {
+	_, rest, _ := strings.Cut(procStatus, field+":")
+	var kibibytes float64
+	_, err := fmt.Sscan(rest, &kibibytes)
 	lab.Must(t, err)
-	return float64(resident * syscall.Getpagesize())
+	return kibibytes * 1024
 }
 
 // awaitCalm waits out the work that follows a start, for at most a few seconds.
@@ -76,6 +90,16 @@ func awaitCalm(t lab.T, p *lab.Process) {
 			return
 		}
 	}
+}
+
+// awaitIdle waits until the process has used under 2% of a core for two seconds.
+func awaitIdle(t lab.T, p *lab.Process) {
+	const window = 2 * time.Second
+	poll(t, p, func() bool {
+		before := p.CPUTime(t)
+		time.Sleep(window)
+		return p.CPUTime(t)-before < window/50
+	})
 }
 
 // poll asks until done says so. Its pause grows with the wait, so that it adds

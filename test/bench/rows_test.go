@@ -32,14 +32,17 @@ func rows() []row {
 	return []row{
 		latencyRow(*size), tailRow(), latencyRow(*smallSize), latencyRow(*largeSize), changeCPURow(), idleCPURow(), idleTransfersRow(),
 		firstSyncRow(*size), firstSyncRow(*largeSize), restartRow(), addressRow(), cloudflareRow(), cloudflareReadsRow(),
-		certificatesRow(1), certificatesRow(*certificates), orderWritesRow(), memoryRow(*smallSize, 0), memoryRow(*size, *secrets), binariesRow(),
+		firstWriteRow(), idleAccountRow(), newRouteRow(), routeWriteRow(), gatewayAddressRow(), gatewayWritesRow(), pageRow(), searchRow(), latencyDuringSearchesRow(),
+		certificatesRow(1), certificatesRow(*certificates), orderWritesRow(), caRow(), caRestartWritesRow(),
+		workloadsRow(fewWorkloads), workloadsRow(manyWorkloads), engineTimeRow(fewZones), engineTimeRow(manyZones), engineMemoryRow(fewZones), engineMemoryRow(manyZones),
+		memoryRow(*smallSize, 0), memoryRow(*size, *secrets), peakRow(*size), peakRow(*largeSize), caPeakRow(), caRestartPeakRow(), binariesRow(),
 	}
 }
 
 func latencyRow(names int) row {
 	r := row{title: "New name to DNS answer among " + thousands(names) + ", median", unit: seconds}
 	if names == *size {
-		r.aims = []aim{{text: "50 ms", limit: 0.05}, {text: "1/20 of the fastest", limit: 1.0 / 20, of: fastest}, {text: "3× the floor", limit: 3, of: floor}}
+		r.aims = []aim{{text: "50 ms", limit: 0.05}, {text: "1/20 of the fastest", limit: 1.0 / 20, of: fastest}, {text: "1.2× the floor", limit: 1.2, of: floor}}
 	} else {
 		r.aims = []aim{{text: "1.5× that among " + thousands(*size), limit: 1.5, of: signpost, in: latencyRow(*size).title}}
 	}
@@ -65,13 +68,12 @@ func idleTransfersRow() row {
 
 func firstSyncRow(names int) row {
 	r := row{title: "Empty zone to " + thousands(names) + " names, from start", unit: seconds}
-	if names == *size {
-		r.aims = []aim{{text: "the fastest", limit: 1, of: fastest}}
-	} else {
-		factor := 1.2 * float64(names) / float64(*size)
-		r.aims = []aim{{text: fmt.Sprintf("%.3g× that for %s", factor, thousands(*size)), limit: factor, of: signpost, in: firstSyncRow(*size).title}}
-	}
+	r.aims = []aim{{text: "2/3 of the fastest", limit: 2.0 / 3, of: fastest}, {text: "1.3× the floor", limit: 1.3, of: floor}}
 	return r
+}
+
+func peakRow(names int) row {
+	return row{title: "Peak memory in a first sync or a restart, " + thousands(names) + " names", unit: bytes}
 }
 
 func restartRow() row {
@@ -83,8 +85,13 @@ func addressRow() row {
 }
 
 func cloudflareRow() row {
-	batches := math.Ceil(float64(*followers) / 200)
-	return row{"Address change, " + thousands(*followers) + " names: writes to the Cloudflare stand-in", count, []aim{{text: fmt.Sprint(batches), limit: batches}}}
+	return row{"Address change, " + thousands(*followers) + " names: writes to the Cloudflare stand-in", count, fullBatches(*followers)}
+}
+
+// fullBatches is the aim of as few writes as Cloudflare's limit on a batch allows.
+func fullBatches(names int) []aim {
+	batches := math.Ceil(float64(names) / 200)
+	return []aim{{text: fmt.Sprint(batches), limit: batches}}
 }
 
 func cloudflareReadsRow() row {
