@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -52,6 +53,9 @@ func Main(argv []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	// Go then collects garbage more often as it nears the container's memory limit. Without a limit, there is nothing to do.
+	_, _ = memlimit.Set()
 
 	root, args := Root(), argv[1:]
 	if strings.HasPrefix(filepath.Base(argv[0]), "kubectl-") {

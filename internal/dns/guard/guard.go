@@ -91,7 +91,7 @@ func (g *Guard) Request(at Place, removals []plan.Removal, approved bool, now ti
 	g.version++
 	hasNewCause := cause > max(r.cause, plan.Unseen)
 	if hasNewCause && r.hold != "" {
-		r.hold += "-" + cause.String() // at once, since the hold is stored with its new cause before the burst is judged
+		r.hold = idWithCause(r.hold, cause) // at once, since the hold is stored with its new cause before the burst is judged
 	}
 	switch {
 	case r.hold == "" && r.state == waiting:
@@ -110,6 +110,9 @@ func (g *Guard) Request(at Place, removals []plan.Removal, approved bool, now ti
 	g.joinWholeZoneHold(at, r)
 	return false
 }
+
+// idWithCause is the new ID of a hold that has gained a cause. An approval of the old ID does not cover it.
+func idWithCause(id string, cause plan.Cause) string { return id + "-" + cause.String() }
 
 func (g *Guard) wait(at Place, r *request, now time.Time) {
 	if len(g.burst) == 0 {

@@ -243,3 +243,40 @@ func TestAnApprovalDoesNotCoverWhatARuleRefusesLater(t *testing.T) {
 	in.wait(time.Second)
 	in.expect(t, 2, 1)
 }
+
+// The hold is stored before the refusal is judged. It is read again before or after the rule refuses the name once more.
+func TestARestartDoesNotPutARefusalUnderAnEarlierApproval(t *testing.T) {
+	first := newInstall(Limits{})
+	first.states[zone(0)] = ZoneState{Owned: 3}
+	first.ask(zone(0), 0, 3, plan.Unseen)
+	first.wait(BurstGap)
+	beforeRule := first.Holds()
+	first.ask(zone(0), 2, 3, plan.NotAllowed)
+	afterRule := first.Holds()
+
+	askAgain := func(in *install) {
+		in.ask(zone(0), 0, 2, plan.Unseen)
+		in.ask(zone(0), 2, 3, plan.NotAllowed)
+	}
+	for name, restart := range map[string]func(*install){
+		"stored with the refusal": func(in *install) {
+			in.Restore(afterRule)
+			askAgain(in)
+		},
+		"stored without it, and read late": func(in *install) {
+			askAgain(in)
+			in.wait(BurstGap)
+			in.Restore(beforeRule)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			in := newInstall(Limits{})
+			in.states[zone(0)] = ZoneState{Owned: 3}
+			restart(in)
+			in.wait(BurstGap)
+			in.Approve(ids(beforeRule), in.now)
+			in.wait(time.Second)
+			in.expect(t, 2, 1)
+		})
+	}
+}

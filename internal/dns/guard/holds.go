@@ -123,7 +123,7 @@ func (g *Guard) Restore(holds []Hold) (unknown []Place) {
 			if r.hold, r.heldTypes = h.ID, h.Types; r.cause <= plan.Unseen {
 				r.cause = h.Cause
 			} else if r.cause > h.Cause {
-				r.hold += "-" + r.cause.String() // as in Request
+				r.hold = idWithCause(r.hold, r.cause)
 			}
 		}
 	}

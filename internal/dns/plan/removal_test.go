@@ -80,6 +80,11 @@ func TestWhatIsAChangeWhatIsARemovalAndWhatIsKept(t *testing.T) {
 			[]Want{asks("a", two), with(asks("b"), func(w *Want) { w.LastKnown = []record.Datum{{Type: record.A, Value: "10.0.0.1"}} })},
 			deleted, "10.0.0.1 10.0.0.2", "",
 		},
+		"or one that is refused over something else": {
+			[]Want{asks("a", one), asks("b", one), asks("c", two)},
+			[]Want{with(asks("b", one), func(w *Want) { w.Refuse(claim.Verdict{State: claim.Failed}) }), asks("c", two)},
+			deleted, "10.0.0.1 10.0.0.2", "",
+		},
 		"a target that is known in part": {
 			[]Want{asks("a", one, two)}, []Want{with(asks("a", one, three), func(w *Want) { w.Unknown = AddressTypes() })},
 			known{}, "10.0.0.1 10.0.0.2 10.0.0.3", "",
