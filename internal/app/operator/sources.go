@@ -135,10 +135,21 @@ type loggingEngine struct {
 }
 
 func (e loggingEngine) Put(o *claim.Object, seen bool) {
+	e.logProblems(o)
+	e.Engine.Put(o, seen)
+}
+
+func (e loggingEngine) PutAll(objects []*claim.Object) {
+	for _, o := range objects {
+		e.logProblems(o)
+	}
+	e.Engine.PutAll(objects)
+}
+
+func (e loggingEngine) logProblems(o *claim.Object) {
 	for _, p := range o.Problems {
 		if p.Reason != claim.ReasonPending && p.Reason != claim.ReasonWaitingForTarget && p.Reason != claim.ReasonSourceUnreadable {
 			e.log.Warn("an object has a problem", "object", o.String(), "reason", p.Reason, "cause", p.Message)
 		}
 	}
-	e.Engine.Put(o, seen)
 }

@@ -100,15 +100,29 @@ type quota struct {
 // Put takes all that an object asks for, in place of what it asked before.
 // seen says that the change was observed as it happened, and not found by a listing.
 func (e *Engine) Put(next *claim.Object, seen bool) {
+	e.update(func() { e.put(next, seen) })
+}
+
+// PutAll is Put for objects that were seen to change for one reason. Their names can share requests.
+func (e *Engine) PutAll(objects []*claim.Object) {
 	e.update(func() {
-		o := e.objects[next.Ref]
-		if o == nil {
-			o = &object{Object: &claim.Object{Complete: true}, by: mark.ClaimantOf(next.Ref), neverComplete: !seen}
-			e.objects[next.Ref] = o
+		for _, next := range objects {
+			e.put(next, true)
 		}
-		e.replace(o, next, seen)
-		e.report(o)
 	})
+}
+
+// claimsNothing is what an object asked for before it was known.
+var claimsNothing = &claim.Object{Complete: true}
+
+func (e *Engine) put(next *claim.Object, seen bool) {
+	o := e.objects[next.Ref]
+	if o == nil {
+		o = &object{Object: claimsNothing, by: mark.ClaimantOf(next.Ref), neverComplete: !seen}
+		e.objects[next.Ref] = o
+	}
+	e.replace(o, next, seen)
+	e.report(o)
 }
 
 // Delete forgets an object that is gone or asks for nothing any more. seen is as for Put.

@@ -175,7 +175,11 @@ func (c *zoneClaims) Demand(name record.Name, owns func(record.Type) bool) (d zo
 			wants = slices.DeleteFunc(wants, func(w plan.Want) bool { return !owns(w.Type()) })
 		}
 		d.AwaitsAddress = d.AwaitsAddress || en.public && e.address.pending()
-		d.Wants, parts = append(d.Wants, wants...), append(parts, asked{en, len(wants), refusal})
+		if parts = append(parts, asked{en, len(wants), refusal}); d.Wants == nil {
+			d.Wants = wants // Most names have one claim, and a want is large.
+		} else {
+			d.Wants = append(d.Wants, wants...)
+		}
 	}
 	if d.Evidence = evidence; len(parts) > 0 && !z.followsAddress {
 		d.Answer = func(a zone.Answer) { c.answer(parts, a) }

@@ -70,24 +70,26 @@ func (r Registry) For(sets []record.Set) Registry {
 	return r
 }
 
-func collect[T any](r Registry, get func(Reader) []T) (all []T) {
+// Subjects lists the names that the marks in set may be about.
+func (r Registry) Subjects(set record.Set) (names []record.Name) {
 	for _, f := range r.own {
-		all = append(all, get(f)...)
+		names = append(names, f.Subjects(set)...)
 	}
 	for _, f := range r.others {
-		all = append(all, get(f)...)
+		names = append(names, f.Subjects(set)...)
 	}
-	return all
-}
-
-// Subjects lists the names that the marks in set may be about.
-func (r Registry) Subjects(set record.Set) []record.Name {
-	return collect(r, func(f Reader) []record.Name { return f.Subjects(set) })
+	return names
 }
 
 // Places lists name and every name at which its marks may stand, each once.
 func (r Registry) Places(name record.Name) []record.Name {
-	places := append(collect(r, func(f Reader) []record.Name { return f.Places(name) }), name)
+	places := append(make([]record.Name, 0, 1+len(r.own)+len(r.others)), name)
+	for _, f := range r.own {
+		places = append(places, f.Places(name)...)
+	}
+	for _, f := range r.others {
+		places = append(places, f.Places(name)...)
+	}
 	slices.Sort(places)
 	return slices.Compact(places)
 }

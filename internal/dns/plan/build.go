@@ -104,7 +104,12 @@ func (c *classPlan) holding(s *setPlan) mark.Holding {
 			h.Shared = h.Shared || len(s.wishers) == 0 && m.Shared
 		}
 	}
-	firstWisher := s.firstWishers()
+	firstWisher := make(map[record.Value]*Want, len(s.wished))
+	for _, o := range slices.Backward(s.wishers) {
+		for _, v := range o.wish.Values {
+			firstWisher[v] = o.want
+		}
+	}
 
 	comment := "" // a new value inherits the text of the one it replaces
 	for _, v := range s.values {
@@ -194,17 +199,6 @@ func (c *classPlan) noteFurtherClaimants(s *setPlan, h *holdingBuilder) {
 
 func (s *setPlan) hasOurMarkInComment(v record.Value) bool {
 	return slices.ContainsFunc(s.listing[v], func(m *foundMark) bool { return m.side == ours && m.Entry.Name == "" })
-}
-
-// firstWishers has, for each wished value, the first want that asks for it.
-func (s *setPlan) firstWishers() map[record.Value]*Want {
-	first := make(map[record.Value]*Want, len(s.wished))
-	for _, o := range slices.Backward(s.wishers) {
-		for _, v := range o.wish.Values {
-			first[v] = o.want
-		}
-	}
-	return first
 }
 
 // wisherOf finds a want for v. The claimant that the mark already names comes before the first.

@@ -30,7 +30,7 @@ const (
 )
 
 // Informer lists and watches one kind. Unlike client-go's, it keeps no
-// objects, never holds more than two pages, and says when it is out of date.
+// objects, decodes a list as it arrives, and says when it is out of date.
 // Its functions are called one at a time.
 type Informer struct {
 	API API

@@ -44,19 +44,24 @@ func readList(body io.Reader, newItem func() metav1.Object, set func(metav1.Obje
 	if magic, _ := in.Peek(len(protobufMagic)); !bytes.Equal(magic, protobufMagic) {
 		return readJSONList(json.NewDecoder(in), newItem, set, about)
 	}
-	data, err := io.ReadAll(in)
-	if err != nil {
-		return err
+	_, _ = in.Discard(len(protobufMagic)) // They have been peeked at.
+	var buffer bytes.Buffer
+	unmarshal := func(value io.Reader, into message) error {
+		buffer.Reset()
+		if _, err := buffer.ReadFrom(value); err != nil {
+			return err
+		}
+		return into.Unmarshal(buffer.Bytes())
 	}
 	// The envelope has the list in field 2. A list has its metadata in field 1, and its items in field 2.
-	return eachField(data[len(protobufMagic):], func(number protowire.Number, list []byte) error {
+	return eachField(in, func(number protowire.Number, list io.Reader) error {
 		if number != 2 {
 			return nil
 		}
-		return eachField(list, func(number protowire.Number, value []byte) error {
+		return eachField(bufio.NewReader(list), func(number protowire.Number, value io.Reader) error {
 			if number == 1 {
 				var meta metav1.ListMeta
-				if err := meta.Unmarshal(value); err != nil {
+				if err := unmarshal(value, &meta); err != nil {
 					return err
 				}
 				about(meta)
@@ -67,7 +72,7 @@ func readList(body io.Reader, newItem func() metav1.Object, set func(metav1.Obje
 			if !ok {
 				return errors.New("the kind has no protobuf form")
 			}
-			if err := m.Unmarshal(value); err != nil {
+			if err := unmarshal(value, m); err != nil {
 				return err
 			}
 			set(o, nil)
@@ -76,23 +81,46 @@ func readList(body io.Reader, newItem func() metav1.Object, set func(metav1.Obje
 	})
 }
 
-// eachField walks a message whose fields are all strings or messages.
-func eachField(data []byte, do func(protowire.Number, []byte) error) error {
-	for len(data) > 0 {
-		number, _, tagSize := protowire.ConsumeTag(data)
-		if tagSize < 0 {
-			return protowire.ParseError(tagSize)
+// eachField walks a message whose fields are all strings or messages, as it arrives.
+func eachField(in *bufio.Reader, do func(protowire.Number, io.Reader) error) error {
+	value := &fieldReader{}
+	for {
+		tag, err := binary.ReadUvarint(in)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
 		}
-		value, size := protowire.ConsumeBytes(data[tagSize:])
-		if size < 0 {
-			return protowire.ParseError(size)
+		size, err := binary.ReadUvarint(in)
+		if err != nil {
+			return io.ErrUnexpectedEOF
 		}
+		number, _ := protowire.DecodeTag(tag)
+		*value = fieldReader{in, size}
 		if err := do(number, value); err != nil {
 			return err
 		}
-		data = data[tagSize+size:]
+		if _, err := io.Copy(io.Discard, value); err != nil {
+			return err
+		}
 	}
-	return nil
+}
+
+// fieldReader reads one field's bytes. Unlike io.LimitedReader it fails if they end early, so that a cut list never looks whole.
+type fieldReader struct {
+	in   io.Reader
+	left uint64
+}
+
+func (f *fieldReader) Read(p []byte) (int, error) {
+	if f.left == 0 {
+		return 0, io.EOF
+	}
+	n, err := f.in.Read(p[:min(uint64(len(p)), f.left)])
+	if f.left -= uint64(n); f.left > 0 && errors.Is(err, io.EOF) { //nolint:gosec // A count of bytes is not negative.
+		err = io.ErrUnexpectedEOF
+	}
+	return n, err
 }
 
 func readJSONList(in *json.Decoder, newItem func() metav1.Object, set func(metav1.Object, error), about func(metav1.ListMeta)) error {

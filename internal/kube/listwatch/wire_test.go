@@ -4,7 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 )
 
 func TestABadTimeHurtsOnlyItsObjectButACutListFails(t *testing.T) {
@@ -20,6 +22,25 @@ func TestABadTimeHurtsOnlyItsObjectButACutListFails(t *testing.T) {
 	for n := range len(list) {
 		if read(list[:n]) == nil {
 			t.Errorf("%q was taken for a whole list", list[:n])
+		}
+	}
+}
+
+func TestAProtobufListThatIsCutAnywhereIsNotTakenForWhole(t *testing.T) {
+	list := &corev1.ServiceList{ListMeta: metav1.ListMeta{ResourceVersion: "5"}, Items: make([]corev1.Service, 3)}
+	for i := range list.Items {
+		list.Items[i].Name = strings.Repeat("a", 100*i+1) // From 128 bytes on, a length takes two bytes.
+	}
+	var whole strings.Builder
+	if err := protobuf.NewSerializer(nil, nil).Encode(list, &whole); err != nil {
+		t.Fatal(err)
+	}
+	for n := range whole.Len() + 1 {
+		var version string
+		var items int
+		err := readList(strings.NewReader(whole.String()[:n]), services.New, func(metav1.Object, error) { items++ }, func(m metav1.ListMeta) { version = m.ResourceVersion })
+		if accepted := err == nil && version != ""; accepted && items != len(list.Items) || !accepted && n == whole.Len() {
+			t.Errorf("%d of %d bytes gave %d items, the version %q and the error %v", n, whole.Len(), items, version, err)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package source
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/record"
@@ -29,6 +30,9 @@ type builder struct {
 	// invalidEntries are those of a DNSEndpoint whose name parses.
 	invalidEntries map[nameAndType]bool
 }
+
+// builders are used again, since one is several times as large as the claims that it makes.
+var builders = sync.Pool{New: func() any { return &builder{} }}
 
 // read takes the settings from annotations, and says whether to go on and make claims.
 func (b *builder) read(annotations []annotation) bool {

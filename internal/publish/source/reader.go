@@ -198,7 +198,9 @@ func (u undecodable) claim(b *builder) bool {
 
 // Claims says what the object asks for. It returns nil only if that is known to be nothing.
 func (r *Reader) Claims(q *Request, view View) *claim.Object {
-	b := &builder{Reader: r, Request: q, view: view}
+	b, _ := builders.Get().(*builder)
+	defer builders.Put(b)
+	*b = builder{Reader: r, Request: q, view: view}
 	finished := q.spec.claim(b)
 	if finished && !b.optedOut {
 		b.claimTemplateTargets()

@@ -37,13 +37,16 @@ func (s groupSink) set(ref claim.Ref, o *claim.Object, seen bool) {
 			s.inBothGroups[ref] = both
 		}
 	}
-	if o != nil {
+	switch {
+	case o == nil:
+		s.engine.Delete(ref, seen)
+		s.reporter.forget(ref)
+		s.status.forget(ref)
+	case seen && s.dependents != nil:
+		s.dependents = append(s.dependents, o)
+	default:
 		s.engine.Put(o, seen)
-		return
 	}
-	s.engine.Delete(ref, seen)
-	s.reporter.forget(ref)
-	s.status.forget(ref)
 }
 
 // mergeObjects has the claims of both, either of which may be nil.

@@ -34,6 +34,7 @@ type Engine interface {
 	source.Engine
 	// ForgetKind undoes SetReadable, for a kind that turns out not to be installed.
 	ForgetKind(claim.Kind)
+	PutAll([]*claim.Object)
 	OnReport(func(claim.Report))
 }
 
@@ -62,8 +63,10 @@ type watcher struct {
 	hosts   map[record.Name]*informerState
 	// leaving has the objects whose records are kept for a sibling.
 	leaving map[indexedRef]*time.Timer
-	began   time.Time
-	synced  bool
+	// dependents is not nil while the objects that depend on a changed one are gathered.
+	dependents []*claim.Object
+	began      time.Time
+	synced     bool
 }
 
 type informerState struct {
@@ -269,15 +272,24 @@ func (w *watcher) relatedInformer(ctx context.Context, kind claim.Kind, f *infor
 		} else {
 			related = source.Unreadable(o, err)
 		}
-		w.locked(ctx, func() { w.index.SetRelated(source.RefTo(kind, o), related) })
+		w.locked(ctx, func() { w.setRelated(source.RefTo(kind, o), related) })
 	}
-	in.Delete = func(o metav1.Object) { w.locked(ctx, func() { w.index.SetRelated(source.RefTo(kind, o), nil) }) }
+	in.Delete = func(o metav1.Object) { w.locked(ctx, func() { w.setRelated(source.RefTo(kind, o), nil) }) }
 	onResult := func(err error) {
 		w.locked(ctx, func() { w.index.Loaded(kind, err) })
 		w.locked(ctx, func() { w.recordResult(kind, f, err) })
 	}
 	in.Current, in.Failed = func() { onResult(nil) }, onResult
 	return in
+}
+
+// setRelated gives the engine all that follows from one change at once, so that a Gateway's new address goes out in full batches.
+func (w *watcher) setRelated(ref claim.Ref, related *source.Related) {
+	w.dependents = []*claim.Object{}
+	if w.index.SetRelated(ref, related); len(w.dependents) > 0 {
+		w.engine.PutAll(w.dependents)
+	}
+	w.dependents = nil
 }
 
 // recordResult notes whether a kind can be read, and logs a change.
