@@ -15,7 +15,7 @@ import (
 // Each fault is compiled into a copy of the simulation through an overlay, so the source stays as it is.
 func TestSimulationCatchesPlantedFaults(t *testing.T) {
 	for _, fault := range []struct{ name, file, right, wrong, caughtAs string }{
-		{"a new root signs before it is spread", "internal/cert/trust/trust.go", "m.takesRoots && !trusts {", "false && !trusts {", "does not verify against"},
+		{"a new root signs before it is spread", "internal/cert/trust/signed.go", "m.takesRoots && !trusts {", "false && !trusts {", "does not verify against"},
 		{"an old root is dropped while it is in use", "internal/cert/trust/trust.go", "return last.Add(x.delay)", "return now", "does not verify against"},
 		{"a leaf outlives its CA", "internal/cert/pki/sign.go", "if template.NotAfter.After(ca.Until) {", "if false {", "outlives"},
 		{"a restart forgets the certificates of the week", "internal/cert/order/limits.go", "		recall(id, at)\n", "		_, _ = id, at\n", "limit on"},

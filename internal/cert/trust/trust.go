@@ -68,10 +68,10 @@ type Index struct {
 	started time.Time
 
 	mu            sync.Mutex
-	members       map[Key]*member      // by Certificate
-	certificateOf map[Key]Key          // the Certificate of each Secret
-	children      map[Key]map[Key]bool // the Certificates that each CA's Secret signs
-	cas           map[Key]*caState     // by Secret
+	members       map[Key]*member  // by Certificate
+	certificateOf map[Key]Key      // the Certificate of each Secret
+	signedBy      map[Key]*signed  // by the Secret of a CA
+	cas           map[Key]*caState // by Secret
 	lastUsed      map[pki.ID]time.Time
 }
 
@@ -79,7 +79,7 @@ type Index struct {
 func NewIndex(delay time.Duration, now time.Time) *Index {
 	return &Index{
 		delay: delay, started: now,
-		members: map[Key]*member{}, certificateOf: map[Key]Key{}, children: map[Key]map[Key]bool{}, cas: map[Key]*caState{}, lastUsed: map[pki.ID]time.Time{},
+		members: map[Key]*member{}, certificateOf: map[Key]Key{}, signedBy: map[Key]*signed{}, cas: map[Key]*caState{}, lastUsed: map[pki.ID]time.Time{},
 	}
 }
 
@@ -103,11 +103,7 @@ func (x *Index) Observe(certificate Key, m *Member, now time.Time) {
 	}
 	if old := x.members[certificate]; old != nil {
 		x.noteLeft(old.uses, uses, now)
-		delete(x.members, certificate)
-		if x.certificateOf[old.secret] == certificate {
-			delete(x.certificateOf, old.secret)
-		}
-		delete(x.children[old.ca], certificate)
+		x.remove(certificate, old)
 		if m == nil {
 			x.forgetIfUnused(old.ca)
 			x.forgetIfUnused(old.secret)
@@ -116,24 +112,19 @@ func (x *Index) Observe(certificate Key, m *Member, now time.Time) {
 	if m == nil {
 		return
 	}
-	x.members[certificate] = &member{m.Secret, m.CA, uses, idsOf(m.Trusts), m.TakesRoots, m.Renews}
-	x.certificateOf[m.Secret] = certificate
+	x.add(certificate, &member{m.Secret, m.CA, uses, idsOf(m.Trusts), m.TakesRoots, m.Renews})
 	if m.CA == (Key{}) {
 		x.ca(m.Secret).add(m.EarlierRoots)
 		x.offer(m.Secret, m.Uses, now)
 		return
 	}
-	if x.children[m.CA] == nil {
-		x.children[m.CA] = map[Key]bool{}
-	}
-	if x.children[m.CA][certificate] = true; m.CA.Namespace == m.Secret.Namespace {
+	if m.CA.Namespace == m.Secret.Namespace {
 		x.ca(m.CA).add(m.EarlierRoots)
 	}
 }
 
 func (x *Index) forgetIfUnused(secret Key) {
-	if _, kept := x.certificateOf[secret]; !kept && len(x.children[secret]) == 0 {
-		delete(x.children, secret)
+	if _, kept := x.certificateOf[secret]; !kept && x.signedBy[secret] == nil {
 		delete(x.cas, secret)
 	}
 }
@@ -193,19 +184,6 @@ func (x *Index) top(secret Key) Key {
 		}
 	}
 	return secret
-}
-
-// below calls visit for each Certificate under the CA in a Secret.
-func (x *Index) below(top Key, visit func(Key, *member)) {
-	seen := map[Key]bool{top: true}
-	for queue := []Key{top}; len(queue) > 0; queue = queue[1:] {
-		for certificate := range x.children[queue[0]] {
-			m := x.members[certificate]
-			if visit(certificate, m); len(x.children[m.secret]) > 0 && !seen[m.secret] {
-				seen[m.secret], queue = true, append(queue, m.secret)
-			}
-		}
-	}
 }
 
 // Known returns the present and earlier roots of the hierarchy that holds a Secret.
@@ -288,11 +266,11 @@ func (x *Index) neededUntil(top Key, root pki.ID, now time.Time) time.Time {
 		last = x.started
 	}
 	if !last.Add(x.delay).After(now) {
-		x.below(top, func(_ Key, m *member) {
-			if slices.Contains(m.uses, root) {
+		for s := range x.below(top) {
+			if s.using[root] > 0 {
 				last = now
 			}
-		})
+		}
 	}
 	return last.Add(x.delay)
 }
@@ -310,12 +288,10 @@ func (x *Index) lacking(certificate Key, roots []pki.ID, now time.Time) (peers [
 		return nil
 	}
 	top := x.top(self.secret)
-	x.below(top, func(key Key, m *member) {
-		trusts := slices.ContainsFunc(roots, func(id pki.ID) bool { return slices.Contains(m.trusts, id) })
-		if key != certificate && m.takesRoots && !trusts {
-			peers = append(peers, key)
-		}
-	})
+	for s := range x.below(top) {
+		peers = append(peers, s.lacking(roots)...)
+	}
+	peers = slices.DeleteFunc(peers, func(peer Key) bool { return peer == certificate })
 	waiting := x.ca(top).waitingSince
 	if len(peers) == 0 {
 		delete(waiting, roots[0])
@@ -343,10 +319,10 @@ func (x *Index) Admit(certificate Key, uses, kept []*x509.Certificate, now time.
 	}
 	// Until the write has landed, the Secret may hold the old chain or the new.
 	x.noteLeft(m.uses, idsOf(uses), now)
-	m.uses = append(m.uses, idsOf(uses)...)
+	x.change(m, func() { m.uses = append(m.uses, idsOf(uses)...) })
 	b := x.bundle(m.secret, uses, kept, now)
 	if !m.takesRoots {
-		m.takesRoots, m.trusts = true, idsOf(b.Roots)
+		x.change(m, func() { m.takesRoots, m.trusts = true, idsOf(b.Roots) })
 	}
 	return b, nil
 }
