@@ -1,6 +1,7 @@
 package cert
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -8,13 +9,16 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/cert/dns01"
 	"github.com/signpost-dev/signpost/internal/cert/issuer"
 	"github.com/signpost-dev/signpost/internal/cert/order"
+	"github.com/signpost-dev/signpost/internal/cert/pki"
 	"github.com/signpost-dev/signpost/internal/cert/request"
+	"github.com/signpost-dev/signpost/internal/cert/tlssecret"
 	"github.com/signpost-dev/signpost/internal/cert/work"
 	"github.com/signpost-dev/signpost/internal/dns/engine"
 )
@@ -108,7 +112,7 @@ func (m *challengeAnswerer) isShown(c engine.Challenge) (found bool) {
 // verifiedChallenge returns a challenge only if the leader would have written the same
 // name under the same rules, because a tenant can write an order's Secret.
 func (m *challengeAnswerer) verifiedChallenge(ctx context.Context, orderSecret *corev1.Secret, c order.Challenge) (challenge engine.Challenge, ok bool) {
-	ref, labels, err := m.issuerOf(ctx, orderSecret)
+	ref, requester, err := m.issuerOf(ctx, orderSecret)
 	if err != nil {
 		return challenge, false
 	}
@@ -118,7 +122,7 @@ func (m *challengeAnswerer) verifiedChallenge(ctx context.Context, orderSecret *
 		return challenge, false
 	}
 	solvers := issuer.SolversOf(spec.ACME)
-	i := issuer.Choose(solvers, c.Domain, labels, issuer.Offer{DNS: true})
+	i := issuer.Choose(solvers, c.Domain, requester.Labels, issuer.Offer{DNS: true})
 	if i < 0 || !dns01.UsesProviders(solvers[i].DNS01) {
 		return challenge, false
 	}
@@ -126,16 +130,34 @@ func (m *challengeAnswerer) verifiedChallenge(ctx context.Context, orderSecret *
 	if err != nil || !solver.Proves(ctx, c.Record, c.Domain) {
 		return challenge, false
 	}
+	if ref.Kind == certmanager.KindClusterIssuer && !m.cluster.Env.Leading() {
+		solver = solver.Renewing(order.RenewableNames(m.pairInUse(ctx, requester), spec.ACME, nil))
+	}
 	challenge, err = solver.Challenge(ctx, c.TXT(orderSecret.Namespace))
 	return challenge, err == nil
 }
 
-// issuerOf gives the issuer and the labels of the Certificate or request that an order's Secret is for.
-func (m *challengeAnswerer) issuerOf(ctx context.Context, orderSecret *corev1.Secret) (certmanager.IssuerRef, map[string]string, error) {
+// issuerOf gives the issuer and the metadata of the Certificate or request that an order's Secret is for.
+func (m *challengeAnswerer) issuerOf(ctx context.Context, orderSecret *corev1.Secret) (certmanager.IssuerRef, metav1.ObjectMeta, error) {
 	if kind, _ := order.RequesterOf(orderSecret); kind != certmanager.KindCertificate {
 		return request.IssuerOf(ctx, m.cluster, orderSecret)
 	}
 	var c certmanager.Certificate
 	err := m.cache.Get(ctx, order.CertificateOf(orderSecret), &c)
-	return c.Spec.IssuerRef, c.Labels, err
+	return c.Spec.IssuerRef, c.ObjectMeta, err
+}
+
+// pairInUse is in the Secret of a Certificate, or of the Certificate that a request was made for. It is nil if that cannot be read.
+func (m *challengeAnswerer) pairInUse(ctx context.Context, requester metav1.ObjectMeta) *pki.Pair {
+	var c certmanager.Certificate
+	var secret corev1.Secret
+	key := work.Key{Namespace: requester.Namespace, Name: cmp.Or(requester.Annotations[certmanager.AnnotationCertificateName], requester.Name)}
+	if m.cache.Get(ctx, key, &c) != nil || m.cluster.Get(ctx, work.Key{Namespace: c.Namespace, Name: c.Spec.SecretName}, &secret) != nil {
+		return nil
+	}
+	held, err := tlssecret.Read(&secret)
+	if err != nil {
+		return nil
+	}
+	return held.Pair
 }

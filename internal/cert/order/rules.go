@@ -39,21 +39,27 @@ func (j *Job) checkRules(ctx context.Context, id acme.Identifier) error {
 	return nil
 }
 
-// renewableNames are the names of the certificate in use, which may be renewed whatever the rules say. A tenant
-// can write the Secret, so they count only if it holds the key and the chain leads to a CA that signpost trusts.
 func (j *Job) renewableNames() []string {
 	j.findRenewable.Do(func() {
-		held, spec := j.InUse, j.Issuer.Spec.ACME
-		if held == nil || j.IssuerRef.Kind != certmanager.KindClusterIssuer || !held.Matches() {
-			return
-		}
-		trusted, _ := pki.ParseChain(spec.CABundle) // An issuer with a bad bundle is not ready.
-		trusted = append(trusted, j.knownCAs.of(acmeca.ServerOf(spec))...)
-		if _, err := pki.Verify(held.Chain, trusted, time.Now()); err == nil && len(trusted) > 0 || pki.PubliclyTrusted(held.Chain, time.Now()) {
-			j.renewable = held.Leaf().DNSNames
+		if spec := j.Issuer.Spec.ACME; j.IssuerRef.Kind == certmanager.KindClusterIssuer {
+			j.renewable = RenewableNames(j.InUse, spec, j.knownCAs.of(acmeca.ServerOf(spec)))
 		}
 	})
 	return j.renewable
+}
+
+// RenewableNames are the names of the certificate in use, which a ClusterIssuer renews whatever the rules say. A tenant can write
+// the Secret, so they count only if it holds the key, and the chain leads to a public root, the issuer's caBundle or one of known.
+func RenewableNames(inUse *pki.Pair, spec *certmanager.ACME, known []*x509.Certificate) []string {
+	if inUse == nil || !inUse.Matches() {
+		return nil
+	}
+	trusted, _ := pki.ParseChain(spec.CABundle) // An issuer with a bad bundle is not ready.
+	trusted = append(trusted, known...)
+	if _, err := pki.Verify(inUse.Chain, trusted, time.Now()); err == nil && len(trusted) > 0 || pki.PubliclyTrusted(inUse.Chain, time.Now()) {
+		return inUse.Leaf().DNSNames
+	}
+	return nil
 }
 
 // knownCAs has, by ACME server, the CA certificates in the chains that it has sent to this process.

@@ -138,16 +138,16 @@ func (s *Service) closeOrders(ctx context.Context, reader work.Reader, kind stri
 	return err
 }
 
-// IssuerOf reads, for a standby, the issuer and the labels of the request that an order's Secret is for.
-func IssuerOf(ctx context.Context, cluster *work.Cluster, orderSecret client.Object) (certmanager.IssuerRef, map[string]string, error) {
+// IssuerOf reads, for a standby, the issuer and the metadata of the request that an order's Secret is for.
+func IssuerOf(ctx context.Context, cluster *work.Cluster, orderSecret client.Object) (certmanager.IssuerRef, metav1.ObjectMeta, error) {
 	kind, key := requesterOf(orderSecret)
 	if kind == kindSigningRequest {
 		var r certificatesv1.CertificateSigningRequest
 		err := cluster.Get(ctx, key, &r)
 		ref, _, _ := parseSignerName(r.Spec.SignerName)
-		return ref, r.Labels, err
+		return ref, r.ObjectMeta, err
 	}
 	var r certmanager.CertificateRequest
 	err := cluster.Get(ctx, key, &r)
-	return r.Spec.IssuerRef, r.Labels, err
+	return r.Spec.IssuerRef, r.ObjectMeta, err
 }

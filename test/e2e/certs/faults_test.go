@@ -182,6 +182,44 @@ func TestARecreatedCertificateIsNotOrderedInALoop(t *testing.T) {
 	w.wantOrders(5)
 }
 
+// validateOnceSeenAt holds the CA back until a standby, which may be a moment behind the leader, has a host's challenge.
+func (w *world) validateOnceSeenAt(nameServer, host string) {
+	w.front.set(func(_ http.ResponseWriter, path string, _ func()) bool {
+		for began := time.Now(); strings.HasPrefix(path, pathChallenge) && time.Since(began) < lab.Patience; time.Sleep(10 * time.Millisecond) {
+			if values, _ := lab.Lookup(nameServer, "_acme-challenge."+host, dns.TypeTXT); len(values) > 0 {
+				break
+			}
+		}
+		return false
+	})
+}
+
+func TestAStandbyAnswersTheRenewalOfANameThatANewRuleRefuses(t *testing.T) {
+	t.Parallel()
+	w := bareWorld(t)
+	standby := lab.FreeAddr(t)
+	w.useCA(standby)
+	w.validateOnceSeenAt(standby, "site.example.com")
+	w.env = []string{"POD_NAMESPACE=" + w.namespace, "SSL_CERT_FILE=" + lab.WriteFile(t, t.TempDir(), "roots.pem", w.ca.Root(t))}
+	replica := func(nameServer string, flags ...string) *lab.Operator {
+		return w.run(append(flags, "--leader-elect", "--provider=builtin", "--zone="+zone, "--builtin-address="+nameServer,
+			"--dns01-recursive-nameservers="+nameServer, "--dns01-recursive-nameservers-only")...).AwaitReady(t)
+	}
+	w.operator = replica(standby)
+	w.acmeIssuer()
+	w.request("site", "site.example.com")
+	w.issued("site", 1)
+	w.operator.Stop(t)
+
+	w.remove(w.namespace+"-account", &corev1.Secret{}) // A new account must prove the name again.
+	rule := "--allow=" + w.namespace + "=*.team.example.com"
+	w.operator = replica(lab.FreeAddr(t), rule)
+	w.awaitMetric(1, "signpost_leader")
+	replica(standby, rule)
+	w.renew("site")
+	w.issued("site", 2)
+}
+
 func TestAStandbyAnswersChallenges(t *testing.T) {
 	t.Parallel()
 	w := bareWorld(t)
@@ -199,15 +237,7 @@ func TestAStandbyAnswersChallenges(t *testing.T) {
 	w.awaitMetric(1, "signpost_leader")
 	_, nameServer, responder := replica()
 	w.useCA(nameServer)
-	// The CA asks only the standby, which may be a moment behind the leader.
-	w.front.set(func(_ http.ResponseWriter, path string, _ func()) bool {
-		for began := time.Now(); strings.HasPrefix(path, pathChallenge) && time.Since(began) < lab.Patience; time.Sleep(10 * time.Millisecond) {
-			if values, _ := lab.Lookup(nameServer, "_acme-challenge.dns.example.com", dns.TypeTXT); len(values) > 0 {
-				break
-			}
-		}
-		return false
-	})
+	w.validateOnceSeenAt(nameServer, "dns.example.com")
 	w.acmeIssuer(`solvers: [{dns01: {}}, {selector: {dnsNames: [web.example.com]}, http01: {ingress: {}}, waitInsteadOfSelfCheck: 20m}]`)
 	w.request("dns", "dns.example.com")
 	w.issued("dns", 1)
