@@ -103,7 +103,7 @@ func (el *elector) run(ctx context.Context, lead, cutOff func(context.Context)) 
 
 // campaign returns when the Lease is ours, with the time from which it counts.
 func (el *elector) campaign(ctx context.Context) (time.Time, bool) {
-	said := ""
+	lastLogged := ""
 	for ctx.Err() == nil {
 		began := time.Now()
 		err := el.claim(ctx)
@@ -114,18 +114,18 @@ func (el *elector) campaign(ctx context.Context) (time.Time, bool) {
 			return began, true
 		case apierrors.IsForbidden(err) || apierrors.IsNotFound(err):
 			refusal = fmt.Errorf("--leader-elect needs the right to get, create and update leases in namespace %q, which must exist; nothing is written until then: %w", el.namespace, err)
-			if said != "refused" {
-				said = "refused"
+			if lastLogged != "refused" {
+				lastLogged = "refused"
 				el.log.Error("cannot use the Lease", "error", refusal)
 			}
 		case errors.Is(err, errLeaseTaken):
-			if holder := el.holder(); said != holder {
-				said = holder
+			if holder := el.holder(); lastLogged != holder {
+				lastLogged = holder
 				el.log.Info("standing by", "leader", holder)
 			}
 		case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || ctx.Err() != nil:
-		case said != "failed":
-			said = "failed"
+		case lastLogged != "failed":
+			lastLogged = "failed"
 			el.log.Warn("cannot reach the Lease; still trying", "error", err)
 		}
 		el.refusal.Store(&refusal)

@@ -38,7 +38,7 @@ func (r *Recorder) run(term context.Context) {
 	for term.Err() == nil {
 		if e := r.next(); e != nil {
 			written, err := r.write(term, e)
-			r.settle(term, e, written, err)
+			r.scheduleNext(term, e, written, err)
 			_ = limiter.Wait(term) // fails only when the term ends
 			r.signal()
 		}
@@ -86,8 +86,8 @@ func (r *Recorder) next() (e *entry) {
 	return e
 }
 
-// settle decides when e is written next.
-func (r *Recorder) settle(term context.Context, e *entry, written time.Time, err error) {
+// scheduleNext decides when e is written next.
+func (r *Recorder) scheduleNext(term context.Context, e *entry, written time.Time, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {

@@ -70,7 +70,7 @@ func (o *Operator) wireAddress(context.Context) error {
 	var mu sync.Mutex
 	addresses := make([]engine.Address, len(uplinks))
 	for i, uplink := range uplinks {
-		// The PublicAddress object has room for one uplink.
+		// Only the first uplink is stored, since the PublicAddress object has room for one.
 		stored := store
 		store = nil
 		tracker := publicip.NewTracker(publicip.Config{
@@ -78,13 +78,15 @@ func (o *Operator) wireAddress(context.Context) error {
 			Changed: func(states []publicip.State) {
 				mu.Lock()
 				defer mu.Unlock()
-				addresses[i] = usable(states)
-				if o.Engine.SetAddress(addresses...); stored != nil {
+				addresses[i] = engineAddress(states)
+				o.Engine.SetAddress(addresses...)
+				if stored != nil {
 					stored.Changed()
 				}
 			},
 		})
-		addresses[i], o.address = usable(tracker.States()), append(o.address, tracker)
+		addresses[i] = engineAddress(tracker.States())
+		o.address = append(o.address, tracker)
 		o.Engine.OnNeedAddress(tracker.SetNeeded)
 		o.runAddress(tracker, stored)
 		var labels prometheus.Labels
@@ -131,7 +133,7 @@ func (o *Operator) runAddress(tracker *publicip.Tracker, store *publicip.Store) 
 	}
 }
 
-func usable(states []publicip.State) (address engine.Address) {
+func engineAddress(states []publicip.State) (address engine.Address) {
 	for _, s := range states {
 		family := &address.V4
 		if s.Family == publicip.IPv6 {

@@ -89,7 +89,7 @@ func (o *Operator) sendNotifications(n *notify.Notifier, live view.Live) {
 	})
 	since := time.Now()
 	o.Env.WhileLeading(func(term context.Context) {
-		// A move that came while this replica waited for the Lease has probably been told by nobody.
+		// A change of address while this replica waited for the Lease has probably not been reported, so look back up to a minute.
 		notify.WatchAddress(term, slices.MaxFunc([]time.Time{since, time.Now().Add(-time.Minute)}, time.Time.Compare), live.Addresses, n.Send)
 		since = time.Now()
 	})

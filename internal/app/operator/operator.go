@@ -36,8 +36,6 @@ type Operator struct {
 	// Unread lists the kinds and files that cannot be read now.
 	Unread func() []error
 
-	// forecast is nil unless certificates are on.
-	forecast func(context.Context) ([]summary.Forecast, error)
 	// address is nil with NoDNS.
 	address publicip.Uplinks
 	// certificates is nil unless that part is on.

@@ -33,12 +33,13 @@ func Preview(ctx context.Context, cfg Config, look func(*Operator)) error {
 
 // Plan is what a run would do to records and certificates. Call it from Preview's look.
 func (o *Operator) Plan(ctx context.Context) view.Plan {
-	if o.forecast == nil {
+	if o.certificates == nil {
 		return o.View().Plan()
 	}
-	certificates, err := o.forecast(ctx)
+	certificates, err := o.certificates.Forecast(ctx)
 	plan := o.View().Plan()
-	if plan.Certificates = append(plan.Certificates, certificates...); err != nil {
+	plan.Certificates = append(plan.Certificates, certificates...)
+	if err != nil {
 		plan.Errors = append(plan.Errors, "certificates: "+err.Error())
 	}
 	return plan

@@ -105,7 +105,7 @@ func (o *Operator) wireFiles(files *manifest.Files) error {
 	}
 	var lastErr atomic.Pointer[error]
 	lastErr.Store(new(error))
-	record := func(err error) {
+	noteResult := func(err error) {
 		switch before := *lastErr.Swap(&err); {
 		case err != nil && fmt.Sprint(before) != err.Error():
 			o.Env.Log.Warn("a manifest cannot be read; what it held is kept, and no object is taken to be gone", "error", err)
@@ -121,8 +121,8 @@ func (o *Operator) wireFiles(files *manifest.Files) error {
 	}
 	o.Env.AddReadyCheck("manifests", func() error { return *lastErr.Load() })
 	o.Env.Go(func(ctx context.Context) error {
-		record(files.Read())
-		files.Watch(ctx, record)
+		noteResult(files.Read())
+		files.Watch(ctx, noteResult)
 		return nil
 	})
 	return nil

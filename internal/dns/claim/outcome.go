@@ -1,6 +1,10 @@
 package claim
 
-import "github.com/signpost-dev/signpost/internal/dns/record"
+import (
+	"fmt"
+
+	"github.com/signpost-dev/signpost/internal/dns/record"
+)
 
 // Reason is the CamelCase word of an event or condition. Reasons are API.
 type Reason string
@@ -62,6 +66,11 @@ type Verdict struct {
 	Reason Reason
 	// Message gives the cause and what to do, without the name. It is empty when all is well.
 	Message string
+}
+
+// Failure is the verdict for a claim that has failed.
+func Failure(reason Reason, format string, args ...any) Verdict {
+	return Verdict{State: Failed, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
 // Outcome is a verdict with what it is about.

@@ -52,12 +52,15 @@ func (e *Engine) SetAddress(addresses ...Address) {
 func (e *Engine) setPublic(en *entry, public bool) {
 	switch {
 	case public && !en.public:
-		e.needing++
+		e.publicEntries++
 	case !public && en.public:
-		e.needing--
+		e.publicEntries--
 	}
-	en.public, e.need = public, e.needing > 0
+	en.public = public
+	e.addressNeeded = e.publicEntries > 0
 }
+
+var lookingUpAddress = claim.Verdict{State: claim.Pending, Reason: claim.ReasonPending, Message: "looking up the public address"}
 
 func (a Address) resolve(kind claim.TargetKind, suffix netip.Prefix) resolution {
 	r := resolution{origin: "the public address"}
@@ -68,7 +71,7 @@ func (a Address) resolve(kind claim.TargetKind, suffix netip.Prefix) resolution 
 		a.V4 = Family{}
 	}
 	if a.V6.Addr.IsValid() && suffix.IsValid() {
-		a.V6.Addr = join(a.V6.Addr, suffix)
+		a.V6.Addr = withSuffix(a.V6.Addr, suffix)
 	}
 	var causes []string
 	for i, f := range []Family{a.V4, a.V6} {
@@ -92,7 +95,7 @@ func (a Address) resolve(kind claim.TargetKind, suffix netip.Prefix) resolution 
 	})
 	switch {
 	case a.pending():
-		r.verdict = claim.Verdict{State: claim.Pending, Reason: claim.ReasonPending, Message: "looking up the public address"}
+		r.verdict = lookingUpAddress
 	case len(causes) == 0:
 		r.verdict = waitingFor("a public address of a family that --public-ip-family leaves out")
 	default:
@@ -101,14 +104,14 @@ func (a Address) resolve(kind claim.TargetKind, suffix netip.Prefix) resolution 
 	return r
 }
 
-// forBothFamilies withholds the public address from a host whose every write replaces both
-// families and cannot be read first: until each has been looked up once, and one is confirmed.
+// forBothFamilies is for a host that cannot be read, and whose every write replaces both families.
+// It withholds the public address until each family has been looked up once, and one is confirmed.
 func (u uplinks) forBothFamilies(r resolution) resolution {
 	switch {
 	case len(r.data) == 0:
 		return r
 	case u.pending():
-		r.verdict = claim.Verdict{State: claim.Pending, Reason: claim.ReasonPending, Message: "looking up the public address"}
+		r.verdict = lookingUpAddress
 	case len(r.unconfirmed) < len(r.data):
 		return r
 	default:
@@ -117,8 +120,8 @@ func (u uplinks) forBothFamilies(r resolution) resolution {
 	return resolution{origin: r.origin, unknown: plan.AddressTypes(), verdict: r.verdict}
 }
 
-// join takes the first suffix.Bits() bits from detected, and the rest from suffix.
-func join(detected netip.Addr, suffix netip.Prefix) netip.Addr {
+// withSuffix takes the first suffix.Bits() bits from detected, and the rest from suffix.
+func withSuffix(detected netip.Addr, suffix netip.Prefix) netip.Addr {
 	joined, host := detected.As16(), suffix.Addr().As16()
 	for i := range joined {
 		network := byte(0xff) << (8 - min(8, max(0, suffix.Bits()-8*i)))

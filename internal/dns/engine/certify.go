@@ -26,7 +26,7 @@ func (e *Engine) MayCertify(ctx context.Context, namespace string, domain record
 				return p.lastingError() != nil
 			}
 		}
-		zones := e.longestZones(bare(domain))
+		zones := e.longestZones(withoutWildcard(domain))
 		if slices.ContainsFunc(zones, e.awaitsHolders) {
 			return false
 		}
@@ -53,7 +53,7 @@ func (e *Engine) longestZones(name record.Name) (zones []*providerZone) {
 // judgeCertificate needs a rule at one of the public zones, or, if there is none, at one of the others.
 // A name that another namespace holds in any of them is refused.
 func (e *Engine) judgeCertificate(zones []*providerZone, namespace string, domain record.Name) (err error) {
-	deciding := e.publicZones(bare(domain))
+	deciding := e.publicZones(withoutWildcard(domain))
 	if len(deciding) == 0 {
 		deciding = zones
 	}
@@ -120,15 +120,15 @@ func (o *obstacle) asFault(namespace string, name record.Name) error {
 	return fault.NeedsPerson(string(claim.ReasonNotAllowed), "%s: %s; choose another name, or ask the administrator for an allow rule that names namespace %q", name, o.cause, namespace)
 }
 
-// denies says why the rules keep a challenge from a zone.
-func (e *Engine) denies(z *providerZone, c Challenge) error {
+// judgeChallenge says why the rules keep a challenge from a zone.
+func (e *Engine) judgeChallenge(z *providerZone, c Challenge) error {
 	p := z.provider
 	if !c.NeedsRule && (len(p.Allow) == 0 || c.Renews) {
 		return nil
 	}
 	names := []record.Name{c.Domain}
 	label, parent := c.Name.Split()
-	redirected := label != challengeLabel || parent != bare(c.Domain)
+	redirected := label != challengeLabel || parent != withoutWildcard(c.Domain)
 	if c.NeedsRule && redirected {
 		// Whoever chooses the CA chooses the value, and could aim a CNAME at another's challenge.
 		if names = append(names, c.Name); label == challengeLabel {

@@ -69,7 +69,7 @@ func (e *Engine) Present(ctx context.Context, c Challenge) (p Presented, err err
 	if p.HidesWildcard, err = e.coverWildcard(ctx, c); err != nil {
 		return p, err
 	}
-	errs := edit(ctx, targets, c, false)
+	errs := editAll(ctx, targets, c, false)
 	for i, o := range targets {
 		if errs[i] == nil && o.writer != nil {
 			p.Written = append(p.Written, o.writer.Zone())
@@ -93,7 +93,7 @@ func (e *Engine) CleanUp(ctx context.Context, c Challenge) error {
 		err = nil
 	}
 	if err == nil {
-		err = errors.Join(edit(ctx, targets, c, true)...)
+		err = errors.Join(editAll(ctx, targets, c, true)...)
 	}
 	if err == nil {
 		e.uncoverWildcard(c)
@@ -101,7 +101,7 @@ func (e *Engine) CleanUp(ctx context.Context, c Challenge) error {
 	return err
 }
 
-func edit(ctx context.Context, targets []challengeTarget, c Challenge, remove bool) []error {
+func editAll(ctx context.Context, targets []challengeTarget, c Challenge, remove bool) []error {
 	errs := make([]error, len(targets))
 	var all sync.WaitGroup
 	for i, o := range targets {
@@ -123,7 +123,7 @@ func (e *Engine) challengeTargets(ctx context.Context, c Challenge, enforce bool
 		return nil, fault.NeedsPerson(string(claim.ReasonNotAllowed), "%s is kept for ownership marks; point the challenge's CNAME elsewhere", c.Name)
 	}
 	if c.Solver != nil {
-		return e.solve(ctx, c)
+		return e.solverTargets(ctx, c)
 	}
 	var denied error
 	err = e.await(ctx, func() bool {
@@ -161,7 +161,7 @@ func (e *Engine) permitted(zones []*providerZone, c Challenge, enforce bool) (ta
 	}
 	for _, s := range zones {
 		o := challengeTarget{provider: s.provider.Name, zone: s.info.Name, writer: s.writer}
-		switch denied := e.denies(s, c); {
+		switch denied := e.judgeChallenge(s, c); {
 		case enforce && denied != nil:
 			err = denied
 			continue
@@ -180,8 +180,8 @@ func (e *Engine) permitted(zones []*providerZone, c Challenge, enforce bool) (ta
 	return nil, err
 }
 
-// bare is a name without its wildcard label.
-func bare(name record.Name) record.Name {
+// withoutWildcard is a name without its wildcard label.
+func withoutWildcard(name record.Name) record.Name {
 	if name.IsWildcard() {
 		return name.Parent()
 	}

@@ -16,19 +16,20 @@ import (
 // claimTable is who wants what.
 type claimTable struct {
 	objects map[claim.Ref]*object
-	// firstEntries has the first entry of each name, mostly oldest first. That is their order in memory, which makes a search several times as fast as over names.
+	// firstEntries has the first entry of each name, mostly oldest first. That is their
+	// order in memory, so a search over them is several times as fast as one over names.
 	firstEntries []*entry
-	// flawed has the objects that have a problem or are incomplete.
-	flawed map[claim.Ref]*object
-	names  map[record.Name][]*entry
-	quotas map[string]*quota
-	known  knowledge
-	// needing counts the entries that need the public address.
-	needing int
+	// withProblems has the objects that have a problem or are incomplete.
+	withProblems map[claim.Ref]*object
+	names        map[record.Name][]*entry
+	quotas       map[string]*quota
+	known        knowledge
+	// publicEntries counts the entries that need the public address.
+	publicEntries int
 }
 
 func newClaimTable(namespace string) claimTable {
-	return claimTable{objects: map[claim.Ref]*object{}, flawed: map[claim.Ref]*object{}, names: map[record.Name][]*entry{}, quotas: map[string]*quota{}, known: newKnowledge(namespace)}
+	return claimTable{objects: map[claim.Ref]*object{}, withProblems: map[claim.Ref]*object{}, names: map[record.Name][]*entry{}, quotas: map[string]*quota{}, known: newKnowledge(namespace)}
 }
 
 type object struct {
@@ -56,14 +57,16 @@ type entry struct {
 	probes map[record.Value]*probe
 	// missing says that the object no longer has this claim, and is incomplete. Its records stay.
 	missing bool
-	public  bool
+	// public says that the claim needs the public address.
+	public bool
 	// overQuota says that the claim is past its namespace's limit.
 	overQuota bool
 	// atStart says that the claim was there before planning began, and listed that a listing found it.
 	atStart, listed bool
-	// slot is the place in firstEntries of the first entry for a name, and hasPeers says that the name has more.
-	slot     int32
-	hasPeers bool
+	// These are set only in the first entry of a name. slot is its index in
+	// firstEntries, and sharesName says that the name has more entries.
+	slot       int32
+	sharesName bool
 }
 
 // class is the first type in the class of types that the entry asks for.
@@ -182,11 +185,12 @@ func (e *Engine) replace(o *object, next *claim.Object, seen bool) {
 		e.reselect(o, seen)
 	}
 	e.admitExcess(next.Namespace)
-	e.indexFlaws(o)
+	e.indexProblems(o)
 	if !before.Complete && next.Complete {
 		e.known.noteChange(o.by, anyName, seen)
 	}
-	if o.neverComplete = o.neverComplete && !next.Complete; e.known.setObject(o) {
+	o.neverComplete = o.neverComplete && !next.Complete
+	if e.known.setObject(o) {
 		e.evidenceChanged()
 	}
 }
@@ -213,7 +217,8 @@ func (e *Engine) matchEntries(o *object, next *claim.Object, seen bool) (added [
 			continue
 		}
 		en := &entry{object: o, atStart: !e.started(), listed: !seen}
-		if k := slices.IndexFunc(left[c.Name], func(en *entry) bool { return sameAge && !en.missing && reflect.DeepEqual(en.Claim, c) }); k >= 0 {
+		unchanged := func(old *entry) bool { return sameAge && !old.missing && reflect.DeepEqual(old.Claim, c) }
+		if k := slices.IndexFunc(left[c.Name], unchanged); k >= 0 {
 			en = left[c.Name][k]
 			left[c.Name] = slices.Delete(left[c.Name], k, k+1)
 		} else {
@@ -240,7 +245,8 @@ func (e *Engine) dropEntries(o *object, left, added []*entry, seen bool) {
 	}
 	lastKnown := slices.Collect(maps.Keys(known))
 	for _, en := range added {
-		if surplus[en.class()]--; len(en.Target.Data) == 0 && !en.Target.Kind.Public() {
+		surplus[en.class()]--
+		if len(en.Target.Data) == 0 && !en.Target.Kind.Public() {
 			en.lastKnown = lastKnown
 		}
 	}
@@ -270,7 +276,7 @@ func (e *Engine) add(en *entry) {
 	}
 	e.names[en.Name] = append(e.names[en.Name], en)
 	e.noteEntryAdded(en)
-	e.place(en)
+	e.updateResults(en)
 	e.replan(en)
 }
 
@@ -281,7 +287,8 @@ func (e *Engine) remove(en *entry) {
 		q.admitted--
 	}
 	e.noteEntryLeaving(en)
-	if e.names[en.Name] = slices.DeleteFunc(e.names[en.Name], func(o *entry) bool { return o == en }); len(e.names[en.Name]) == 0 {
+	e.names[en.Name] = slices.DeleteFunc(e.names[en.Name], func(o *entry) bool { return o == en })
+	if len(e.names[en.Name]) == 0 {
 		delete(e.names, en.Name)
 	}
 	en.results = nil

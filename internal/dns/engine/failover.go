@@ -136,7 +136,8 @@ func (e *Engine) noteChecked(en *entry, r *result, found *plan.Checked) {
 			r.checked.peers[v] = before != nil && before.peers[v]
 		}
 	}
-	if e.updateProbes(en); r.checked == nil {
+	e.updateProbes(en)
+	if r.checked == nil {
 		return
 	}
 	for v := range r.checked.peers {

@@ -27,7 +27,7 @@ func domainOf(name record.Name) record.Name {
 	if domain, ok := challengedDomain(name); ok {
 		return domain
 	}
-	return bare(name)
+	return withoutWildcard(name)
 }
 
 func isChallengeName(name record.Name) bool {
@@ -91,9 +91,9 @@ func (t *holderTable) count(holders []holder, n int) {
 	}
 }
 
-// family lists the holders of a name and of the names that go with it: a domain, its wildcard and its challenge name.
+// relatedHolders lists the holders of a name and of the names that go with it: a domain, its wildcard and its challenge name.
 // Whoever has one of them can answer the ACME challenge for the domain.
-func (t *holderTable) family(name record.Name) []holder {
+func (t *holderTable) relatedHolders(name record.Name) []holder {
 	domain := domainOf(name)
 	names := []record.Name{domain, domain.Child("*"), domain.Child(challengeLabel)}
 	if !slices.Contains(names, name) {
@@ -117,8 +117,8 @@ func (h *holder) rank() int {
 	return 0
 }
 
-// displaces decides between two namespaces that both hold part of a family, as
-// they may from before the rules: addresses come first, and then the older object.
+// displaces decides between two namespaces that hold related names, as they
+// may have since before the rules: addresses come first, and then the older object.
 func (h *holder) displaces(o *holder) bool {
 	switch {
 	case !h.claimed || !h.marked:
@@ -182,7 +182,7 @@ func (t *holderTable) pooledHolder(name record.Name, namespace string) *holder {
 // judge returns nil if a request takes nothing from another namespace.
 func (t *holderTable) judge(r poolRequest) *obstacle {
 	here := t.pooledHolder(r.name, r.namespace)
-	if o := t.judgeInFamily(r, here); o != nil {
+	if o := t.judgeRelatedNames(r, here); o != nil {
 		return o
 	}
 	if o := t.judgeNamesBelow(r, here); o != nil || here != nil {
@@ -191,18 +191,18 @@ func (t *holderTable) judge(r poolRequest) *obstacle {
 	return t.judgeNamesAbove(r)
 }
 
-func (t *holderTable) judgeInFamily(r poolRequest, here *holder) *obstacle {
-	family, own := t.family(r.name), here
+func (t *holderTable) judgeRelatedNames(r poolRequest, here *holder) *obstacle {
+	related, own := t.relatedHolders(r.name), here
 	takesOver := false
-	for i, h := range family {
+	for i, h := range related {
 		if h.namespace == r.namespace && h.claimed && !h.named && (own == nil || h.marked && (!own.marked || h.rank() < own.rank())) {
-			own = &family[i]
+			own = &related[i]
 		}
 		// Addresses that nobody claims any more pass to the next claimant at once, so that the name goes on resolving.
 		takesOver = takesOver || r.addresses && h.name == r.name && h.addresses && !h.claimed
 	}
 	newDelegation := r.delegates && (here == nil || !here.delegates)
-	for _, rival := range family {
+	for _, rival := range related {
 		switch {
 		case rival.namespace == r.namespace:
 		case !rival.claimed && (own != nil || takesOver):

@@ -85,7 +85,7 @@ func (e *Engine) standingHolders(z *providerZone, name record.Name, at zone.Cont
 		return &holders[i]
 	}
 	for _, m := range at.Marks {
-		ours := m.Ours && m.Owner == e.Identity().Owner
+		ours := m.BelongsTo(e.Identity().Owner)
 		adoptable := (slices.Contains(e.config.Adopt, m.Owner) || slices.Contains(z.provider.Adopt, m.Owner)) && record.Lookup(at.Sets, name, m.Key) != nil
 		if !ours && !adoptable || m.By.Object == "" || z.wildcardCopies[name].isOf(m.By) {
 			continue
@@ -94,7 +94,9 @@ func (e *Engine) standingHolders(z *providerZone, name record.Name, at zone.Cont
 			return c.request.namespace == m.By.Namespace && e.permission(z.provider, c.object.Namespace, name, m.Type) == byName
 		})
 		h := find(m.By.Namespace, named)
-		h.marked, h.addresses, h.delegates = true, h.addresses || m.Type.Directs(), h.delegates || m.Type.Delegates()
+		h.marked = true
+		h.addresses = h.addresses || m.Type.Directs()
+		h.delegates = h.delegates || m.Type.Delegates()
 		h.claimed = h.claimed || ours && e.known.about(m.By, name, time.Now()) == plan.Unknown
 	}
 	for _, c := range contenders {
@@ -141,7 +143,7 @@ func (e *Engine) judgeInPool(z *providerZone, name record.Name) (keptBack map[*e
 			a.undecided = e.awaitLabels(c.object.Namespace)
 		default:
 			if o := cmp.Or(p.judge(c.request), e.zoneBelow(z, c.request)); o != nil {
-				a.refused = refusal(claim.ReasonConflict, "%s; choose another name, or ask the administrator for an allow rule that names namespace %q", o.cause, c.object.Namespace)
+				a.refused = claim.Failure(claim.ReasonConflict, "%s; choose another name, or ask the administrator for an allow rule that names namespace %q", o.cause, c.object.Namespace)
 				p.wait(name, o.domain)
 			}
 		}
@@ -263,7 +265,7 @@ func (p *pool) judgeChallengeAt(namespace string, name record.Name) *obstacle {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var o *obstacle
-	for _, h := range p.family(name) {
+	for _, h := range p.relatedHolders(name) {
 		if h.namespace == mark.HashNamespace(namespace) && h.claimed {
 			return nil
 		} else if !h.named {

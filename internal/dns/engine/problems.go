@@ -22,7 +22,7 @@ type ObjectProblem struct {
 func (e *Engine) Problems() (all []ObjectProblem) {
 	e.mu.RLock()
 	pause := e.newPauser()
-	for _, o := range e.flawed {
+	for _, o := range e.withProblems {
 		for _, p := range o.Problems {
 			if p.Reason != claim.ReasonPending {
 				all = append(all, ObjectProblem{o.Ref, p, o.since[p.Reason]})
@@ -35,17 +35,17 @@ func (e *Engine) Problems() (all []ObjectProblem) {
 	return slices.Compact(all)
 }
 
-// indexFlaws keeps flawed current for an object that has changed or gone.
-func (e *Engine) indexFlaws(o *object) {
+// indexProblems keeps withProblems current for an object that has changed or gone.
+func (e *Engine) indexProblems(o *object) {
 	if len(o.Problems) > 0 || !o.Complete {
-		e.flawed[o.Ref] = o
+		e.withProblems[o.Ref] = o
 	} else {
-		delete(e.flawed, o.Ref)
+		delete(e.withProblems, o.Ref)
 	}
 }
 
-// noteOnsets remembers since when an object has had each of the reasons in a report.
-func (o *object) noteOnsets(r claim.Report) {
+// noteProblemTimes remembers since when an object has had each of the reasons in a report.
+func (o *object) noteProblemTimes(r claim.Report) {
 	before := o.since
 	o.since = nil
 	note := func(reason claim.Reason) {
@@ -72,7 +72,7 @@ func (e *Engine) keptNames() map[record.Name][]ClaimStatus {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	objects, pause := map[mark.Claimant]*object{}, e.newPauser()
-	for _, o := range e.flawed {
+	for _, o := range e.withProblems {
 		if !o.Complete {
 			objects[o.by] = o
 		}
@@ -92,7 +92,7 @@ func (e *Engine) keptNames() map[record.Name][]ClaimStatus {
 			}
 			at, holders := z.writer.At(name), map[*object]bool{}
 			for _, m := range at.Marks {
-				if o := objects[m.By]; o != nil && m.Ours && m.Owner == e.Identity().Owner {
+				if o := objects[m.By]; o != nil && m.BelongsTo(e.Identity().Owner) {
 					holders[o] = true
 				}
 			}
@@ -106,7 +106,7 @@ func (e *Engine) keptNames() map[record.Name][]ClaimStatus {
 
 func keptClaim(o *object, z *providerZone, name record.Name, sets []record.Set) ClaimStatus {
 	s := ClaimStatus{Object: o.Ref, Zone: z.info.Name, Origin: "what it asked for before", Outcome: claim.Outcome{
-		Name: name, Provider: z.provider.Name, Verdict: waitingFor("the problem of " + o.String() + " to be mended, since it may still ask for this name"),
+		Name: name, Provider: z.provider.Name, Verdict: o.keptVerdict(),
 	}}
 	for _, set := range sets {
 		for _, r := range set.Records {
@@ -115,12 +115,12 @@ func keptClaim(o *object, z *providerZone, name record.Name, sets []record.Set) 
 			}
 		}
 	}
-	s.Since = o.firstOnset()
+	s.Since = o.firstProblemTime()
 	return s
 }
 
-// firstOnset is since when the object has had any problem.
-func (o *object) firstOnset() (first time.Time) {
+// firstProblemTime is since when the object has had any problem.
+func (o *object) firstProblemTime() (first time.Time) {
 	for _, since := range o.since {
 		if first.IsZero() || since.Before(first) {
 			first = since

@@ -84,7 +84,7 @@ func (e *Engine) SetProvider(spec ProviderSpec) {
 	e.update(func() {
 		p := &providerState{ProviderSpec: spec, err: spec.Err, previous: e.providers[spec.Name], stopped: make(chan struct{})}
 		if spec.Err != nil {
-			p.failures = 2
+			p.failures = 2 // so that it counts as lasting at once
 		}
 		if p.zones = arrangeZones(p, nil); len(p.zones) == 0 && p.previous != nil {
 			// Until it has listed its own, they keep their names from falling to a shorter zone.
@@ -97,7 +97,7 @@ func (e *Engine) SetProvider(spec ProviderSpec) {
 				p.zones = append(p.zones, &providerZone{provider: p, info: provider.Info{Name: name}, scopes: []record.Name{name}})
 			}
 		}
-		e.retire(spec.Name, p)
+		e.detachProvider(spec.Name, p)
 		e.providers[spec.Name] = p
 		e.startProvider(p)
 		e.reroute()
@@ -107,19 +107,21 @@ func (e *Engine) SetProvider(spec ProviderSpec) {
 // RemoveProvider stops using a provider. Its records stay.
 func (e *Engine) RemoveProvider(name string) {
 	e.update(func() {
-		e.retire(name, nil)
+		e.detachProvider(name, nil)
 		e.reroute()
 	})
 }
 
-func (e *Engine) retire(name string, successor *providerState) {
+// detachProvider takes a provider out of use, and has its writers stop. successor is nil unless it is replaced.
+func (e *Engine) detachProvider(name string, successor *providerState) {
 	clear(e.known.seen) // what goes after a change of providers may go because of that change
 	p := e.providers[name]
 	if p == nil {
 		return
 	}
 	delete(e.providers, name)
-	if p.successor = successor; p.stop == nil {
+	p.successor = successor
+	if p.stop == nil {
 		close(p.stopped)
 		return
 	}
@@ -138,7 +140,8 @@ func (e *Engine) startProvider(p *providerState) {
 	p.stop, p.previous = stop, nil
 	grace := time.AfterFunc(listingGrace, func() {
 		e.update(func() {
-			if p.overdue = true; !p.listed && ctx.Err() == nil {
+			p.overdue = true
+			if !p.listed && ctx.Err() == nil {
 				e.reroute()
 			}
 		})
@@ -234,7 +237,8 @@ func (e *Engine) stopProvider(process context.Context, p *providerState) {
 	e.update(func() {
 		successor = p.successor
 		for _, z := range p.zones {
-			if z.stopWriter(); z.done != nil {
+			z.stopWriter()
+			if z.done != nil {
 				writers, serves = append(writers, z.done), serves || z.info.Local
 			}
 		}
@@ -271,7 +275,7 @@ func arrangeZones(p *providerState, listing []provider.Zone) (zones []*providerZ
 		all = append(all, z)
 	}
 	for _, wanted := range slices.Compact(slices.Sorted(slices.Values(p.Zones))) {
-		if !assign(wanted, all) {
+		if !assignScope(wanted, all) {
 			all = append(all, &providerZone{provider: p, info: provider.Info{Name: wanted}, scopes: []record.Name{wanted}})
 		}
 	}
@@ -289,8 +293,8 @@ func arrangeZones(p *providerState, listing []provider.Zone) (zones []*providerZ
 	return zones
 }
 
-// assign gives a configured name to the longest zones that hold it.
-func assign(wanted record.Name, zones []*providerZone) (found bool) {
+// assignScope gives a configured name to the longest zones that hold it.
+func assignScope(wanted record.Name, zones []*providerZone) (found bool) {
 	longest := -1
 	holds := func(z *providerZone) bool { return z.client != nil && !z.info.Listed && wanted.In(z.info.Name) }
 	for _, z := range zones {

@@ -2,11 +2,9 @@ package engine
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/signpost-dev/signpost/internal/dns/claim"
-	"github.com/signpost-dev/signpost/internal/dns/zone"
 )
 
 // reportsPerTurn bounds how long reporting keeps the lock from writers.
@@ -17,8 +15,8 @@ type outbox struct {
 	wake    signal
 	reports []*object
 	notices []Notice
-	// need is whether the address is needed, and told what subscribers believe.
-	need, told bool
+	// addressNeeded says that a claim needs the public address. toldNeeded is what subscribers last heard of that.
+	addressNeeded, toldNeeded bool
 	// busy says that subscribers are being called.
 	busy bool
 
@@ -28,7 +26,7 @@ type outbox struct {
 }
 
 func (o *outbox) allTold() bool {
-	return len(o.reports) == 0 && len(o.notices) == 0 && o.need == o.told && !o.busy
+	return len(o.reports) == 0 && len(o.notices) == 0 && o.addressNeeded == o.toldNeeded && !o.busy
 }
 
 // OnReport has f called, on the leader, when an object's outcomes may have
@@ -72,11 +70,12 @@ func (e *Engine) dispatch(ctx context.Context) {
 		if e.term == nil {
 			news.notices = nil
 		}
-		e.notices, e.told, e.busy = nil, e.need, true
+		e.notices, e.busy = nil, true
+		e.toldNeeded = e.addressNeeded
 		e.mu.Unlock()
 
-		if news.need != news.told {
-			tell(news.onNeed, news.need)
+		if news.addressNeeded != news.toldNeeded {
+			tell(news.onNeed, news.addressNeeded)
 		}
 		for _, n := range news.notices {
 			tell(news.onNotice, n)
@@ -97,7 +96,8 @@ func tell[T any](subscribers []func(T), news T) {
 func (e *Engine) takeReports() (reports []claim.Report) {
 	n := min(len(e.reports), reportsPerTurn)
 	for _, o := range e.reports[:n] {
-		if o.queued = false; e.objects[o.Ref] != o || e.term == nil || o.onlyAwaitsPlans() {
+		o.queued = false
+		if e.objects[o.Ref] != o || e.term == nil || o.onlyAwaitsPlans() {
 			continue
 		}
 		r, judged := claim.Report{Object: o.Object}, true
@@ -119,7 +119,7 @@ func (e *Engine) takeReports() (reports []claim.Report) {
 				en.results[i].wrote, en.results[i].overwritten = false, nil
 			}
 		}
-		o.noteOnsets(r)
+		o.noteProblemTimes(r)
 		e.logFailures(r)
 		reports = append(reports, r)
 	}
@@ -146,78 +146,4 @@ func (e *Engine) logFailures(r claim.Report) {
 			e.config.Log.Debug("a name is not published", "name", o.Name, "object", r.Object.String(), "reason", o.Reason, "cause", o.Message)
 		}
 	}
-}
-
-var pending = claim.Verdict{State: claim.Pending, Reason: claim.ReasonPending}
-
-// claimStatuses tells how a claim stands at each zone, and at providers that it cannot reach.
-func (e *Engine) claimStatuses(en *entry) (all []ClaimStatus) {
-	add := func(providerName string, v claim.Verdict) *ClaimStatus {
-		all = append(all, ClaimStatus{Object: en.object.Ref, Origin: en.Target.Origin, Outcome: claim.Outcome{Name: en.Name, Provider: providerName, Verdict: v}})
-		return &all[len(all)-1]
-	}
-	for _, r := range en.results {
-		// That one zone does not take a name is no news while another, at the named provider if any, does.
-		takes := func(o result) bool {
-			return o.Reason != claim.ReasonNoZone && (len(en.Providers) == 0 || o.zone.provider == r.zone.provider)
-		}
-		switch {
-		case r.Reason == claim.ReasonNoZone && slices.ContainsFunc(en.results, takes):
-			continue
-		case r.zone.client == nil && r.zone.whyNoZone() != nil:
-			r.Verdict = zone.Verdict(r.zone.whyNoZone())
-		case r.Reason == "":
-			r.Verdict = pending
-		}
-		target, s := e.resolveTarget(en, r.zone.provider), add(r.zone.provider.Name, r.Verdict)
-		s.PrivateAddress, s.FollowsAddress = privateAddressIn(r.zone, target.data), e.targetAt(en, r.zone.provider).Kind.Public()
-		s.Zone, s.Data, s.Origin, s.Wrote, s.Overwritten = r.zone.info.Name, target.data, target.origin, r.wrote, r.overwritten
-		if r.checked != nil && len(r.checked.published) > 0 && r.State == claim.Published {
-			s.Data = r.checked.published
-		}
-	}
-	for _, name := range en.Providers {
-		if !slices.ContainsFunc(en.results, func(r result) bool { return r.zone.provider.Name == name }) {
-			add(name, e.unreached(name))
-		}
-	}
-	if len(all) == 0 && !e.isLeftOut(en) {
-		add("", e.unrouted()).Data = en.Target.Data
-	}
-	for _, name := range slices.Sorted(maps.Keys(en.TargetAt)) {
-		if e.providers[name] == nil && len(en.results) > 0 {
-			add(name, refusal(claim.ReasonNoZone, "there is no provider called %q, so this target is not used; correct signpost.dev/target.%s", name, name))
-		}
-	}
-	return all
-}
-
-// unreached is the verdict at a provider that a claim names and is not routed to.
-func (e *Engine) unreached(name string) claim.Verdict {
-	switch p := e.providers[name]; {
-	case p == nil:
-		return refusal(claim.ReasonNoZone, "there is no provider called %q; correct signpost.dev/provider (the providers are %q)", name, slices.Sorted(maps.Keys(e.providers)))
-	case p.listed || len(p.Zones) > 0:
-		return refusal(claim.ReasonNoZone, "the provider holds no zone for this name; correct the name or signpost.dev/provider")
-	case p.lastingError() != nil:
-		return zone.Verdict(p.lastingError())
-	}
-	return pending
-}
-
-// unrouted is the verdict for a name in no known zone.
-func (e *Engine) unrouted() claim.Verdict {
-	if len(e.providers) == 0 {
-		return refusal(claim.ReasonNoZone, "no DNS provider is configured; set --provider or create a DNSProvider")
-	}
-	for _, name := range slices.Sorted(maps.Keys(e.providers)) {
-		if p := e.providers[name]; !p.listed && len(p.Zones) == 0 {
-			v := e.unreached(name)
-			if v != pending {
-				v.Message = "provider " + name + ": " + v.Message
-			}
-			return v
-		}
-	}
-	return refusal(claim.ReasonNoZone, "no provider holds a zone for this name; correct the name, or give signpost the zone")
 }

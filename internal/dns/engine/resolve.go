@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/signpost-dev/signpost/internal/dns/claim"
@@ -61,6 +60,11 @@ func waitingFor(what string) claim.Verdict {
 	return claim.Verdict{State: claim.Waiting, Reason: claim.ReasonWaitingForTarget, Message: "waiting for " + what + "; what is published stays"}
 }
 
+// keptVerdict is for a name that stays only because its object is incomplete.
+func (o *object) keptVerdict() claim.Verdict {
+	return waitingFor("the problem of " + o.String() + " to be mended, since it may still ask for this name")
+}
+
 // resolve turns an entry into wants for name at a zone, one for each class of
 // type. An entry that has no say there gives no want, and the reason.
 func (e *Engine) resolve(en *entry, z *providerZone, name record.Name, evidence *evidence) ([]plan.Want, claim.Verdict) {
@@ -83,7 +87,7 @@ func (e *Engine) resolve(en *entry, z *providerZone, name record.Name, evidence 
 	}
 	if en.missing {
 		blank.Unknown, blank.OnlyLastKnown = plan.TypesInClass(en.class()), len(target.unknown) == 0
-		blank.LastKnown, blank.Verdict = slices.Concat(en.lastKnown, target.data), waitingFor("the problem of "+o.String()+" to be mended, since it may still ask for this name")
+		blank.LastKnown, blank.Verdict = slices.Concat(en.lastKnown, target.data), o.keptVerdict()
 		return []plan.Want{blank}, claim.Verdict{}
 	}
 	var wants []plan.Want
@@ -105,7 +109,7 @@ func (e *Engine) resolve(en *entry, z *providerZone, name record.Name, evidence 
 		wants[i].Wishes = append(wants[i].Wishes, wish)
 	}
 	if len(wants) == 0 {
-		return nil, refusal(claim.ReasonNotAllowed, "%s is not among the record types that are managed", target.data[0].Type)
+		return nil, claim.Failure(claim.ReasonNotAllowed, "%s is not among the record types that are managed", target.data[0].Type)
 	}
 	for i := range wants {
 		e.addChecks(&wants[i], en, z, name, target)
@@ -139,8 +143,4 @@ func wishes(name record.Name, c *claim.Claim, data []record.Datum) (all []record
 		}
 	}
 	return all
-}
-
-func refusal(reason claim.Reason, format string, args ...any) claim.Verdict {
-	return claim.Verdict{State: claim.Failed, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }

@@ -35,7 +35,7 @@ func (e *Engine) route(en *entry) (zones []*providerZone) {
 	longest := map[*providerState]record.Name{}
 	for scope, z := range e.zonesHolding(en.Name) {
 		own, hasOwn := longest[z.provider]
-		_, aimed := en.TargetAt[z.provider.Name]
+		_, hasTargetHere := en.TargetAt[z.provider.Name]
 		switch {
 		case slices.Contains(zones, z):
 			continue
@@ -59,7 +59,7 @@ func (e *Engine) route(en *entry) (zones []*providerZone) {
 		case z.provider.Private || scope == "":
 		case public == "" || public == scope:
 			public = scope
-		case !aimed && len(en.Providers) == 0 && len(z.provider.Select) == 0:
+		case !hasTargetHere && len(en.Providers) == 0 && len(z.provider.Select) == 0:
 			continue
 		}
 		longest[z.provider], zones = scope, append(zones, z)
@@ -74,9 +74,9 @@ func (e *Engine) namesUnknownProvider(c *claim.Claim) bool {
 	return slices.ContainsFunc(c.Providers, func(name string) bool { return e.providers[name] == nil })
 }
 
-// place brings an entry's results in line with the zones and writers that there
+// updateResults brings an entry's results in line with the zones and writers that there
 // are now, and reports whether they changed.
-func (e *Engine) place(en *entry) bool {
+func (e *Engine) updateResults(en *entry) bool {
 	zones := e.route(en)
 	changed, public := len(zones) != len(en.results), false
 	results := make([]result, len(zones))
@@ -116,7 +116,7 @@ func (e *Engine) reroute() {
 	}
 	for _, o := range e.objects {
 		for _, en := range o.entries {
-			changed := e.place(en)
+			changed := e.updateResults(en)
 			if changed || len(en.Providers) > 0 {
 				e.replan(en)
 			}

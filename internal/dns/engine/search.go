@@ -82,10 +82,11 @@ func (e *Engine) Search(words []string, keep func(NameState) bool) Search {
 // noteEntryAdded keeps firstEntries current for an entry that has just been put into names.
 func (e *Engine) noteEntryAdded(en *entry) {
 	if first := e.names[en.Name][0]; first != en {
-		first.hasPeers = true
+		first.sharesName = true
 		return
 	}
-	en.slot, en.hasPeers, e.firstEntries = int32(len(e.firstEntries)), false, append(e.firstEntries, en)
+	en.slot, en.sharesName = int32(len(e.firstEntries)), false
+	e.firstEntries = append(e.firstEntries, en)
 }
 
 // noteEntryLeaving does so for one that is about to be taken out.
@@ -93,10 +94,11 @@ func (e *Engine) noteEntryLeaving(en *entry) {
 	entries, last := e.names[en.Name], len(e.firstEntries)-1
 	switch {
 	case entries[0] != en:
-		entries[0].hasPeers = len(entries) > 2
+		entries[0].sharesName = len(entries) > 2
 	case len(entries) > 1:
 		next := entries[1]
-		e.firstEntries[en.slot], next.slot, next.hasPeers = next, en.slot, len(entries) > 2
+		next.slot, next.sharesName = en.slot, len(entries) > 2
+		e.firstEntries[en.slot] = next
 	default:
 		moved := e.firstEntries[last]
 		e.firstEntries[en.slot], moved.slot = moved, en.slot
@@ -106,7 +108,7 @@ func (e *Engine) noteEntryLeaving(en *entry) {
 
 // plainStatus fills in what a search needs for the usual name, with one claim that one zone has judged. It allocates nothing for a fixed target.
 func (e *Engine) plainStatus(en *entry, s *ClaimStatus) bool {
-	if en.hasPeers || len(en.results) != 1 || !en.results[0].judged || len(en.Providers)+len(en.TargetAt) > 0 {
+	if en.sharesName || len(en.results) != 1 || !en.results[0].judged || len(en.Providers)+len(en.TargetAt) > 0 {
 		return false
 	}
 	r := &en.results[0]
@@ -136,7 +138,8 @@ func (s *searcher) add(name record.Name, claims []ClaimStatus) {
 			n.Problems++
 		}
 	}
-	if s.States[n.State]++; s.keep(n) && s.hasWords(name, claims) {
+	s.States[n.State]++
+	if s.keep(n) && s.hasWords(name, claims) {
 		s.Matches = append(s.Matches, n)
 	}
 }

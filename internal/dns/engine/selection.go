@@ -113,7 +113,7 @@ func (e *Engine) reselect(o *object, seen bool) {
 			continue
 		}
 		for _, en := range o.entries {
-			if e.place(en) {
+			if e.updateResults(en) {
 				e.known.noteChange(o.by, en.Name, seen)
 			}
 			e.replan(en)

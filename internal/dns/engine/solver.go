@@ -48,8 +48,8 @@ type solver struct {
 	running  sync.WaitGroup
 }
 
-// solve finds the writer for a challenge that brings its own provider.
-func (e *Engine) solve(ctx context.Context, c Challenge) ([]challengeTarget, error) {
+// solverTargets finds the writer for a challenge that brings its own provider.
+func (e *Engine) solverTargets(ctx context.Context, c Challenge) ([]challengeTarget, error) {
 	var s *solver
 	if err := e.await(ctx, func() bool { return e.term != nil }); err != nil {
 		return nil, err
@@ -90,14 +90,14 @@ func (e *Engine) solverFor(spec *Solver) *solver {
 		ctx, stop := context.WithCancel(e.term)
 		s = &solver{provider: spec.Provider, ctx: ctx, done: make(chan struct{}), turn: make(chan struct{}, 1), writers: map[[2]string]*zone.Writer{}}
 		e.solvers[spec.Key] = s
-		go e.expire(spec.Key, s, stop)
+		go e.stopWhenIdle(spec.Key, s, stop)
 	}
 	s.used = time.Now()
 	return s
 }
 
-// expire ends a solver that is idle, or whose term is over.
-func (e *Engine) expire(key string, s *solver, stop context.CancelFunc) {
+// stopWhenIdle ends a solver that is idle, or whose term is over.
+func (e *Engine) stopWhenIdle(key string, s *solver, stop context.CancelFunc) {
 	for s.ctx.Err() == nil {
 		select {
 		case <-s.ctx.Done():
@@ -110,7 +110,7 @@ func (e *Engine) expire(key string, s *solver, stop context.CancelFunc) {
 			})
 		}
 	}
-	s.turn <- struct{}{} // for good, so that no writer starts any more
+	s.turn <- struct{}{} // never given back, so that no more writers start
 	s.running.Wait()
 	close(s.done)
 }

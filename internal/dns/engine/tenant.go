@@ -167,7 +167,7 @@ type admission struct {
 }
 
 func notAllowed(format string, args ...any) admission {
-	return admission{refused: refusal(claim.ReasonNotAllowed, format, args...)}
+	return admission{refused: claim.Failure(claim.ReasonNotAllowed, format, args...)}
 }
 
 // admit judges a claim by the rules alone, whoever else wants its name.
@@ -204,7 +204,7 @@ func (e *Engine) awaitLabels(namespace string) claim.Verdict {
 	if e.namespaces.Err != nil {
 		cause = "namespaces cannot be read; see the operator's log"
 	}
-	return refusal(claim.ReasonSourceUnreadable, "an allow rule needs the labels of namespace %q, and %s; what is published stays", namespace, cause)
+	return claim.Failure(claim.ReasonSourceUnreadable, "an allow rule needs the labels of namespace %q, and %s; what is published stays", namespace, cause)
 }
 
 // refuseContent refuses what a claim asks for, while it keeps what it has.
@@ -214,11 +214,11 @@ func (e *Engine) refuseContent(en *entry, data []record.Datum) claim.Verdict {
 	}
 	switch comment := en.Options.Comment.Value; {
 	case en.overQuota:
-		return refusal(claim.ReasonLimitExceeded, "namespace %q claims more than %d names; remove some, or raise --max-names-per-namespace", en.object.Namespace, e.config.MaxNames)
+		return claim.Failure(claim.ReasonLimitExceeded, "namespace %q claims more than %d names; remove some, or raise --max-names-per-namespace", en.object.Namespace, e.config.MaxNames)
 	case slices.ContainsFunc(data, forged):
-		return refusal(claim.ReasonNotAllowed, "a TXT value reads as an ownership mark; change its text")
+		return claim.Failure(claim.ReasonNotAllowed, "a TXT value reads as an ownership mark; change its text")
 	case comment != "" && mark.Resembles(comment):
-		return refusal(claim.ReasonNotAllowed, "the comment reads as an ownership mark; change its text")
+		return claim.Failure(claim.ReasonNotAllowed, "the comment reads as an ownership mark; change its text")
 	}
 	return claim.Verdict{}
 }

@@ -49,7 +49,7 @@ func (e *Engine) nameStatus(name record.Name, kept ...ClaimStatus) NameStatus {
 	for _, en := range e.names[name] {
 		for _, s := range e.claimStatuses(en) {
 			if s.Since = en.object.since[s.ProblemReason()]; en.missing {
-				s.Since = en.object.firstOnset()
+				s.Since = en.object.firstProblemTime()
 			}
 			status.Claims = append(status.Claims, s)
 		}
@@ -108,7 +108,7 @@ func (e *Engine) Explain(name record.Name) Explanation {
 			h.Contents, h.Held = z.writer.At(name), e.heldAt(z, name)
 		}
 		for _, m := range h.Marks {
-			holder := Holder{Owner: m.Owner, Ours: m.Ours && m.Owner == e.Identity().Owner, Object: claim.Ref{Kind: m.By.Kind}}
+			holder := Holder{Owner: m.Owner, Ours: m.BelongsTo(e.Identity().Owner), Object: claim.Ref{Kind: m.By.Kind}}
 			if i := slices.IndexFunc(x.Claims, func(c ClaimStatus) bool { return mark.ClaimantOf(c.Object) == m.By }); i >= 0 {
 				holder.Object = x.Claims[i].Object
 			}

@@ -84,7 +84,7 @@ func (g *Guard) Request(at Place, removals []plan.Removal, approved bool, now ti
 		hasNewType = hasNewType || removal.Type != "" && !slices.Contains(r.heldTypes, removal.Type)
 	}
 	r.removals = slices.Clone(removals)
-	// Evidence fades, so a deletion may come back as unseen. That alone changes nothing.
+	// The engine forgets in time that it saw a deletion, and then calls it unseen. That alone changes nothing.
 	if !hasNew && (cause <= r.cause || cause <= plan.Unseen) {
 		return r.state == granted
 	}

@@ -196,7 +196,7 @@ func (g *Guard) Approve(ids []string, now time.Time) (approved int) {
 	}
 	for zone, whole := range g.wholeZones {
 		if slices.Contains(ids, whole.ID) {
-			g.CloseZone(zone) // or the approval would cover what is found later
+			g.CloseZone(zone) // Otherwise the approval would cover names that are found later.
 		}
 	}
 	return approved

@@ -38,6 +38,9 @@ type Mark struct {
 	Ours bool
 }
 
+// BelongsTo reports whether the mark is owner's, in a format that this install writes.
+func (m *Mark) BelongsTo(owner Owner) bool { return m.Ours && m.Owner == owner }
+
 // Entry is one value of a TXT set.
 type Entry struct {
 	Name  record.Name

@@ -19,10 +19,10 @@ func (c *classPlan) build(s *setPlan) {
 	}
 	h := c.holding(s)
 	if len(h.Shares) > 0 {
-		entries, ok := c.Marks.Write(c.signer(s), h, c.Sets)
+		entries, ok := c.Marks.Write(c.identityFor(s), h, c.Sets)
 		if !ok {
 			for _, o := range s.wishers {
-				o.want.Refuse(failed(claim.ReasonUnsupported, "the zone's name is too long to hold an ownership mark; use a shorter zone"))
+				o.want.Refuse(claim.Failure(claim.ReasonUnsupported, "the zone's name is too long to hold an ownership mark; use a shorter zone"))
 			}
 			return
 		}
@@ -52,16 +52,16 @@ func (c *classPlan) markInterim(s *setPlan, h mark.Holding, entries []mark.Entry
 	coversOthers := slices.ContainsFunc(s.values, func(v value) bool { return v.ours && v.by != h.Shares[0].By })
 	if coversOthers && len(entries) > 0 && mark.Reserved(entries[0].Name) {
 		h.Alone = false
-		entries, _ = c.Marks.Write(c.signer(s), h, c.Sets) // The same format has just marked it.
+		entries, _ = c.Marks.Write(c.identityFor(s), h, c.Sets) // The same format has just marked it.
 	}
 	for _, e := range entries {
 		c.interimMarks = append(c.interimMarks, newMark{e, h.Set})
 	}
 }
 
-// signer is our identity. Without an install of its own it keeps that of the
-// marks so far, or a run from files would rewrite all that a cluster has marked.
-func (c *classPlan) signer(s *setPlan) mark.Identity {
+// identityFor is the identity for a set's new marks. If ours has no install, it takes that of
+// the present marks. Otherwise a run from files would rewrite all that a cluster has marked.
+func (c *classPlan) identityFor(s *setPlan) mark.Identity {
 	id := c.Identity
 	for _, m := range s.marks {
 		if id.Install == "" && m.side == ours && c.isOurs(m) {
@@ -152,7 +152,7 @@ func (c *classPlan) holding(s *setPlan) mark.Holding {
 		slices.Sort(share.Values)
 	}
 	slices.SortFunc(h.Shares, c.sharing.compareShares)
-	// What a claimant that is unknown at the moment asked of the set stays, like its values.
+	// While values are kept for a claimant that cannot be read, the set keeps its options too.
 	if len(s.wishers) > 0 && h.Alone && len(s.kept) == 0 {
 		c.setOptions(set, s.old, options)
 	}
@@ -224,7 +224,9 @@ type holdingBuilder struct {
 func (h *holdingBuilder) share(w *Want, v record.Value) {
 	i := h.shareOf[w.By]
 	if len(h.Shares) == 0 || h.Shares[i].By != w.By {
-		i, h.Shares = len(h.Shares), append(h.Shares, mark.Share{By: w.By, Object: w.Object, Labels: w.Labels, Checked: w.Shared && isChecked(w) && !w.usesFallback})
+		checked := w.Shared && isChecked(w) && !w.usesFallback
+		i = len(h.Shares)
+		h.Shares = append(h.Shares, mark.Share{By: w.By, Object: w.Object, Labels: w.Labels, Checked: checked})
 		if i == 1 {
 			h.shareOf = map[mark.Claimant]int{}
 		}

@@ -43,12 +43,12 @@ func (bySource) objection(s *setPlan, w *Want, wish record.Wish) claim.Verdict {
 		return claim.Verdict{}
 	}
 	if first := s.wishers[0]; first.wish.TTL != wish.TTL && !slices.Equal(first.wish.Values, wish.Values) {
-		return failed(claim.ReasonConflict, "%s wants this name with another TTL, and only equal TTLs merge; make them agree", first.want.Object)
+		return claim.Failure(claim.ReasonConflict, "%s wants this name with another TTL, and only equal TTLs merge; make them agree", first.want.Object)
 	}
 	return claim.Verdict{}
 }
 
-// merge gives the say to the first by name among those with the winner's TTL, since the mark will name that one.
+// merge prefers the options of the object that the mark will name: the first by name among those with the winner's TTL.
 func (bySource) merge(s *setPlan) record.Options {
 	if len(s.wishers) == 0 {
 		return record.Options{}

@@ -79,7 +79,7 @@ func (c *classPlan) admit() (refusedAny bool) {
 		}
 		for _, wish := range w.Wishes {
 			if n := c.set(wish.Key).sizeWith(wish); n > MaxValues {
-				w.Refuse(failed(claim.ReasonLimitExceeded, "the %s set would have %d values, and the limit is %d; publish fewer", wish.Type, n, MaxValues))
+				w.Refuse(claim.Failure(claim.ReasonLimitExceeded, "the %s set would have %d values, and the limit is %d; publish fewer", wish.Type, n, MaxValues))
 				refusedAny = true
 			}
 		}
@@ -103,12 +103,12 @@ func (c *classPlan) conflict(w *Want) claim.Verdict {
 			}
 			if len(s.wishers) > 0 && (clashes || !slices.Equal(s.wished, wish.Values)) {
 				first := s.wishers[0]
-				return failed(claim.ReasonConflict, "%s wants %s %s here, which cannot stand beside %s %s; make them agree",
+				return claim.Failure(claim.ReasonConflict, "%s wants %s %s here, which cannot stand beside %s %s; make them agree",
 					first.want.Object, first.wish.Type, first.wish.Values[0], wish.Type, wish.Values[0])
 			}
 			for _, v := range s.kept {
 				if clashes || v.Value != wish.Values[0] {
-					return failed(claim.ReasonConflict, "%s %s is kept for a %s whose target is unknown at the moment; mend or remove that object", s.key.Type, v.Value, v.by.Kind)
+					return claim.Failure(claim.ReasonConflict, "%s %s is kept for a %s whose target is unknown at the moment; mend or remove that object", s.key.Type, v.Value, v.by.Kind)
 				}
 			}
 		}

@@ -57,7 +57,7 @@ func (c *classPlan) holder(scope string, bestOfParty map[string]*Want) mark.Clai
 // heldBy is the verdict for a want that lost to holder. w is the best want of the holder's party, or nil.
 func heldBy(holder mark.Claimant, w *Want) claim.Verdict {
 	if w != nil {
-		return failed(claim.ReasonConflict, "%s holds this name; remove it there or choose another", w.Object)
+		return claim.Failure(claim.ReasonConflict, "%s holds this name; remove it there or choose another", w.Object)
 	}
-	return failed(claim.ReasonConflict, "a %s that signpost cannot read at the moment holds this name; choose another, or see the operator's log", holder.Kind)
+	return claim.Failure(claim.ReasonConflict, "a %s that signpost cannot read at the moment holds this name; choose another, or see the operator's log", holder.Kind)
 }

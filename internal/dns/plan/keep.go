@@ -12,7 +12,7 @@ func (c *classPlan) keepPossiblyWanted() {
 	for _, s := range c.sets {
 		if s.old == nil {
 			// The marks of a missing set still say who holds the name.
-			s.frozen = slices.ContainsFunc(s.marks, func(m *foundMark) bool { return m.side == ours && c.awaits(m) })
+			s.frozen = slices.ContainsFunc(s.marks, func(m *foundMark) bool { return m.side == ours && c.namesUnreadClaimant(m) })
 			continue
 		}
 		if c.displaced(s) {
@@ -22,7 +22,8 @@ func (c *classPlan) keepPossiblyWanted() {
 		s.kept = nil
 		for i := range s.values {
 			if v := &s.values[i]; v.ours && (!v.adopted || len(c.wantsOf(v.by)) > 0) {
-				if k.decide(v); v.kept {
+				k.decide(v)
+				if v.kept {
 					s.kept = append(s.kept, v)
 				}
 			}
@@ -30,8 +31,8 @@ func (c *classPlan) keepPossiblyWanted() {
 	}
 }
 
-// awaits reports whether a mark of ours names a claimant that has no want here and cannot be read.
-func (c *classPlan) awaits(m *foundMark) bool {
+// namesUnreadClaimant reports whether a mark of ours names a claimant that has no want here and cannot be read.
+func (c *classPlan) namesUnreadClaimant(m *foundMark) bool {
 	return c.isOurs(m) && len(c.wantsOf(m.By)) == 0 && c.causeFor(m) == Unknown
 }
 
@@ -88,7 +89,8 @@ func (k *keeper) lastAskedFor(v record.Value) (mark.Claimant, bool) {
 func (k *keeper) mayWant(m *foundMark) bool {
 	answer, known := k.answers[m.By]
 	if !known {
-		if answer = k.mayWantUnasked(m); k.answers == nil {
+		answer = k.mayWantUnasked(m)
+		if k.answers == nil {
 			k.answers = map[mark.Claimant]bool{}
 		}
 		k.answers[m.By] = answer
@@ -110,8 +112,10 @@ func (k *keeper) mayWantUnasked(m *foundMark) bool {
 			refusedForOtherType = true
 		}
 		for _, wish := range w.Wishes {
-			if asksForReplacement = asksForReplacement || clash(wish.Key, key); wish.Key == key {
-				asksForSet, mayHaveOthers = true, mayHaveOthers || w.MayHaveOthers && len(wish.Values) < len(k.set.values)
+			asksForReplacement = asksForReplacement || clash(wish.Key, key)
+			if wish.Key == key {
+				asksForSet = true
+				mayHaveOthers = mayHaveOthers || w.MayHaveOthers && len(wish.Values) < len(k.set.values)
 				asksForNewValue = asksForNewValue || slices.ContainsFunc(wish.Values, func(v record.Value) bool { return !k.set.old.Has(v) })
 			}
 		}

@@ -43,9 +43,9 @@ func (c *classPlan) obstacle(w *Want, wish record.Wish) claim.Verdict {
 			continue
 		}
 		if slices.ContainsFunc(c.result.Removals, func(r Removal) bool { return r.Key == set.Key }) {
-			return failed(claim.ReasonConflict, "the %s record here is waiting to be removed; see signpost status if it stays", set.Type)
+			return claim.Failure(claim.ReasonConflict, "the %s record here is waiting to be removed; see signpost status if it stays", set.Type)
 		}
-		return failed(claim.ReasonConflict, "the zone has a %s record here, and a CNAME cannot stand beside anything else; remove one of them", set.Type)
+		return claim.Failure(claim.ReasonConflict, "the zone has a %s record here, and a CNAME cannot stand beside anything else; remove one of them", set.Type)
 	}
 	return claim.Verdict{}
 }
@@ -54,7 +54,7 @@ func (c *classPlan) obstacle(w *Want, wish record.Wish) claim.Verdict {
 func (c *classPlan) obstacleIn(s, own *setPlan, w *Want, wish record.Wish) claim.Verdict {
 	clashes := clash(s.key, wish.Key)
 	if !c.Policy.Deletes() && s.old != nil && clashes {
-		return failed(claim.ReasonNotAllowed, "the %s record would have to go, and --policy=%s deletes nothing; delete it by hand", s.key.Type, c.Policy)
+		return claim.Failure(claim.ReasonNotAllowed, "the %s record would have to go, and --policy=%s deletes nothing; delete it by hand", s.key.Type, c.Policy)
 	}
 	// Sets with different routing identifiers stand side by side.
 	sideBySide := s.key.ID != "" && wish.ID != "" && s.key.ID != wish.ID && !clashes
@@ -70,11 +70,11 @@ func (c *classPlan) obstacleIn(s, own *setPlan, w *Want, wish record.Wish) claim
 	}
 	heldApart := sideBySide && c.sharing.holderScope(s.key.ID) != c.sharing.holderScope(wish.ID)
 	if s.unmarked != nil && !own.owned && !c.AdoptUnowned && c.class != textClass && !heldApart {
-		return failed(claim.ReasonConflict, "the zone has %s %s here without a signpost mark; delete that record, or let signpost take such records with --adopt-from=unowned",
+		return claim.Failure(claim.ReasonConflict, "the zone has %s %s here without a signpost mark; delete that record, or let signpost take such records with --adopt-from=unowned",
 			s.key.Type, s.unmarked.Value)
 	}
 	if clashes && s.old != nil && !c.manages(s.key.Type) {
-		return failed(claim.ReasonConflict, "the zone has a %s record here, a type that is not managed; delete it by hand", s.key.Type)
+		return claim.Failure(claim.ReasonConflict, "the zone has a %s record here, a type that is not managed; delete it by hand", s.key.Type)
 	}
 	return claim.Verdict{}
 }
@@ -94,9 +94,9 @@ func (c *classPlan) holdsOnlyReplacedMarks(set record.Set) bool {
 func ownedBy(m *foundMark, w *Want) claim.Verdict {
 	switch {
 	case m.Inherited:
-		return failed(claim.ReasonConflict, "the dynamic DNS controller left this name to %s; ask for it there, or take it over with --adopt-from=%s", m.Entry.Value, m.Owner)
+		return claim.Failure(claim.ReasonConflict, "the dynamic DNS controller left this name to %s; ask for it there, or take it over with --adopt-from=%s", m.Entry.Value, m.Owner)
 	case m.Shared != w.Shared:
-		return failed(claim.ReasonConflict, "owner %q holds this name; to share it, set signpost.dev/shared: \"true\" on every side, or take it over with --adopt-from=%s", m.Owner, m.Owner)
+		return claim.Failure(claim.ReasonConflict, "owner %q holds this name; to share it, set signpost.dev/shared: \"true\" on every side, or take it over with --adopt-from=%s", m.Owner, m.Owner)
 	}
-	return failed(claim.ReasonConflict, "owner %q holds this name; remove it there, or take it over with --adopt-from=%s", m.Owner, m.Owner)
+	return claim.Failure(claim.ReasonConflict, "owner %q holds this name; remove it there, or take it over with --adopt-from=%s", m.Owner, m.Owner)
 }

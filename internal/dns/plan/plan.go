@@ -159,7 +159,7 @@ func (p *planner) manages(t record.Type) bool {
 	return !apexNS && (p.Types == nil || slices.Contains(p.Types, t))
 }
 
-func (p *planner) isOurs(m *foundMark) bool { return m.Ours && m.Owner == p.Owner }
+func (p *planner) isOurs(m *foundMark) bool { return m.BelongsTo(p.Owner) }
 
 // class is named by its first type.
 type class record.Type

@@ -123,7 +123,8 @@ func (s *setPlan) markOn(of side, v record.Value) *foundMark {
 }
 
 func (s *setPlan) addMark(m *foundMark) {
-	if s.marks = append(s.marks, m); !m.Partial {
+	s.marks = append(s.marks, m)
+	if !m.Partial {
 		s.whole = append(s.whole, m)
 		return
 	}
@@ -225,7 +226,8 @@ func (c *classPlan) disownAdditions(s *setPlan) {
 	for _, w := range c.wantsOf(m.By) {
 		for _, wish := range w.Wishes {
 			for _, v := range wish.Values {
-				if asked[v] = true; wish.Key != s.key || !s.old.Has(v) {
+				asked[v] = true
+				if wish.Key != s.key || !s.old.Has(v) {
 					return
 				}
 			}

@@ -80,31 +80,3 @@ func compareAge(a, b *Want) int {
 func compareWishes(a, b record.Wish) int {
 	return cmp.Or(a.Compare(b.Key), slices.Compare(a.Values, b.Values))
 }
-
-// options takes each option from the first wisher that mentions it.
-func (s *setPlan) options() (merged record.Options) {
-	for i, o := range s.wishers {
-		if i == 0 {
-			merged = o.wish.Options
-		}
-		merged = mergeOptions(merged, o.wish.Options)
-	}
-	return merged
-}
-
-// mergeOptions fills what a leaves unmentioned from b.
-func mergeOptions(a, b record.Options) record.Options {
-	if !a.TTL.Set {
-		a.TTL, a.KeepTTL = b.TTL, a.KeepTTL || b.KeepTTL
-	}
-	if !a.Proxied.Set {
-		a.Proxied = b.Proxied
-	}
-	if !a.Comment.Set {
-		a.Comment = b.Comment
-	}
-	if a.Tags == nil {
-		a.Tags = b.Tags
-	}
-	return a
-}

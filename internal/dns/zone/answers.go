@@ -1,7 +1,6 @@
 package zone
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -71,7 +70,8 @@ func (w *Writer) judgeAnswers(j *job, wrote bool) {
 	}
 	w.obstacles.mayHaveEnded = true
 	if found.loop != "" || known.loop != "" || w.fellToLoopingWildcard(j.Name) {
-		if w.obstacles.mayHaveBegun.Store(true); w.config.OtherZones != nil {
+		w.obstacles.mayHaveBegun.Store(true)
+		if w.config.OtherZones != nil {
 			w.config.OtherZones.RecheckAnswers()
 		}
 	} else if found.at == j.Name || w.copy.has(j.Name, dname) {
@@ -115,18 +115,15 @@ func (w *Writer) answersThatChanged() (names []Changed) {
 }
 
 func (o obstacle) verdict(name record.Name, want *plan.Want, published claim.Verdict) claim.Verdict {
-	failed := func(reason claim.Reason, format string, args ...any) claim.Verdict {
-		return claim.Verdict{State: claim.Failed, Reason: reason, Message: fmt.Sprintf(format, args...)}
-	}
 	switch t := want.Type(); {
 	case o.loop != "":
-		return failed(claim.ReasonCNAMELoop, "the record is written, but its CNAME leads into a loop: %s", o.loop)
+		return claim.Failure(claim.ReasonCNAMELoop, "the record is written, but its CNAME leads into a loop: %s", o.loop)
 	case o.at == name && t.Delegates(), o.glue && (t == record.A || t == record.AAAA):
 		return published
 	case o.kind == dname:
-		return failed(claim.ReasonShadowed, "the record is written, but the DNAME record at %s redirects every name below it", o.at)
+		return claim.Failure(claim.ReasonShadowed, "the record is written, but the DNAME record at %s redirects every name below it", o.at)
 	}
-	return failed(claim.ReasonShadowed, "the record is written, but the NS record at %s sends queries for this name to other servers", o.at)
+	return claim.Failure(claim.ReasonShadowed, "the record is written, but the NS record at %s sends queries for this name to other servers", o.at)
 }
 
 // obstacleAt finds the highest record that takes queries for name away, and else a loop.
@@ -138,7 +135,8 @@ func (w *Writer) obstacleAt(name record.Name) (found obstacle) {
 	for at := name; at.In(apex); at = at.Parent() {
 		for i := range w.copy.sets[at] {
 			if set := &w.copy.sets[at][i]; set.Type == record.NS && at != apex {
-				found = obstacle{at: at, kind: record.NS, glue: slices.ContainsFunc(set.Records, func(r record.Record) bool { return record.StoredName(string(r.Value)) == name })}
+				glue := slices.ContainsFunc(set.Records, func(r record.Record) bool { return record.StoredName(string(r.Value)) == name })
+				found = obstacle{at: at, kind: record.NS, glue: glue}
 			} else if set.Type == dname && at != name {
 				found = obstacle{at: at, kind: dname}
 			}

@@ -10,7 +10,7 @@ import (
 	"github.com/signpost-dev/signpost/internal/dns/record"
 )
 
-// freshFor is how long a read stands in for a condition on a write.
+// freshFor is how long after a read a write may rely on it, where writes cannot be conditional.
 const freshFor = 10 * time.Second
 
 // setsByName is some or all of a zone. Its slices are never changed in place.
@@ -107,7 +107,8 @@ func (c *zoneCopy) replace(sets []record.Set, readNumber uint32, now time.Time) 
 		}
 	}
 	differences := c.differences(differing, after)
-	c.stale, c.readNumber, c.readAt, c.checkedAt, c.unanswered = false, readNumber, now, now, nameSet{}
+	c.stale, c.unanswered = false, nameSet{}
+	c.readNumber, c.readAt, c.checkedAt = readNumber, now, now
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -187,7 +188,7 @@ func (c *zoneCopy) apply(changes []record.Change) {
 
 func (c *zoneCopy) ownMarks(formats mark.Registry, name record.Name, in setsByName) []mark.Mark {
 	marks := formats.Read(name, in.at(formats.Places(name)))
-	return slices.DeleteFunc(marks, func(m mark.Mark) bool { return !m.Ours || m.Owner != c.owner })
+	return slices.DeleteFunc(marks, func(m mark.Mark) bool { return !m.BelongsTo(c.owner) })
 }
 
 // ourMarks lists the marks of our owner at name.

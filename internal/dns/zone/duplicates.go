@@ -71,7 +71,11 @@ func (d *duplicateDetector) markedByOther(diff difference, lastCheck time.Time) 
 
 // disputes reports whether a job's changes would undo another install's. isMarked says whether the name has our mark.
 func (d *duplicateDetector) disputes(j *job, isMarked func() bool, now time.Time) bool {
-	disputed := len(j.Changes) > 0 && (d.disputed.has(j.Name) || j.markedByOther || j.drifted && d.repairedTooOften(j, now)) && isMarked()
+	disputed := false
+	if len(j.Changes) > 0 {
+		otherInstall := d.disputed.has(j.Name) || j.markedByOther || j.drifted && d.repairedTooOften(j, now)
+		disputed = otherInstall && isMarked()
+	}
 	j.drifted = false
 	d.disputed.set(j.Name, disputed)
 	return disputed
@@ -92,7 +96,8 @@ func (d *duplicateDetector) repairedTooOften(j *job, now time.Time) bool {
 		r = repair{changes: j.Changes}
 	}
 	r.times, r.at = r.times+1, now
-	if d.repairs[j.Name] = r; r.times <= maxRepairs {
+	d.repairs[j.Name] = r
+	if r.times <= maxRepairs {
 		return false
 	}
 	delete(d.repairs, j.Name)

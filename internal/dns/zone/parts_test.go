@@ -68,9 +68,9 @@ func TestQueueIsIdleOnlyIfNothingCameWhileTheWriterWorked(t *testing.T) {
 	q := newQueue()
 	version := q.version()
 	q.push()
-	q.rest(version)
+	q.markIdle(version)
 	expectEqual(t, "idle", q.idle(), false)
-	q.rest(q.version())
+	q.markIdle(q.version())
 	expectEqual(t, "idle", q.idle(), true)
 }
 

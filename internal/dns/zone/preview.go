@@ -29,9 +29,7 @@ type Planned struct {
 func (p *preview) put(name record.Name, planned []Planned) (isNews bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	isNews = !slices.EqualFunc(p.byName[name], planned, func(a, b Planned) bool {
-		return sameChanges([]record.Change{a.Change}, []record.Change{b.Change})
-	})
+	isNews = !slices.EqualFunc(p.byName[name], planned, func(a, b Planned) bool { return sameChange(a.Change, b.Change) })
 	if p.byName == nil {
 		p.byName = map[record.Name][]Planned{}
 	}
@@ -59,7 +57,7 @@ func (w *Writer) recordDryRun(j *job) {
 	}
 	var planned []Planned
 	for _, c := range changes {
-		madeAnyway := slices.ContainsFunc(j.Changes, func(o record.Change) bool { return sameChanges([]record.Change{c}, []record.Change{o}) })
+		madeAnyway := slices.ContainsFunc(j.Changes, func(o record.Change) bool { return sameChange(c, o) })
 		planned = append(planned, Planned{Name: j.Name, Change: c, Mark: w.isMark(c), Guarded: !madeAnyway})
 	}
 	if w.preview.put(j.Name, planned) {

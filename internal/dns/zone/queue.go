@@ -44,7 +44,9 @@ type item struct {
 // merge takes in what another item of the same name knows.
 func (it *item) merge(o *item) {
 	it.merges++
-	it.readsBefore, it.failures, it.toldOf = min(it.readsBefore, o.readsBefore), max(it.failures, o.failures), ""
+	it.readsBefore = min(it.readsBefore, o.readsBefore)
+	it.failures = max(it.failures, o.failures)
+	it.toldOf = ""
 	it.drifted, it.markedByOther = it.drifted || o.drifted, it.markedByOther || o.markedByOther
 	it.addedByOthers = append(it.addedByOthers, o.addedByOthers...)
 	it.secondPlan = it.secondPlan && o.secondPlan
@@ -64,8 +66,8 @@ type queue struct {
 	byNamespace map[string][]*item
 	turns       []string
 	reads       uint32
-	// pushes counts additions. The writer is idle while rested equals it.
-	pushes, rested uint64
+	// pushes counts additions. The writer is idle while idleAt equals it.
+	pushes, idleAt uint64
 }
 
 func newQueue() *queue {
@@ -158,7 +160,8 @@ func (q *queue) next() (it *item) {
 	}
 	namespace := q.turns[0]
 	waiting := q.byNamespace[namespace]
-	if q.turns = q.turns[1:]; len(waiting) == 1 {
+	q.turns = q.turns[1:]
+	if len(waiting) == 1 {
 		delete(q.byNamespace, namespace)
 	} else {
 		q.byNamespace[namespace], q.turns = waiting[1:], append(q.turns, namespace)
@@ -213,14 +216,14 @@ func (q *queue) version() uint64 {
 	return q.pushes
 }
 
-func (q *queue) rest(version uint64) {
+func (q *queue) markIdle(version uint64) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.rested = version
+	q.idleAt = version
 }
 
 func (q *queue) idle() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.rested == q.pushes
+	return q.idleAt == q.pushes
 }

@@ -69,7 +69,9 @@ func (l *RateLimit) wait(ctx context.Context) error {
 func (l *RateLimit) idleCheckAt(earliest time.Time, perSecond float64) time.Time {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.lastIdleCheck = l.lastIdleCheck.Add(time.Duration(float64(time.Second) / perSecond)); l.lastIdleCheck.Before(earliest) {
+	gap := time.Duration(float64(time.Second) / perSecond)
+	l.lastIdleCheck = l.lastIdleCheck.Add(gap)
+	if l.lastIdleCheck.Before(earliest) {
 		l.lastIdleCheck = earliest
 	}
 	return l.lastIdleCheck

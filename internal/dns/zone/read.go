@@ -43,7 +43,7 @@ func (w *Writer) check(ctx context.Context) {
 
 // resync is the time between two checks of the zone.
 func (w *Writer) resync() time.Duration {
-	// A sidecar can tell of changes too, but only by listing all records.
+	// A webhook provider is a Prober too, but its probe lists all records. Conditional leaves it out.
 	if _, ok := w.config.Zone.(provider.Prober); ok && w.rules.Zone.Conditional && len(w.names.mayHavePeers) > 0 && w.config.PeerResync > 0 {
 		return min(w.config.Resync, w.config.PeerResync)
 	}
@@ -52,7 +52,9 @@ func (w *Writer) resync() time.Duration {
 
 // lookForPeers has the zone checked sooner for a finished job whose name other owners write too.
 func (w *Writer) lookForPeers(j *job, wrote bool) {
-	if w.names.mayHavePeers.set(j.Name, j.mayHavePeers()); !j.mayHavePeers() {
+	mayHavePeers := j.mayHavePeers()
+	w.names.mayHavePeers.set(j.Name, mayHavePeers)
+	if !mayHavePeers {
 		return
 	}
 	due := time.Now()
@@ -76,7 +78,8 @@ func (w *Writer) read(ctx context.Context) error {
 		return err
 	}
 	lastCheck, now := w.copy.checkedAt, time.Now()
-	w.queue.pushItems(w.itemsFor(w.copy.replace(sets, number, now), lastCheck), true)
+	differences := w.copy.replace(sets, number, now)
+	w.queue.pushItems(w.itemsFor(differences, lastCheck), true)
 	w.rules.Marks, w.copy.nextCheck = w.copy.formats, now.Add(w.resync())
 	w.duplicates.forgetOldRepairs(now)
 	return nil

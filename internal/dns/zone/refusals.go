@@ -93,16 +93,14 @@ func (r *refusals) split(items []*item) {
 			boundaries = append(boundaries, i)
 		}
 	}
-	half := len(items) / 2
-	if len(boundaries) > 0 {
-		half = boundaries[len(boundaries)/2]
-	}
 	if len(boundaries) == 0 {
+		half := len(items) / 2
 		// The other half of the last split goes before these, so that failures in a row do not look like an outage.
 		r.suspectLast(items[:half:half])
 		r.suspectLast(items[half:])
 		return
 	}
+	half := boundaries[len(boundaries)/2]
 	r.suspectFirst(items[half:])
 	r.suspectFirst(items[:half:half])
 }
@@ -116,7 +114,8 @@ func (r *refusals) takeGroup() *suspectGroup {
 	}
 	namespace := r.turns[0]
 	groups := r.byNamespace[namespace]
-	if g.items, r.turns = groups[0], r.turns[1:]; len(groups) == 1 {
+	g.items, r.turns = groups[0], r.turns[1:]
+	if len(groups) == 1 {
 		delete(r.byNamespace, namespace)
 	} else {
 		r.byNamespace[namespace], r.turns = groups[1:], append(r.turns, namespace)
@@ -306,46 +305,9 @@ func (r *refusals) forget(name record.Name) {
 	delete(r.lost, name)
 }
 
-// noteLosses remembers the sets that a failed request was to replace with others.
-func (r *refusals) noteLosses(jobs []*job) {
-	for _, j := range jobs {
-		directs := func(s *record.Set) bool { return s != nil && s.Name == j.Name && s.Type.Directs() }
-		if !slices.ContainsFunc(j.Changes, func(c record.Change) bool { return directs(c.New) }) {
-			continue
-		}
-		for _, c := range j.Changes {
-			old := c.Old
-			if c.New != nil || !directs(old) {
-				continue
-			}
-			if record.Lookup(r.lost[j.Name], old.Name, old.Key) == nil {
-				r.lost[j.Name] = append(r.lost[j.Name], *old)
-			}
-		}
-	}
-}
+func sameChanges(a, b []record.Change) bool { return slices.EqualFunc(a, b, sameChange) }
 
-// restoration lists the changes that put back what was deleted to make room for
-// something that was then refused. Only sets that still have their marks come back.
-func (r *refusals) restoration(name record.Name, c *zoneCopy) []record.Change {
-	lost := r.lost[name]
-	if lost == nil {
-		return nil
-	}
-	marked := map[record.Key]bool{}
-	for _, m := range c.ourMarks(name) {
-		marked[m.Key] = true
-	}
-	changes := record.Diff(nil, slices.DeleteFunc(slices.Clone(lost), func(s record.Set) bool { return !marked[s.Key] }))
-	resolves := slices.ContainsFunc(c.sets[name], func(s record.Set) bool { return s.Type.Directs() })
-	if resolves || len(changes) == 0 || sameChanges(r.refused[name].changes, changes) {
-		delete(r.lost, name)
-		return nil
-	}
-	return changes
-}
-
-func sameChanges(a, b []record.Change) bool {
+func sameChange(a, b record.Change) bool {
 	same := func(x, y *record.Set) bool { return (x == nil) == (y == nil) && (x == nil || x.Equal(*y)) }
-	return slices.EqualFunc(a, b, func(x, y record.Change) bool { return same(x.Old, y.Old) && same(x.New, y.New) })
+	return same(a.Old, b.Old) && same(a.New, b.New)
 }

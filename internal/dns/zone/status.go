@@ -96,7 +96,7 @@ func (w *Writer) At(name record.Name) Contents {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	marks := c.formats.Read(name, c.sets.at(c.formats.Places(name)))
-	owned := slices.ContainsFunc(marks, func(m mark.Mark) bool { return m.Ours && m.Owner == c.owner })
+	owned := slices.ContainsFunc(marks, func(m mark.Mark) bool { return m.BelongsTo(c.owner) })
 	return Contents{Read: c.loaded, Sets: c.sets[name], Marks: marks, Owned: owned}
 }
 

@@ -235,7 +235,7 @@ func (w *Writer) step(ctx context.Context) time.Duration {
 	if pause, worked := w.round(ctx); worked {
 		return pause
 	}
-	w.rest(version)
+	w.markIdle(version)
 	return time.Until(fault.Earliest(w.copy.nextCheck, w.refusals.nextRetry))
 }
 
@@ -255,12 +255,12 @@ func (w *Writer) queueWhatIsDue() {
 	}
 }
 
-// rest notes that nothing is left to send, as of the given version of the queue.
-func (w *Writer) rest(version uint64) {
+// markIdle notes that nothing is left to send, as of the given version of the queue.
+func (w *Writer) markIdle(version uint64) {
 	w.sender.recovered()
 	if server, ok := w.config.Zone.(provider.Server); ok && !w.synced && !w.config.DryRun {
 		server.Filled()
 	}
 	w.synced = true
-	w.queue.rest(version)
+	w.queue.markIdle(version)
 }

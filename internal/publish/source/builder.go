@@ -31,7 +31,8 @@ type builder struct {
 	invalidEntries map[nameAndType]bool
 }
 
-// builders are used again, since one is several times as large as the claims that it makes.
+// builders saves allocating one for each object: a builder is several times as large as the
+// claims that it makes. So nothing that Claims returns may point into its builder.
 var builders = sync.Pool{New: func() any { return &builder{} }}
 
 // read takes the settings from annotations, and says whether to go on and make claims.

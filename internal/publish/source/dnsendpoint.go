@@ -27,7 +27,8 @@ func (list endpoints) claim(b *builder) bool {
 				b.fail(ReasonInvalidSpec, "spec.endpoints[%d] (%.80s): %v", i, e.DNSName, err)
 			}
 		}
-		if b.settings = common; b.overLimit {
+		b.settings = common
+		if b.overLimit {
 			return false
 		}
 	}

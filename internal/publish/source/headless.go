@@ -103,7 +103,8 @@ func (s *service) endpointsByHost(b *builder) map[string][]record.Datum {
 			if len(data) == 0 && b.HeadlessNeedsPods {
 				continue
 			}
-			if byHost[""] = append(byHost[""], data...); host != "" {
+			byHost[""] = append(byHost[""], data...)
+			if host != "" {
 				byHost[host] = append(byHost[host], data...)
 			}
 		}

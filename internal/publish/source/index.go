@@ -89,7 +89,8 @@ func (ix *Index) Set(ref claim.Ref, q *Request) {
 		entries[key] = e
 	}
 	e.request, e.listing = q, ix.listings[ref.Kind]
-	if ix.evaluate(e, seen); e.request == nil && e.sent == nil {
+	ix.evaluate(e, seen)
+	if e.request == nil && e.sent == nil {
 		delete(entries, key)
 	}
 }
@@ -152,7 +153,8 @@ func (ix *Index) Loaded(kind claim.Kind, err error) {
 func (ix *Index) evaluate(e *entry, seen bool) {
 	q, view := e.request, &recordingView{tables: ix.tables}
 	object := ix.reader.Claims(q, view)
-	if ix.setLookups(e, view.lookups); len(e.lookups) == 0 {
+	ix.setLookups(e, view.lookups)
+	if len(e.lookups) == 0 {
 		e.request = nil
 	}
 	switch {

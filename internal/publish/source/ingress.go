@@ -42,7 +42,7 @@ func ingressClass(o metav1.Object) string {
 	if in, ok := o.(*networkingv1.Ingress); ok {
 		inSpec = ptr.Deref(in.Spec.IngressClassName, "")
 	}
-	return shared(cmp.Or(inSpec, o.GetAnnotations()["kubernetes.io/ingress.class"]))
+	return intern(cmp.Or(inSpec, o.GetAnnotations()["kubernetes.io/ingress.class"]))
 }
 
 func ingressAddress(o *networkingv1.Ingress) []record.Datum {

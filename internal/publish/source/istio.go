@@ -138,7 +138,8 @@ func (v virtualService) claim(b *builder) bool {
 		if b.TemplateNamesIgnoreTarget {
 			names, templated = partition(names, sortedSet(b.templateNames()))
 		}
-		if b.claimAll(names, b.noAddress); len(templated) == 0 {
+		b.claimAll(names, b.noAddress)
+		if len(templated) == 0 {
 			return true
 		}
 		ownTarget, wanted = false, func() []record.Name { return templated }
@@ -163,7 +164,8 @@ func (v virtualService) claim(b *builder) bool {
 		b.claimAll(names, func() claim.Target { return g.address(b) })
 	}
 	b.mergeClaims()
-	if b.settings = ownSettings; len(b.claims) == 0 && b.asksByItself() {
+	b.settings = ownSettings
+	if len(b.claims) == 0 && b.asksByItself() {
 		b.explainNoClaims(ReasonRouteNotAttached, "no Gateway in spec.gateways serves these hosts; check its servers and exportTo, or set %starget", Prefix)
 	}
 	return true

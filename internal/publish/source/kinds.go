@@ -1,6 +1,7 @@
 package source
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/signpost-dev/signpost/internal/api/dnsendpoint"
 	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/kube/listwatch"
 )
 
 // Kinds that claim no names, but that others look up.
@@ -140,4 +142,59 @@ func (api API) Resembles(group, kind string) bool {
 // APIOf finds one of those kinds.
 func APIOf(kind claim.Kind) API {
 	return apis[slices.IndexFunc(apis, func(api API) bool { return api.Kind == kind })]
+}
+
+// DefaultKinds are the kinds that are read unless others are asked for.
+func DefaultKinds() []claim.Kind {
+	return []claim.Kind{
+		claim.Service, claim.Ingress, claim.DNSEndpoint,
+		claim.HTTPRoute, claim.GRPCRoute, claim.TLSRoute, claim.TCPRoute, claim.UDPRoute,
+		claim.IngressRoute, claim.IngressRouteTCP, claim.IngressRouteUDP,
+		claim.IstioGateway, claim.VirtualService,
+		claim.Deployment, claim.DaemonSet, claim.StatefulSet, claim.PodSet, claim.MyKind,
+	}
+}
+
+// ClaimingKinds are all kinds that can claim names.
+func ClaimingKinds() []claim.Kind {
+	kinds := DefaultKinds()
+	for _, api := range apis {
+		if api.Optional {
+			kinds = append(kinds, api.Kind)
+		}
+	}
+	return kinds
+}
+
+// ParseKinds reads kinds by name, plural or external-dns's word, in any letter
+// case. "default" and "all" stand for DefaultKinds and ClaimingKinds.
+func ParseKinds(words []string) ([]claim.Kind, error) {
+	var kinds []claim.Kind
+	for _, word := range splitList(strings.ToLower(strings.Join(words, ","))) {
+		named := slices.DeleteFunc(ClaimingKinds(), func(kind claim.Kind) bool {
+			return word != "all" && !kindIs(kind, word) && !kindIs(kind, strings.TrimSuffix(word, "s")) && !kindIs(kind, strings.TrimSuffix(word, "es"))
+		})
+		if word == "default" {
+			named = DefaultKinds()
+		}
+		if len(named) == 0 {
+			return nil, fmt.Errorf("%q is not default, all, or one of %v", word, ClaimingKinds())
+		}
+		kinds = append(kinds, named...)
+	}
+	return sortedSet(kinds), nil
+}
+
+func kindIs(kind claim.Kind, word string) bool {
+	return word != "" && (strings.EqualFold(word, string(kind)) || strings.EqualFold(word, APIOf(kind).Source))
+}
+
+var largeKinds = []claim.Kind{claim.Pod, claim.Node, claim.Deployment, claim.DaemonSet, claim.StatefulSet}
+
+// ListWatch describes the kind for an informer.
+func (api API) ListWatch() listwatch.API {
+	return listwatch.API{
+		Groups: api.Groups, Resource: api.Resource, BuiltIn: api.BuiltIn, Cluster: api.Cluster,
+		Large: slices.Contains(largeKinds, api.Kind), New: api.New,
+	}
 }

@@ -35,7 +35,7 @@ func (s routerStatus) admission() condition {
 	return condition{Status: metav1.ConditionUnknown}
 }
 
-// openShiftRoute has the word of the router that counts.
+// openShiftRoute is a Route as the chosen router reports it.
 type openShiftRoute struct {
 	host, routerHost string
 	admitted         condition

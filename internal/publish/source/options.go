@@ -11,10 +11,7 @@
 package source
 
 import (
-	"fmt"
 	"net/netip"
-	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -42,7 +39,7 @@ type Options struct {
 	GatewayLabelFilter            labels.Selector
 	// IgnoreListenerSets passes over parents of a route that are ListenerSets.
 	IgnoreListenerSets bool
-	// OpenShiftRouter is the only router whose word counts; empty takes the first that admits a Route.
+	// OpenShiftRouter is the only router whose status counts; empty takes the first that admits a Route.
 	OpenShiftRouter string
 	// GlooNamespaces admit only the Proxies in those; empty admits all.
 	GlooNamespaces []string
@@ -197,49 +194,4 @@ type AddressRules struct {
 	TemplateNamesIgnoreTarget bool
 	// IstioInOwnNamespace looks for Istio's Gateways, and their addresses, only in the namespace that is watched.
 	IstioInOwnNamespace bool
-}
-
-// DefaultKinds are the kinds that are read unless others are asked for.
-func DefaultKinds() []claim.Kind {
-	return []claim.Kind{
-		claim.Service, claim.Ingress, claim.DNSEndpoint,
-		claim.HTTPRoute, claim.GRPCRoute, claim.TLSRoute, claim.TCPRoute, claim.UDPRoute,
-		claim.IngressRoute, claim.IngressRouteTCP, claim.IngressRouteUDP,
-		claim.IstioGateway, claim.VirtualService,
-		claim.Deployment, claim.DaemonSet, claim.StatefulSet, claim.PodSet, claim.MyKind,
-	}
-}
-
-// ClaimingKinds are all kinds that can claim names.
-func ClaimingKinds() []claim.Kind {
-	kinds := DefaultKinds()
-	for _, api := range apis {
-		if api.Optional {
-			kinds = append(kinds, api.Kind)
-		}
-	}
-	return kinds
-}
-
-// ParseKinds reads kinds by name, plural or external-dns's word, in any letter
-// case. "default" and "all" stand for DefaultKinds and ClaimingKinds.
-func ParseKinds(words []string) ([]claim.Kind, error) {
-	var kinds []claim.Kind
-	for _, word := range splitList(strings.ToLower(strings.Join(words, ","))) {
-		named := slices.DeleteFunc(ClaimingKinds(), func(kind claim.Kind) bool {
-			return word != "all" && !kindIs(kind, word) && !kindIs(kind, strings.TrimSuffix(word, "s")) && !kindIs(kind, strings.TrimSuffix(word, "es"))
-		})
-		if word == "default" {
-			named = DefaultKinds()
-		}
-		if len(named) == 0 {
-			return nil, fmt.Errorf("%q is not default, all, or one of %v", word, ClaimingKinds())
-		}
-		kinds = append(kinds, named...)
-	}
-	return sortedSet(kinds), nil
-}
-
-func kindIs(kind claim.Kind, word string) bool {
-	return word != "" && (strings.EqualFold(word, string(kind)) || strings.EqualFold(word, APIOf(kind).Source))
 }

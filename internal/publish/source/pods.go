@@ -21,11 +21,11 @@ type pod struct {
 
 func (r *Reader) newPod(o *corev1.Pod) *pod {
 	p := &pod{
-		node: shared(o.Spec.NodeName), hostname: o.Spec.Hostname, hostIPs: [2]string{shared(o.Status.HostIP)},
+		node: intern(o.Spec.NodeName), hostname: o.Spec.Hostname, hostIPs: [2]string{intern(o.Status.HostIP)},
 		running: o.Status.Phase == corev1.PodRunning, terminating: o.DeletionTimestamp != nil,
 	}
 	for i, ip := range o.Status.HostIPs[:min(len(o.Status.HostIPs), len(p.hostIPs))] {
-		p.hostIPs[i] = shared(ip.IP)
+		p.hostIPs[i] = intern(ip.IP)
 	}
 	p.ready = !finished(o) && slices.ContainsFunc(o.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue

@@ -36,7 +36,8 @@ func (p *problems) warn(reason claim.Reason, format string, args ...any) {
 
 // escalateWarnings makes the object incomplete, with the warnings so far as the reason.
 func (p *problems) escalateWarnings() {
-	if p.failures, p.warnings = slices.Concat(p.failures, p.warnings), nil; len(p.failures) == 0 {
+	p.failures, p.warnings = slices.Concat(p.failures, p.warnings), nil
+	if len(p.failures) == 0 {
 		p.wait("waiting for valid annotations")
 	}
 }

@@ -49,7 +49,7 @@ func RelatedKinds() []claim.Kind {
 
 // Relate reduces an object made by API.New. It returns nil for one that no lookup could use.
 func (r *Reader) Relate(o metav1.Object) *Related {
-	related := &Related{namespace: shared(o.GetNamespace()), name: o.GetName()}
+	related := &Related{namespace: intern(o.GetNamespace()), name: o.GetName()}
 	switch o := o.(type) {
 	case *corev1.Pod:
 		related.labels, related.details = claim.NewLabelSet(o.Labels), r.newPod(o)
@@ -86,8 +86,8 @@ func (r *Reader) Relate(o metav1.Object) *Related {
 	return related
 }
 
-// shared interns s, since the replicas of a workload repeat the same strings.
-func shared(s string) string { return unique.Make(s).Value() }
+// intern makes equal strings share their memory, since the replicas of a workload repeat the same strings.
+func intern(s string) string { return unique.Make(s).Value() }
 
 // detailsOf returns the details of an object, and false if it is missing.
 func detailsOf[T any](r *Related) (details T, ok bool) {

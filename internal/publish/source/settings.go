@@ -106,18 +106,6 @@ func (r *Reader) parseSettings(p parser, kind claim.Kind) settings {
 	return s
 }
 
-// replacesMissingKey says whether a misspelt key is a typo for one that decides
-// the records and that the object lacks. The default could then publish a private name or address.
-func replacesMissingKey(typo annotation, nearest string, annotations []annotation) bool {
-	written, _, perProvider := strings.Cut(strings.TrimPrefix(typo.name(), "cloudflare-"), ".")
-	meant, _, _ := strings.Cut(nearest, ".")
-	similar := strings.HasPrefix(written, meant) || editDistance(written[:min(len(written), 64)], meant) <= len(meant)/2
-	given := !perProvider && slices.ContainsFunc(annotations, func(a annotation) bool {
-		return a.setting == nearest && (a.family == own || typo.family != own)
-	})
-	return similar && !given && nearest != "ttl" && nearest != "comment"
-}
-
 func (s *settings) readNames(p parser, ignore bool) {
 	if ignore {
 		return

@@ -124,15 +124,16 @@ func (t *table) narrowest(namespace string, selector labels.Selector) bucket {
 			continue
 		}
 		b := bucket{namespace, r.Key(), values[0]}
-		if t.fill(b.key); best.key == anyLabel || len(t.buckets[b]) < len(t.buckets[best]) {
+		t.fillBuckets(b.key)
+		if best.key == anyLabel || len(t.buckets[b]) < len(t.buckets[best]) {
 			best = b
 		}
 	}
-	t.fill(best.key)
+	t.fillBuckets(best.key)
 	return best
 }
 
-func (t *table) fill(key string) {
+func (t *table) fillBuckets(key string) {
 	if slices.Contains(t.keys, key) {
 		return
 	}

@@ -36,7 +36,8 @@ type reporter struct {
 
 	mu       sync.Mutex
 	versions map[claim.Kind]string
-	// withProblems has the objects that have a problem, or are recovering. The value says that one of its warnings was recorded, and has ended.
+	// withProblems has the objects that have a problem, or are recovering. The value is
+	// true if a recorded warning has ended, so that the object is owed an event when it recovers.
 	withProblems map[claim.Ref]bool
 }
 
@@ -70,7 +71,8 @@ func (r *reporter) emit(report claim.Report) {
 	if warned, known := r.withProblems[object.Ref]; known || len(warnings) > 0 {
 		warned = r.events.SetWarnings(r.subject(object.Ref, object.UID), WarningsKey, warnings...) || warned
 		recovered = warned && !isPending(report) && !slices.ContainsFunc(warnings, isError)
-		if r.withProblems[object.Ref] = warned && !recovered; len(warnings) == 0 && (recovered || !warned) {
+		r.withProblems[object.Ref] = warned && !recovered
+		if len(warnings) == 0 && (recovered || !warned) {
 			delete(r.withProblems, object.Ref)
 		}
 	}

@@ -1,4 +1,4 @@
-// Package watch connects the engine to a cluster. It states the engine the
+// Package watch connects the engine to a cluster. It gives the engine the
 // claims of objects as they change, and takes the engine's reports back to
 // those objects as events and status.
 package watch
@@ -14,10 +14,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/signpost-dev/signpost/internal/api/dnsendpoint"
 	"github.com/signpost-dev/signpost/internal/base/wait"
 	"github.com/signpost-dev/signpost/internal/dns/claim"
 	"github.com/signpost-dev/signpost/internal/dns/record"
@@ -34,6 +31,7 @@ type Engine interface {
 	source.Engine
 	// ForgetKind undoes SetReadable, for a kind that turns out not to be installed.
 	ForgetKind(claim.Kind)
+	// PutAll is Put for objects that were seen to change for one reason.
 	PutAll([]*claim.Object)
 	OnReport(func(claim.Report))
 }
@@ -63,7 +61,7 @@ type watcher struct {
 	hosts   map[record.Name]*informerState
 	// leaving has the objects whose records are kept for a sibling.
 	leaving map[indexedRef]*time.Timer
-	// dependents is not nil while the objects that depend on a changed one are gathered.
+	// dependents gathers the objects that one related object has changed. It is nil outside setRelated.
 	dependents []*claim.Object
 	began      time.Time
 	synced     bool
@@ -91,7 +89,7 @@ func Add(env *kube.Env, reader *source.Reader, engine Engine) (unread func() []e
 		}, []string{"kind"}),
 	}
 	env.Registry.MustRegister(w.readable)
-	w.index = source.NewIndex(reader, groupSink{w, usualGroup}, w.need)
+	w.index = source.NewIndex(reader, groupSink{w, usualGroup}, w.needKind)
 	w.legacyIndex = source.NewIndex(reader, groupSink{w, legacyGroup}, nil)
 	w.index.OnHosts(w.needHost)
 	if !env.DryRun {
@@ -131,9 +129,9 @@ func (w *watcher) run(ctx context.Context) error {
 
 func (w *watcher) start(informer func(context.Context, claim.Kind, *informerState) listwatch.Informer, kind claim.Kind) *informerState {
 	ctx, stop := context.WithCancel(w.ctx)
-	f := &informerState{stop: stop}
-	w.running.Go(func() { w.client.Inform(ctx, informer(ctx, kind, f)) })
-	return f
+	state := &informerState{stop: stop}
+	w.running.Go(func() { w.client.Inform(ctx, informer(ctx, kind, state)) })
+	return state
 }
 
 // locked runs do unless its informer has been stopped.
@@ -145,180 +143,34 @@ func (w *watcher) locked(ctx context.Context, do func()) {
 	}
 }
 
-// startSource starts reading a kind that claims names.
-func (w *watcher) startSource(kind claim.Kind) {
-	start := func(g group, apiGroups []string) {
-		w.informers[g][kind] = w.start(func(ctx context.Context, kind claim.Kind, f *informerState) listwatch.Informer {
-			in := w.sourceInformer(ctx, kind, g, f)
-			in.API.Groups = apiGroups
-			return in
-		}, kind)
-	}
-	groups, legacy := source.APIOf(kind).Groups, []string{source.LegacyTraefikGroup}
-	switch mode := w.reader.LegacyTraefik; {
-	case mode == source.LegacyAsFallback || !slices.Contains(groups, source.LegacyTraefikGroup):
-		start(usualGroup, groups)
-	case mode == source.LegacyOnly:
-		start(usualGroup, legacy)
-	default:
-		start(usualGroup, groups[:1])
-		start(legacyGroup, legacy)
-	}
-}
-
-func (w *watcher) sourceInformer(ctx context.Context, kind claim.Kind, g group, f *informerState) listwatch.Informer {
-	index := w.index
-	if g == legacyGroup {
-		index = w.legacyIndex
-	}
-	in := listwatch.Informer{API: source.APIOf(kind).ListWatch(), Namespace: w.env.Namespace}
-	if kind == claim.GlooProxy && len(w.reader.GlooNamespaces) > 0 {
-		in.Namespace, in.Fallback = "", w.env.Namespace
-	}
-	// With a filter in the API server, an object that is relabelled looks deleted.
-	if w.reader.LabelFilter != nil && w.reader.HandOver == 0 {
-		in.Labels = w.reader.LabelFilter.String()
-	}
-	in.Begin = func(gv schema.GroupVersion) {
-		w.locked(ctx, func() {
-			// Events name one group for each kind, and prefer the usual one.
-			if usual := w.informers[usualGroup][kind]; g == usualGroup || !usual.hasResult || usual.err != nil {
-				w.reporter.servedAt(kind, gv)
-			}
-			index.BeginListing(kind)
-		})
-	}
-	in.Set = func(o metav1.Object, err error) {
-		q := w.reader.Read(kind, o, err)
-		if e, ok := o.(*dnsendpoint.DNSEndpoint); ok && q != nil {
-			w.status.observe(e)
-		}
-		w.locked(ctx, func() {
-			if ref := source.RefTo(kind, o); !w.keepForSibling(ctx, indexedRef{index, ref}, o) {
-				index.Set(ref, q)
-			}
-		})
-	}
-	in.Delete = func(o metav1.Object) {
-		w.locked(ctx, func() {
-			w.endHandOver(indexedRef{index, source.RefTo(kind, o)})
-			index.Set(source.RefTo(kind, o), nil)
-		})
-		w.status.forget(source.RefTo(kind, o))
-	}
-	onResult := func(err error) {
-		w.locked(ctx, func() {
-			if err == nil {
-				index.EndListing(kind)
-			}
-			w.reportReadable(kind, g, f, err)
-			w.recordResult(kind, f, err)
-		})
-	}
-	in.Current, in.Failed = func() { onResult(nil) }, onResult
-	return in
-}
-
-// reportReadable tells the engine of a new result. A kind that is not installed is neither readable nor failing.
-func (w *watcher) reportReadable(kind claim.Kind, g group, f *informerState, err error) {
-	notServed := func(err error) bool { return errors.Is(err, listwatch.ErrNotServed) }
-	if other := w.informers[1-g][kind]; other != nil && (err == nil || notServed(err)) {
-		// The kind is read from two groups, and this one is in order, so the other decides.
-		switch {
-		case !other.hasResult:
-			return
-		case !notServed(other.err):
-			err = other.err
-		}
-	}
-	if !notServed(err) {
-		w.engine.SetReadable(kind, err == nil)
-	} else if f.hasResult && !notServed(f.err) {
-		w.engine.ForgetKind(kind)
-	}
-}
-
-// need starts or stops the watch on a related kind. The index calls it, under the lock.
-func (w *watcher) need(kind claim.Kind, needed bool) {
-	if needed {
-		w.log.Debug("a claim needs another kind; watching it", "kind", kind)
-		w.related[kind] = w.start(w.relatedInformer, kind)
-		return
-	}
-	w.log.Debug("no claim needs a kind any more; dropping it", "kind", kind)
-	w.related[kind].stop()
-	delete(w.related, kind)
-	if w.informers[usualGroup][kind] == nil {
-		w.readable.DeleteLabelValues(string(kind))
-	}
-	w.checkSynced()
-}
-
-func (w *watcher) relatedInformer(ctx context.Context, kind claim.Kind, f *informerState) listwatch.Informer {
-	in := listwatch.Informer{API: source.APIOf(kind).ListWatch(), Namespace: w.env.Namespace}
-	switch {
-	case kind == source.Gateway && w.reader.GatewayNamespace != "":
-		in.Namespace = w.reader.GatewayNamespace
-	case kind == source.Gateway || kind == source.ListenerSet || kind == source.XListenerSet || kind == source.GlooGateway || kind == source.GlooVirtualService,
-		!w.reader.IstioInOwnNamespace && (kind == claim.IstioGateway || kind == claim.Service || kind == claim.Ingress):
-		// Gateways are commonly shared from another namespace.
-		in.Namespace, in.Fallback = "", w.env.Namespace
-	}
-	in.Begin = func(schema.GroupVersion) { w.locked(ctx, func() { w.index.Reload(kind) }) }
-	in.Set = func(o metav1.Object, err error) {
-		var related *source.Related
-		if err == nil {
-			related = w.reader.Relate(o)
-		} else {
-			related = source.Unreadable(o, err)
-		}
-		w.locked(ctx, func() { w.setRelated(source.RefTo(kind, o), related) })
-	}
-	in.Delete = func(o metav1.Object) { w.locked(ctx, func() { w.setRelated(source.RefTo(kind, o), nil) }) }
-	onResult := func(err error) {
-		w.locked(ctx, func() { w.index.Loaded(kind, err) })
-		w.locked(ctx, func() { w.recordResult(kind, f, err) })
-	}
-	in.Current, in.Failed = func() { onResult(nil) }, onResult
-	return in
-}
-
-// setRelated gives the engine all that follows from one change at once, so that a Gateway's new address goes out in full batches.
-func (w *watcher) setRelated(ref claim.Ref, related *source.Related) {
-	w.dependents = []*claim.Object{}
-	if w.index.SetRelated(ref, related); len(w.dependents) > 0 {
-		w.engine.PutAll(w.dependents)
-	}
-	w.dependents = nil
-}
-
 // recordResult notes whether a kind can be read, and logs a change.
-func (w *watcher) recordResult(kind claim.Kind, f *informerState, err error) {
-	missing := errors.Is(err, listwatch.ErrNotServed)
+func (w *watcher) recordResult(kind claim.Kind, state *informerState, err error) {
 	switch {
 	case err == nil:
 		w.readable.WithLabelValues(string(kind)).Set(1)
-		if f.err != nil {
+		if state.err != nil {
 			w.log.Info("a kind can be read now", "kind", kind)
 		}
-	case missing:
+	case notServed(err):
 		w.readable.DeleteLabelValues(string(kind))
-		if f.hasResult && !errors.Is(f.err, listwatch.ErrNotServed) && w.synced {
+		if state.hasResult && !notServed(state.err) && w.synced {
 			w.log.Info("a kind is not installed; its names are kept", "kind", kind)
 		}
 	default:
 		w.readable.WithLabelValues(string(kind)).Set(0)
-		if f.err == nil || isPermanent(f.err) != isPermanent(err) || errors.Is(f.err, listwatch.ErrNotServed) && isPermanent(err) {
+		if state.err == nil || isPermanent(state.err) != isPermanent(err) || notServed(state.err) && isPermanent(err) {
 			w.log.Warn("cannot read a kind; its names are kept", "kind", kind, "error", err)
 		}
 	}
-	f.hasResult, f.err = true, err
+	state.hasResult, state.err = true, err
 	w.checkSynced()
 }
 
+func notServed(err error) bool { return errors.Is(err, listwatch.ErrNotServed) }
+
 // isPermanent says whether a failure will last until someone changes the cluster.
 func isPermanent(err error) bool {
-	return errors.Is(err, listwatch.ErrNotServed) || apierrors.IsForbidden(err)
+	return notServed(err) || apierrors.IsForbidden(err)
 }
 
 // checkSynced lets the engine write once every kind has been read or has
@@ -335,12 +187,13 @@ func (w *watcher) checkSynced() {
 	var failing, read bool
 	var missing []claim.Kind
 	for _, states := range []map[claim.Kind]*informerState{w.informers[usualGroup], w.informers[legacyGroup], w.related} {
-		for kind, f := range states {
-			if !f.hasResult {
+		for kind, state := range states {
+			if !state.hasResult {
 				return
 			}
-			failing, read = failing || f.err != nil && !isPermanent(f.err), read || f.err == nil
-			if errors.Is(f.err, listwatch.ErrNotServed) {
+			failing = failing || state.err != nil && !isPermanent(state.err)
+			read = read || state.err == nil
+			if notServed(state.err) {
 				missing = append(missing, kind)
 			}
 		}
@@ -349,7 +202,8 @@ func (w *watcher) checkSynced() {
 		return
 	}
 	w.synced = true
-	if slices.Sort(missing); len(missing) > 0 {
+	if len(missing) > 0 {
+		slices.Sort(missing)
 		w.log.Info("some kinds are not installed; each is picked up when it is", "kinds", missing)
 	}
 	w.engine.Synced()
@@ -359,9 +213,9 @@ func (w *watcher) unread() (faults []error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, api := range source.APIs() {
-		for _, f := range []*informerState{w.informers[usualGroup][api.Kind], w.informers[legacyGroup][api.Kind], w.related[api.Kind]} {
-			if f != nil && f.err != nil && !errors.Is(f.err, listwatch.ErrNotServed) {
-				faults = append(faults, fmt.Errorf("cannot read %s: %w", api.Resource, f.err))
+		for _, state := range []*informerState{w.informers[usualGroup][api.Kind], w.informers[legacyGroup][api.Kind], w.related[api.Kind]} {
+			if state != nil && state.err != nil && !notServed(state.err) {
+				faults = append(faults, fmt.Errorf("cannot read %s: %w", api.Resource, state.err))
 				break
 			}
 		}

@@ -66,19 +66,19 @@ func FindZone(ctx context.Context, cfg Config, name record.Name) (record.Name, e
 	if err != nil {
 		return "", err
 	}
-	l := &connection{endpoint: to}
-	defer l.closeIdle()
+	server := &connection{endpoint: to}
+	defer server.closeIdle()
 	// At a CNAME the reply tells of the target's zone, so the parent is asked next.
 	for asked := name; asked != ""; asked = asked.Parent() {
-		reply, err := l.ask(ctx, soaQuery(asked))
+		reply, err := server.ask(ctx, soaQuery(asked))
 		if err != nil {
 			return "", err
 		}
-		if err := l.keyError(reply); err != nil {
+		if err := server.keyError(reply); err != nil {
 			return "", err
 		}
 		if reply.Rcode == dns.RcodeServerFailure {
-			return "", fmt.Errorf("%s answered SERVFAIL when asked for the zone of %s", l, name)
+			return "", fmt.Errorf("%s answered SERVFAIL when asked for the zone of %s", server, name)
 		}
 		for _, rr := range slices.Concat(reply.Answer, reply.Ns) {
 			if apex := record.StoredName(rr.Header().Name); rr.Header().Rrtype == dns.TypeSOA && asked.In(apex) {
@@ -86,7 +86,7 @@ func FindZone(ctx context.Context, cfg Config, name record.Name) (record.Name, e
 			}
 		}
 	}
-	return "", fault.NeedsPerson(provider.ReasonAccessDenied, "%s serves no zone that holds %s", l, name)
+	return "", fault.NeedsPerson(provider.ReasonAccessDenied, "%s serves no zone that holds %s", server, name)
 }
 
 func soaQuery(name record.Name) *dns.Msg {

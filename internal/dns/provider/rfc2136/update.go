@@ -76,8 +76,8 @@ func newUpdate(zone record.Name, before map[record.Name]typeSet, changes int) *u
 	return u
 }
 
-// bare is a record without data, which speaks of a whole set or name.
-func bare(owner string, code, class uint16) dns.RR {
+// withoutData is a record without data, which speaks of a whole set or name.
+func withoutData(owner string, code, class uint16) dns.RR {
 	return &dns.ANY{Hdr: dns.RR_Header{Name: owner, Rrtype: code, Class: class}}
 }
 
@@ -94,8 +94,10 @@ func (u *update) add(c record.Change) error {
 		}
 		at.ruledOut |= u.requireAbsence(owner, set, at.ruledOut)
 	}
-	if at.types |= bitOf(set.Type); c.New == nil {
+	if c.New == nil {
 		at.types &^= bitOf(set.Type)
+	} else {
+		at.types |= bitOf(set.Type)
 	}
 	u.touched[set.Name] = at
 	if err := u.replace(owner, c); err != nil {
@@ -109,14 +111,14 @@ func (u *update) requireAbsence(owner string, set *record.Set, ruledOut typeSet)
 	before := u.before[set.Name]
 	if before == 0 && set.Name != u.zone {
 		if ruledOut == 0 {
-			u.msg.Answer = append(u.msg.Answer, bare(owner, dns.TypeANY, dns.ClassNONE))
+			u.msg.Answer = append(u.msg.Answer, withoutData(owner, dns.TypeANY, dns.ClassNONE))
 		}
 		return ^typeSet(0)
 	}
 	absent := (conflictingTypes(set.Type)&^before | bitOf(set.Type)) &^ ruledOut
 	for i, code := range knownTypes {
 		if absent&(1<<i) != 0 {
-			u.msg.Answer = append(u.msg.Answer, bare(owner, code, dns.ClassNONE))
+			u.msg.Answer = append(u.msg.Answer, withoutData(owner, code, dns.ClassNONE))
 		}
 	}
 	return absent
@@ -140,7 +142,7 @@ func (u *update) replace(owner string, c record.Change) (err error) {
 			}
 		}
 		if whole {
-			u.msg.Ns = append(u.msg.Ns, bare(owner, wire.Code(t), dns.ClassANY))
+			u.msg.Ns = append(u.msg.Ns, withoutData(owner, wire.Code(t), dns.ClassANY))
 		}
 	}
 	if c.New == nil {
