@@ -155,7 +155,8 @@ func (s *session) list(ctx context.Context) error {
 	next := s.open(ctx, "")
 	for first := true; next != nil; first = false {
 		p := <-next
-		if next = nil; p.err != nil {
+		next = nil
+		if p.err != nil {
 			return p.err
 		}
 		if first {
@@ -167,7 +168,8 @@ func (s *session) list(ctx context.Context) error {
 				next = s.open(ctx, meta.Continue)
 			}
 		})
-		if p.close(); err == nil && s.version == "" {
+		p.close()
+		if err == nil && s.version == "" {
 			err = errors.New("the answer is not a list")
 		}
 		if err != nil {

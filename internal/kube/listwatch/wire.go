@@ -45,7 +45,7 @@ func readList(body io.Reader, newItem func() metav1.Object, set func(metav1.Obje
 		return readJSONList(json.NewDecoder(in), newItem, set, about)
 	}
 	_, _ = in.Discard(len(protobufMagic)) // They have been peeked at.
-	var buffer bytes.Buffer
+	var buffer bytes.Buffer               // One serves all items, since Unmarshal copies what it keeps.
 	unmarshal := func(value io.Reader, into message) error {
 		buffer.Reset()
 		if _, err := buffer.ReadFrom(value); err != nil {
@@ -92,8 +92,10 @@ func eachField(in *bufio.Reader, do func(protowire.Number, io.Reader) error) err
 			return err
 		}
 		size, err := binary.ReadUvarint(in)
-		if err != nil {
+		if errors.Is(err, io.EOF) {
 			return io.ErrUnexpectedEOF
+		} else if err != nil {
+			return err
 		}
 		number, _ := protowire.DecodeTag(tag)
 		*value = fieldReader{in, size}
@@ -117,7 +119,8 @@ func (f *fieldReader) Read(p []byte) (int, error) {
 		return 0, io.EOF
 	}
 	n, err := f.in.Read(p[:min(uint64(len(p)), f.left)])
-	if f.left -= uint64(n); f.left > 0 && errors.Is(err, io.EOF) { //nolint:gosec // A count of bytes is not negative.
+	f.left -= uint64(n) //nolint:gosec // A count of bytes is not negative.
+	if f.left > 0 && errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
 	return n, err

@@ -1,8 +1,12 @@
 package listwatch
 
 import (
+	"context"
+	"errors"
+	"io"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -41,6 +45,19 @@ func TestAProtobufListThatIsCutAnywhereIsNotTakenForWhole(t *testing.T) {
 		err := readList(strings.NewReader(whole.String()[:n]), services.New, func(metav1.Object, error) { items++ }, func(m metav1.ListMeta) { version = m.ResourceVersion })
 		if accepted := err == nil && version != ""; accepted && items != len(list.Items) || !accepted && n == whole.Len() {
 			t.Errorf("%d of %d bytes gave %d items, the version %q and the error %v", n, whole.Len(), items, version, err)
+		}
+	}
+}
+
+func TestAProtobufListThatBreaksAnywhereNamesTheCause(t *testing.T) {
+	var whole strings.Builder
+	if err := protobuf.NewSerializer(nil, nil).Encode(&corev1.ServiceList{Items: make([]corev1.Service, 2)}, &whole); err != nil {
+		t.Fatal(err)
+	}
+	for n := len(protobufMagic); n < whole.Len(); n++ {
+		body := io.MultiReader(strings.NewReader(whole.String()[:n]), iotest.ErrReader(context.DeadlineExceeded))
+		if err := readList(body, services.New, func(metav1.Object, error) {}, func(metav1.ListMeta) {}); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("a time-out after %d bytes gave the error %v", n, err)
 		}
 	}
 }
