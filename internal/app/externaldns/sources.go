@@ -18,6 +18,7 @@ func (s *Settings) applySourceFlags() {
 	if len(o.GlooNamespaces) == 0 {
 		o.GlooNamespaces = []string{"gloo-system"}
 	}
+	o.LegacyTraefik = source.LegacyAsFallback
 	switch {
 	case s.traefikLegacy && s.traefikNotNew:
 		o.LegacyTraefik = source.LegacyOnly

@@ -104,8 +104,10 @@ type LegacyTraefik uint8
 
 // The choices.
 const (
+	// LegacyKept reads it where traefik.io is not served. Elsewhere its objects only keep what they have published.
+	LegacyKept LegacyTraefik = iota
 	// LegacyAsFallback reads it only where traefik.io is not served.
-	LegacyAsFallback LegacyTraefik = iota
+	LegacyAsFallback
 	LegacyToo
 	LegacyOnly
 )

@@ -15,23 +15,24 @@ import (
 
 // startSource starts reading a kind that claims names.
 func (w *watcher) startSource(kind claim.Kind) {
-	start := func(g group, apiGroups []string) {
-		w.informers[g][kind] = w.start(func(ctx context.Context, kind claim.Kind, state *informerState) listwatch.Informer {
-			in := w.sourceInformer(ctx, kind, g, state)
-			in.API.Groups = apiGroups
-			return in
-		}, kind)
-	}
 	groups, legacy := source.APIOf(kind).Groups, []string{source.LegacyTraefikGroup}
 	switch mode := w.reader.LegacyTraefik; {
-	case mode == source.LegacyAsFallback || !slices.Contains(groups, source.LegacyTraefikGroup):
-		start(usualGroup, groups)
+	case mode == source.LegacyKept || mode == source.LegacyAsFallback || !slices.Contains(groups, source.LegacyTraefikGroup):
+		w.startInGroup(kind, usualGroup, groups)
 	case mode == source.LegacyOnly:
-		start(usualGroup, legacy)
+		w.startInGroup(kind, usualGroup, legacy)
 	default:
-		start(usualGroup, groups[:1])
-		start(legacyGroup, legacy)
+		w.startInGroup(kind, usualGroup, groups[:1])
+		w.startInGroup(kind, legacyGroup, legacy)
 	}
+}
+
+func (w *watcher) startInGroup(kind claim.Kind, g group, apiGroups []string) {
+	w.informers[g][kind] = w.start(func(ctx context.Context, kind claim.Kind, state *informerState) listwatch.Informer {
+		in := w.sourceInformer(ctx, kind, g, state)
+		in.API.Groups = apiGroups
+		return in
+	}, kind)
 }
 
 func (w *watcher) sourceInformer(ctx context.Context, kind claim.Kind, g group, state *informerState) listwatch.Informer {
@@ -50,14 +51,18 @@ func (w *watcher) sourceInformer(ctx context.Context, kind claim.Kind, g group, 
 	in.Begin = func(gv schema.GroupVersion) {
 		w.locked(ctx, func() {
 			// Events name one group for each kind, and prefer the usual one.
-			if usual := w.informers[usualGroup][kind]; g == usualGroup || !usual.hasResult || usual.err != nil {
+			if usual := w.informers[usualGroup][kind]; g == usualGroup || !w.onlyKeeps(g) && (!usual.hasResult || usual.err != nil) {
 				w.reporter.servedAt(kind, gv)
 			}
+			w.keepLegacyObjects(kind, gv)
 			index.BeginListing(kind)
 		})
 	}
 	in.Set = func(o metav1.Object, err error) {
 		q := w.reader.Read(kind, o, err)
+		if q != nil && err == nil && w.onlyKeeps(g) {
+			q = w.reader.Read(kind, o, errLegacyGroup)
+		}
 		if e, ok := o.(*dnsendpoint.DNSEndpoint); ok && q != nil {
 			w.status.observe(e)
 		}
@@ -78,6 +83,10 @@ func (w *watcher) sourceInformer(ctx context.Context, kind claim.Kind, g group, 
 		w.locked(ctx, func() {
 			if err == nil {
 				index.EndListing(kind)
+			}
+			if w.onlyKeeps(g) {
+				w.recordLegacyResult(kind, state, err)
+				return
 			}
 			w.reportReadable(kind, g, state, err)
 			w.recordResult(kind, state, err)

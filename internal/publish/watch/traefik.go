@@ -1,9 +1,16 @@
 package watch
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/signpost-dev/signpost/internal/dns/claim"
+	"github.com/signpost-dev/signpost/internal/kube/listwatch"
+	"github.com/signpost-dev/signpost/internal/publish/source"
 )
 
 // A Traefik kind can be read from two API groups at once. Each group has its
@@ -31,7 +38,12 @@ func (s groupSink) set(ref claim.Ref, o *claim.Object, seen bool) {
 	if s.informers[legacyGroup][ref.Kind] != nil {
 		both := s.inBothGroups[ref]
 		both[s.group] = o
-		if o = mergeObjects(both[usualGroup], both[legacyGroup]); o == nil {
+		if s.onlyKeeps(legacyGroup) {
+			o = cmp.Or(both[usualGroup], both[legacyGroup])
+		} else {
+			o = mergeObjects(both[usualGroup], both[legacyGroup])
+		}
+		if o == nil {
 			delete(s.inBothGroups, ref)
 		} else {
 			s.inBothGroups[ref] = both
@@ -47,6 +59,34 @@ func (s groupSink) set(ref claim.Ref, o *claim.Object, seen bool) {
 	default:
 		s.engine.Put(o, seen)
 	}
+}
+
+var errLegacyGroup = errors.New("its group " + source.LegacyTraefikGroup + " is not read where traefik.io is installed, so its records stay as they are; move it to traefik.io, or delete it")
+
+// onlyKeeps reports whether a group's objects publish nothing, and keep what they have published.
+func (w *watcher) onlyKeeps(g group) bool {
+	return g == legacyGroup && w.reader.LegacyTraefik == source.LegacyKept
+}
+
+// keepLegacyObjects starts reading the legacy group once a kind is read at traefik.io. Traefik 2.10
+// serves both groups, so the routes that are left in the legacy one must not be taken for deleted.
+func (w *watcher) keepLegacyObjects(kind claim.Kind, readAt schema.GroupVersion) {
+	hasLegacyGroup := slices.Contains(source.APIOf(kind).Groups, source.LegacyTraefikGroup)
+	if !w.onlyKeeps(legacyGroup) || !hasLegacyGroup || readAt.Group == source.LegacyTraefikGroup || w.informers[legacyGroup][kind] != nil {
+		return
+	}
+	w.engine.ForgetKind(kind) // until both groups have been listed
+	w.startInGroup(kind, legacyGroup, []string{source.LegacyTraefikGroup})
+}
+
+// recordLegacyResult is for the informer of keepLegacyObjects. The log and the metrics tell only of the usual group.
+func (w *watcher) recordLegacyResult(kind claim.Kind, state *informerState, err error) {
+	if apierrors.IsForbidden(err) {
+		err = listwatch.ErrNotServed // A role for traefik.io alone is enough.
+	}
+	w.reportReadable(kind, legacyGroup, state, err)
+	state.hasResult, state.err = true, err
+	w.checkSynced()
 }
 
 // mergeObjects has the claims of both, either of which may be nil.

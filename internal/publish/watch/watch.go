@@ -193,7 +193,7 @@ func (w *watcher) checkSynced() {
 			}
 			failing = failing || state.err != nil && !isPermanent(state.err)
 			read = read || state.err == nil
-			if notServed(state.err) {
+			if notServed(state.err) && state != w.informers[legacyGroup][kind] {
 				missing = append(missing, kind)
 			}
 		}

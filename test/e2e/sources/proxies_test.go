@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/signpost-dev/signpost/test/lab"
+	"github.com/signpost-dev/signpost/test/lab/cluster"
 )
 
 func TestKindsThatAreReadOnRequest(t *testing.T) {
@@ -41,4 +42,34 @@ func TestBothTraefikGroupsAndALoadBalancersAddresses(t *testing.T) {
 	s.delete(legacy)
 	s.await("old")
 	s.holds("new", "192.0.2.1")
+}
+
+// Traefik 2.10 installs traefik.io, and goes on serving the routes of its older group.
+func TestInstallingTraefiksNewGroupRemovesNoNameOfTheOldOne(t *testing.T) {
+	t.Parallel()
+	c := cluster.New(t)
+	c.ApplyCRDs(t, looseCRD("traefik.containo.us", "v1alpha1", "IngressRoute"))
+	route := func(group, address string) string {
+		return `{apiVersion: ` + group + `/v1alpha1, kind: IngressRoute, metadata: {name: web, annotations: {signpost.dev/target: ` + address + `}},
+		  spec: {routes: [{match: "Host(` + "`web.example.com`" + `)"}]}}`
+	}
+	legacy, moved, gone := route("traefik.containo.us", "192.0.2.1"), route("traefik.io", "192.0.2.2"), fixed("gone", "192.0.2.3")
+	s := newSite(t, c)
+	s.apply(legacy, gone, fixed("stays", "192.0.2.4"))
+	s.start().await("web", "192.0.2.1")
+	s.await("gone", "192.0.2.3")
+	s.await("stays", "192.0.2.4")
+	s.operator.Stop(t)
+
+	c.ApplyCRDs(t, looseCRD("traefik.io", "v1alpha1", "IngressRoute"))
+	s.delete(gone)
+	s.start().await("gone") // The first sync's removals have been made.
+	s.holds("web", "192.0.2.1")
+	s.event("web", "InvalidSpec", "move it to traefik.io")
+
+	s.apply(moved)
+	s.await("web", "192.0.2.2")
+	s.delete(legacy)
+	s.delete(moved)
+	s.await("web")
 }
