@@ -36,15 +36,17 @@ func NewLabelSet(set map[string]string) LabelSet {
 	if len(set) == 0 {
 		return ""
 	}
-	parts := make([]string, 1, len(set)+2)
-	for _, key := range slices.Sorted(maps.Keys(set)) {
+	keys := slices.AppendSeq(make([]string, 0, 16), maps.Keys(set))
+	slices.Sort(keys)
+	text := append(make([]byte, 0, 512), ',')
+	for _, key := range keys {
 		value := set[key]
 		if len(value) > maxLabelValue || strings.Contains(value, ",") {
 			value = otherValue
 		}
-		parts = append(parts, key+"="+value)
+		text = append(text, key+"="+value+","...)
 	}
-	return LabelSet(unique.Make(strings.Join(append(parts, ""), ",")).Value())
+	return LabelSet(unique.Make(string(text)).Value())
 }
 
 // Lookup returns a key's value, and whether the key is there.

@@ -140,7 +140,10 @@ func (e *Engine) permissionFor(en *entry, p *providerState, data []record.Datum)
 
 // challengedDomain is the name whose ACME challenges stand at or above name, if there is one.
 func challengedDomain(name record.Name) (record.Name, bool) {
-	_, domain, ok := strings.Cut("."+string(name), "."+challengeLabel+".")
+	domain, ok := strings.CutPrefix(string(name), challengeLabel+".")
+	if !ok {
+		_, domain, ok = strings.Cut(string(name), "."+challengeLabel+".")
+	}
 	return record.Name(domain), ok
 }
 

@@ -28,10 +28,10 @@ type TXT struct {
 // Places implements Reader. Without a zone, a mark may stand under any domain at or above
 // the name: which of them is the registered one depends on a list that changes.
 func (f TXT) Places(name record.Name) []record.Name {
-	label := txtLabel + digest(string(name), 16)
 	if f.Zone != "" {
-		return []record.Name{f.Zone.Child(label)}
+		return []record.Name{f.placeInZone(name)}
 	}
+	label := txtLabel + digest(string(name), 16)
 	places := []record.Name{name.Child(label)}
 	for domain := name.Parent(); strings.Contains(string(domain), "."); domain = domain.Parent() {
 		places = append(places, domain.Child(label))
@@ -39,12 +39,16 @@ func (f TXT) Places(name record.Name) []record.Name {
 	return places
 }
 
+func (f TXT) placeInZone(name record.Name) record.Name {
+	return record.Name(txtLabel + digest(string(name), 16) + "." + string(f.Zone))
+}
+
 // placeFor is where to write h's marks: where ours stand already, or else in the zone or the registered domain.
 func (f TXT) placeFor(h Holding) record.Name {
-	places := f.Places(h.Set.Name)
 	if f.Zone != "" {
-		return places[0]
+		return f.placeInZone(h.Set.Name)
 	}
+	places := f.Places(h.Set.Name)
 	for _, m := range h.Marks {
 		if slices.Contains(places, m.Entry.Name) {
 			return m.Entry.Name

@@ -76,13 +76,17 @@ func newQueue() *queue {
 
 // push adds names, if any, and wakes the writer.
 func (q *queue) push(names ...Changed) {
+	q.append(names)
+	q.signal()
+}
+
+func (q *queue) append(names []Changed) {
 	q.mu.Lock()
+	defer q.mu.Unlock()
 	for _, name := range names {
 		q.addLast(&item{Changed: name, readsBefore: q.reads})
 	}
 	q.pushes++
-	q.mu.Unlock()
-	q.signal()
 }
 
 func (q *queue) signal() {

@@ -16,6 +16,8 @@ import (
 const (
 	// namesPerRound bounds the time before edits and other namespaces get their turn.
 	namesPerRound = 2000
+	// usualBatch is about how many names and marks a full request has.
+	usualBatch = 600
 	// namesPerAdjust is how many names an Adjuster is asked about at once.
 	namesPerAdjust = 250
 	// loggedPerBatch is the most creations and updates that get a line each at level info.
@@ -84,7 +86,7 @@ func (w *Writer) round(ctx context.Context) (pause time.Duration, worked bool) {
 }
 
 func (w *Writer) fill(ctx context.Context, from itemSource) (*batch, error) {
-	b, chunk := &batch{touched: nameSet{}, fresh: true}, 1
+	b, chunk := &batch{touched: make(nameSet, min(w.queue.size(), usualBatch)), fresh: true}, 1
 	if _, ok := w.config.Zone.(provider.Adjuster); ok {
 		chunk = namesPerAdjust
 	}

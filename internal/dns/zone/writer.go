@@ -171,10 +171,11 @@ func (w *Writer) Recheck() {
 
 // Replan has names planned again. Names given in one call can share a request.
 func (w *Writer) Replan(names ...Changed) {
-	if len(names) > 0 {
-		w.claimed.Store(true)
+	firstClaim := len(names) > 0 && !w.claimed.Swap(true)
+	// Before the start there is nothing to do but read the zone, so a listing need not wake the writer for each name.
+	if w.queue.append(names); firstClaim || w.started.Load() {
+		w.queue.signal()
 	}
-	w.queue.push(names...)
 }
 
 // Run writes until ctx ends.
