@@ -40,8 +40,10 @@ envFrom: []
 
 # One replica leads and the others stand by.
 replicas: 1
+# The request fits a home cluster, and the limit 100,000 names with 10,000 certificates. See docs/sizing.md.
 resources:
   requests: {cpu: 10m, memory: 64Mi}
+  limits: {memory: 1Gi}
 # For an address source that must see the node's network: an interface, or the router.
 hostNetwork: false
 # The port of /healthz, /readyz, /metrics and the status page.

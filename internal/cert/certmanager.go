@@ -97,7 +97,7 @@ func (m *Manager) reportPause(ctx context.Context, lease string, isNew bool) {
 	} else {
 		m.cluster.Log.Info("cert-manager has stopped; taking over certificates")
 	}
-	for _, c := range m.certificates(ctx) {
-		m.cluster.Env.Events.SetWarnings(work.Ref(certmanager.KindCertificate, &c), "cert-manager", warnings...)
+	for _, c := range m.certificates() {
+		m.cluster.Env.Events.SetWarnings(work.Ref(certmanager.KindCertificate, c), "cert-manager", warnings...)
 	}
 }

@@ -34,10 +34,10 @@ func (m *Manager) Issuers() (all []summary.Issuer) {
 		add(certmanager.KindIssuer, &i, &i.Spec, i.Status.Conditions)
 	}
 	for _, i := range clusterIssuers.Items {
-		uses := func(c certmanager.Certificate) bool {
+		uses := func(c *certmanager.Certificate) bool {
 			return c.Spec.IssuerRef.Kind == certmanager.KindClusterIssuer && c.Spec.IssuerRef.Name == i.Name
 		}
-		if m.cluster.Env.Namespace == "" || slices.ContainsFunc(m.certificates(ctx), uses) {
+		if m.cluster.Env.Namespace == "" || slices.ContainsFunc(m.certificates(), uses) {
 			add(certmanager.KindClusterIssuer, &i, &i.Spec, i.Status.Conditions)
 		}
 	}

@@ -6,10 +6,9 @@ import (
 	"sync"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/cert/work"
+	"github.com/signpost-dev/signpost/internal/kube/cache"
 )
 
 // firstReadTimeout is how long to wait for the next Certificate to be read before going on without the rest.
@@ -26,7 +25,7 @@ type firstReads struct {
 }
 
 // markRead notes that a Certificate's Secret was read, or cannot be.
-func (t *term) markRead(ctx context.Context, key work.Key) {
+func (t *term) markRead(key work.Key) {
 	f := &t.firstReads
 	f.once.Do(func() {
 		f.done, f.unread = make(chan struct{}), map[work.Key]bool{}
@@ -34,9 +33,7 @@ func (t *term) markRead(ctx context.Context, key work.Key) {
 		case <-t.cache.Listed(&certmanager.Certificate{}):
 		case <-time.After(firstReadTimeout):
 		}
-		var list certmanager.CertificateList
-		_ = t.cache.List(ctx, &list, client.UnsafeDisableDeepCopy) // Those that cannot be listed get no pass.
-		for _, c := range list.Items {
+		for _, c := range cache.All[*certmanager.Certificate](t.cache) { // Those that cannot be listed get no pass.
 			if key := (work.Key{Namespace: c.Namespace, Name: c.Name}); t.cache.DecodeError(&certmanager.Certificate{}, key) == nil {
 				f.unread[key] = true
 			}
@@ -48,6 +45,7 @@ func (t *term) markRead(ctx context.Context, key work.Key) {
 	awaited := f.unread[key]
 	if delete(f.unread, key); (awaited || len(f.unread) == 0) && f.stalled.Stop() {
 		if len(f.unread) == 0 {
+			f.unread = nil // A map never shrinks.
 			t.finishFirstReads()
 		} else {
 			f.stalled.Reset(firstReadTimeout)
@@ -63,7 +61,7 @@ func (t *term) finishFirstReads() {
 const (
 	needAllRead = "all Certificates read"
 	// maxUnreadToWaitFor bounds the passes that wait at once, each of which holds its Secret in memory.
-	maxUnreadToWaitFor = 500
+	maxUnreadToWaitFor = 100
 )
 
 // errPostponed ends a pass that runs again once every Certificate has been read.
@@ -95,5 +93,5 @@ func (p *pass) awaitAllRead(ctx context.Context) error {
 // leaveTrustIndex takes a Certificate that is gone, or may not write its Secret, out of the trust index.
 func (t *term) leaveTrustIndex(ctx context.Context, key work.Key) {
 	t.trust.Observe(key, nil, time.Now())
-	t.markRead(ctx, key)
+	t.markRead(key)
 }

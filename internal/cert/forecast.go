@@ -49,9 +49,9 @@ func (m *Manager) Forecast(ctx context.Context) ([]summary.Forecast, error) {
 		return nil, err
 	}
 	certificates := map[work.Key]*certmanager.Certificate{}
-	for _, c := range m.certificates(ctx) {
+	for _, c := range m.certificates() {
 		if c.DeletionTimestamp == nil {
-			certificates[client.ObjectKeyFromObject(&c)] = c.DeepCopy()
+			certificates[client.ObjectKeyFromObject(c)] = c.DeepCopy()
 		}
 	}
 	if err := shim.Preview(ctx, shim.Config{Cluster: m.cluster, DefaultIssuer: m.options.DefaultIssuer}, certificates); err != nil {

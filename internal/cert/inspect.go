@@ -55,7 +55,7 @@ func (p *pass) inspect(ctx context.Context) error {
 	p.beginReview(ctx)
 	r := p.review
 	p.recallLimits()
-	if p.markRead(ctx, p.key); r.InHierarchy() {
+	if p.markRead(p.key); r.InHierarchy() {
 		if err := p.awaitAllRead(ctx); err != nil {
 			return err
 		}

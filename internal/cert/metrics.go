@@ -63,7 +63,7 @@ func (m collector) Collect(out chan<- prometheus.Metric) {
 	}
 	ctx := context.Background()
 	gauge(metricClock, time.Now().Unix())
-	for _, c := range m.certificates(ctx) {
+	for _, c := range m.certificates() {
 		labels := []string{c.Name, c.Namespace, c.Spec.IssuerRef.Name, c.Spec.IssuerRef.Kind, c.Spec.IssuerRef.Group}
 		for desc, at := range map[*prometheus.Desc]*metav1.Time{
 			metricExpiration: c.Status.NotAfter, metricNotAfter: c.Status.NotAfter, metricNotBefore: c.Status.NotBefore, metricRenewal: c.Status.RenewalTime,

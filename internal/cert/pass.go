@@ -68,7 +68,7 @@ func (t *term) pass(ctx context.Context, key work.Key) (time.Time, error) {
 		return time.Time{}, p.closeOldOrders(ctx, "")
 	}
 	if p.progress, err = order.Load(ctx, t.cluster, order.RequesterFor(p.certificate)); err != nil {
-		if t.markRead(ctx, key); apierrors.IsForbidden(err) {
+		if t.markRead(key); apierrors.IsForbidden(err) {
 			return time.Time{}, p.reportNoRightToSecrets(ctx)
 		}
 		return time.Time{}, err
@@ -121,7 +121,7 @@ func (p *pass) reconcile(ctx context.Context) (err error) {
 		return err
 	}
 	if p.secret, err = p.reader.Secret(ctx, p.key.Namespace, p.certificate.Spec.SecretName); err != nil {
-		p.markRead(ctx, p.key)
+		p.markRead(p.key)
 		return err
 	}
 	if err := p.claimSecret(ctx); err != nil {

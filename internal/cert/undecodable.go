@@ -19,7 +19,7 @@ import (
 func (t *term) passIfDecodable(ctx context.Context, key work.Key) (time.Time, error) {
 	var c certmanager.Certificate
 	if undecodable, err := t.reportUndecodable(ctx, key, certmanager.KindCertificate, &c, &c.Status.Conditions); undecodable {
-		t.markRead(ctx, key)
+		t.markRead(key)
 		return time.Time{}, err
 	}
 	return t.pass(ctx, key)

@@ -2,33 +2,31 @@ package cert
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
 	"github.com/signpost-dev/signpost/internal/cert/pki"
 	"github.com/signpost-dev/signpost/internal/cert/summary"
+	"github.com/signpost-dev/signpost/internal/kube/cache"
 )
 
-// certificates share their maps and slices with the cache, so they must not be changed.
-func (m *Manager) certificates(ctx context.Context) []certmanager.Certificate {
-	var list certmanager.CertificateList
-	if !m.isReady() || m.cache.List(ctx, &list, client.UnsafeDisableDeepCopy) != nil {
+// certificates are the cache's own, so they must not be changed.
+func (m *Manager) certificates() []*certmanager.Certificate {
+	if !m.isReady() {
 		return nil
 	}
-	return list.Items
+	return cache.All[*certmanager.Certificate](m.cache)
 }
 
 // Summaries describes every Certificate, by namespace and name. It works on any replica.
 func (m *Manager) Summaries() []summary.Certificate {
 	var all []summary.Certificate
-	for _, c := range m.certificates(context.Background()) {
-		all = append(all, Summarize(&c))
+	for _, c := range m.certificates() {
+		all = append(all, Summarize(c))
 	}
 	slices.SortFunc(all, func(a, b summary.Certificate) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))

@@ -57,15 +57,21 @@ func caRestartPeakRow() row {
 		[]aim{{text: "150 MiB", limit: 150 * mebibyte}, {text: "half of the fastest", limit: 0.5, of: fastest}}}
 }
 
+func caScrapePeakRow() row {
+	return row{title: "The same once their metrics have been scraped", unit: bytes}
+}
+
 // privateCA starts a subject on a cluster full of new Certificates, and then again once all are Ready.
 func (r *results) privateCA(t *testing.T) {
 	inTurn(t, map[subject]int{signpost: runsOf(signpost, false), fastest: runsOf(fastest, true, certManagerDir)}, func(t *testing.T, s subject) {
 		c := newCluster(t, s != signpost, "--enable-priority-and-fairness=true")
 		user, bind := c.NewUser(t), lab.BIND(t, zone)
 		const home = "--cluster-resource-namespace=kube-system"
+		var operator *lab.Operator
 		var process *lab.Process
 		if s == signpost {
-			process = lab.Signpost(t, slices.Concat([]string{"run", "--enable=certificates", "--kubeconfig=" + user.Kubeconfig, home}, resolverFlags(bind))...).Process
+			operator = lab.Signpost(t, slices.Concat([]string{"run", "--enable=certificates", "--kubeconfig=" + user.Kubeconfig, home}, resolverFlags(bind))...)
+			process = operator.Process
 		} else {
 			startAdmission(t, c)
 			process = startController(t, s, user, bind, home)
@@ -91,6 +97,12 @@ func (r *results) privateCA(t *testing.T) {
 		awaitIdle(t, process)
 		r.add(t, caRestartPeakRow(), s, peakBytes(t, process))
 		r.add(t, caRestartWritesRow(), s, float64(len(c.Writes(t, user.Name))-before))
+		if s == signpost {
+			for range 3 {
+				operator.Get(t, "/metrics")
+			}
+			r.add(t, caScrapePeakRow(), s, peakBytes(t, process))
+		}
 	})
 }
 

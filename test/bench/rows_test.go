@@ -35,7 +35,7 @@ func rows() []row {
 		firstWriteRow(), idleAccountRow(), newRouteRow(), routeWriteRow(), gatewayAddressRow(), gatewayWritesRow(), pageRow(), searchRow(), latencyDuringSearchesRow(),
 		certificatesRow(1), certificatesRow(*certificates), orderWritesRow(), caRow(), caRestartWritesRow(),
 		workloadsRow(fewWorkloads), workloadsRow(manyWorkloads), engineTimeRow(fewZones), engineTimeRow(manyZones), engineMemoryRow(fewZones), engineMemoryRow(manyZones),
-		memoryRow(*smallSize, 0), memoryRow(*size, *secrets), peakRow(*size), peakRow(*largeSize), caPeakRow(), caRestartPeakRow(), binariesRow(),
+		memoryRow(*smallSize, 0), memoryRow(*size, *secrets), peakRow(*size), peakRow(*largeSize), caPeakRow(), caRestartPeakRow(), caScrapePeakRow(), binariesRow(),
 	}
 }
 

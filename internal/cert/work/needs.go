@@ -21,7 +21,7 @@ const ReasonSecretUnavailable = "SecretUnavailable"
 // Needs remembers what each pass read, and wakes it when that changes.
 type Needs struct {
 	mu      sync.Mutex
-	readers map[dependency]map[reader]bool
+	readers map[dependency]readerSet
 	read    map[reader][]dependency
 }
 
@@ -35,17 +35,53 @@ type reader struct {
 	key   Key
 }
 
+// readerSet needs no map for one reader, which is all that most Secrets have.
+type readerSet struct {
+	one    reader
+	others map[reader]bool
+}
+
+func (s *readerSet) add(r reader) (added bool) {
+	switch {
+	case s.one == r || s.others[r]:
+		return false
+	case s.one == reader{}:
+		s.one = r
+	case s.others == nil:
+		s.others = map[reader]bool{r: true}
+	default:
+		s.others[r] = true
+	}
+	return true
+}
+
+func (s *readerSet) remove(r reader) {
+	if delete(s.others, r); s.one == r {
+		s.one = reader{}
+	}
+}
+
+func (s readerSet) isEmpty() bool { return s.one == reader{} && len(s.others) == 0 }
+
+func (s readerSet) list() []reader {
+	all := slices.Collect(maps.Keys(s.others))
+	if s.one != (reader{}) {
+		all = append(all, s.one)
+	}
+	return all
+}
+
 const kindSecret = "Secret"
 
 // NewNeeds makes an empty Needs.
 func NewNeeds() *Needs {
-	return &Needs{readers: map[dependency]map[reader]bool{}, read: map[reader][]dependency{}}
+	return &Needs{readers: map[dependency]readerSet{}, read: map[reader][]dependency{}}
 }
 
 // Changed wakes all who read an object.
 func (n *Needs) Changed(kind string, key Key) {
 	n.mu.Lock()
-	readers := slices.Collect(maps.Keys(n.readers[dependency{kind, key}]))
+	readers := n.readers[dependency{kind, key}].list()
 	n.mu.Unlock()
 	wake(readers)
 }
@@ -77,7 +113,9 @@ func (n *Needs) Begin(cluster *Cluster, queue *Queue, key Key) Reader {
 	defer n.mu.Unlock()
 	r := reader{queue, key}
 	for _, t := range n.read[r] {
-		if delete(n.readers[t], r); len(n.readers[t]) == 0 {
+		readers := n.readers[t]
+		readers.remove(r)
+		if n.readers[t] = readers; readers.isEmpty() {
 			delete(n.readers, t)
 		}
 	}
@@ -90,11 +128,8 @@ func (r Reader) Need(kind string, key Key) {
 	n, t := r.needs, dependency{kind, key}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.readers[t] == nil {
-		n.readers[t] = map[reader]bool{}
-	}
-	if !n.readers[t][r.reader] {
-		n.readers[t][r.reader] = true
+	if readers := n.readers[t]; readers.add(r.reader) {
+		n.readers[t] = readers
 		n.read[r.reader] = append(n.read[r.reader], t)
 	}
 }

@@ -132,6 +132,16 @@ func (c *Cache) List(_ context.Context, list client.ObjectList, given ...client.
 	return meta.SetList(list, found)
 }
 
+// All lists the objects of a kind without copying them, so they must not be changed. It is empty until the kind has been listed.
+func All[T client.Object](c *Cache) []T {
+	objects, _ := c.storeOf(reflect.TypeFor[T]()).find(&client.ListOptions{})
+	all := make([]T, len(objects))
+	for i, o := range objects {
+		all[i], _ = o.(T)
+	}
+	return all
+}
+
 // Handler hears of a change. After is nil for an object that is gone. Before is nil for one that
 // is new, or that has begun or ceased to decode. It must not block, and must not change the objects.
 type Handler func(key client.ObjectKey, before, after client.Object)
