@@ -16,11 +16,13 @@ source_of() {
     golangci-lint) echo go github.com/golangci/golangci-lint/v2/cmd/golangci-lint ;;
     pebble) echo go github.com/letsencrypt/pebble/v2/cmd/pebble ;;
     step-ca) echo go github.com/smallstep/certificates/cmd/step-ca ;;
+    # Debian and conda-forge have 3.4, with which the API server serves no consistent list or streamed list from its cache.
+    etcd) echo go go.etcd.io/etcd/server/v3 ;;
     kube-apiserver | kube-controller-manager) echo conda kubernetes-server=$kubernetes ;;
     kubectl) echo conda kubernetes-client=$kubernetes ;;
     moto_server) echo conda moto ;;
     helm) echo conda kubernetes-helm ;;
-    actionlint | etcd | traefik | vault) echo conda "$1" ;;
+    actionlint | traefik | vault) echo conda "$1" ;;
     named) echo apt bind9 ;;
     dig) echo apt bind9-dnsutils ;;
     pdns_server) echo apt pdns-server pdns-backend-sqlite3 ;;
@@ -44,7 +46,7 @@ from_conda() {
 from_envtest() {
   local assets
   assets=$(go -C tools tool setup-envtest use "${kubernetes%.*}.x" --bin-dir "$cache/envtest" -p path) || return
-  ln -sf "$assets"/* "$cache/bin/"
+  ln -sf "$assets"/{kube-apiserver,kubectl} "$cache/bin/"
 }
 
 # from_apt runs as root. The tests start their own servers, so none is started now or at the next boot.
@@ -67,13 +69,13 @@ conda='' apt='' envtest=''
 for program; do
   read -r kind packages <<<"$(source_of "$program")"
   if [ "$kind" = go ]; then
-    go -C tools build -o "$cache/bin/" "$packages" # always the pinned version; nothing to do when it is current
+    go -C tools build -o "$cache/bin/$program" "$packages" # always the pinned version; nothing to do when it is current
   elif ! have "$program"; then
     case $kind in
       conda) conda+=" $packages" ;;
       apt) apt+=" $packages" ;;
     esac
-    case $program in kube-apiserver | etcd | kubectl) envtest=yes ;; esac
+    case $program in kube-apiserver | kubectl) envtest=yes ;; esac
   fi
 done
 
@@ -86,7 +88,7 @@ if [ -n "$conda" ] && have micromamba; then
   done
 fi
 if [ -n "$envtest" ]; then
-  echo "Installing kube-apiserver, etcd and kubectl into .cache/ with setup-envtest" >&2
+  echo "Installing kube-apiserver and kubectl into .cache/ with setup-envtest" >&2
   from_envtest || true
 fi
 if [ -n "$apt" ] && have apt-get; then
