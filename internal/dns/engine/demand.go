@@ -95,7 +95,7 @@ func (c *zoneClaims) answer(parts []demandPart, a zone.Answer) {
 				}
 			}
 			a.Verdicts = a.Verdicts[part.wants:]
-			if why := c.zone.info.Inactive; why != "" && verdict.State == claim.Published && !c.zone.servesAsHost(part.entry) {
+			if why := c.zone.info.Inactive; why != "" && verdict.State == claim.Published {
 				verdict = claim.Failure(claim.ReasonZoneInactive, "the records are written, but nothing answers with them in zone %s: %s", c.zone.info.Name, why)
 			}
 			r := part.entry.resultAt(c.zone)

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/signpost-dev/signpost/internal/dns/guard"
-	"github.com/signpost-dev/signpost/internal/dns/plan"
 	"github.com/signpost-dev/signpost/internal/dns/provider"
 	"github.com/signpost-dev/signpost/internal/dns/record"
 	"github.com/signpost-dev/signpost/internal/dns/zone"
@@ -39,11 +38,6 @@ func (z *providerZone) id() guard.Zone {
 
 func (z *providerZone) same(o *providerZone) bool {
 	return z.id() == o.id() && z.info.Inactive == o.info.Inactive && (z.client == nil) == (o.client == nil) && slices.Equal(z.scopes, o.scopes)
-}
-
-// servesAsHost reports whether an inactive zone serves an entry all the same.
-func (z *providerZone) servesAsHost(en *entry) bool {
-	return z.info.ServesHosts && !slices.ContainsFunc(en.Target.Data, func(d record.Datum) bool { return !plan.SameClass(d.Type, record.A) })
 }
 
 func (z *providerZone) private() bool { return z.info.Private || z.provider.Private }

@@ -50,9 +50,6 @@ type Info struct {
 	// Inactive, if set, says why the service does not answer for the zone. It is still
 	// written, but hides no parent zone and gets no ACME challenge.
 	Inactive string
-	// ServesHosts says that an Inactive zone's A, AAAA and CNAME records are in use
-	// all the same, because the zone's real name servers point at the service.
-	ServesHosts bool
 	// Server is the HOST:PORT of a DNS server that answers for the zone, if the provider knows one.
 	Server string
 	Caps

@@ -120,9 +120,8 @@ func testRules(t *testing.T, evaluationInterval string, tests ...ruleTest) {
 
 func TestAHealthyInstallFiresNoAlert(t *testing.T) {
 	t.Parallel()
-	in, cf := onCloudflare(t, sharedCluster(t), "example.net")
-	cf.SetStatus("example.net", "active", "partial")
-	in.apply(service("web", "public-ip"), service("partial", "192.0.2.1", "hostname=www.example.net"), selfSigned, certificate("web", "self", "duration: 1h"))
+	in, _ := onCloudflare(t, sharedCluster(t), "example.net")
+	in.apply(service("web", "public-ip"), service("fixed", "192.0.2.1", "hostname=www.example.net"), selfSigned, certificate("web", "self", "duration: 1h"))
 	in.start("--public-ip-source=" + lab.Echo(t, "203.0.113.7").URL)
 	in.awaitWell(2, 1)
 	healthy := &scrape{text: in.operator.Get(t, "/metrics"), at: time.Now()}

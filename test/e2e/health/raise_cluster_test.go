@@ -37,7 +37,7 @@ func raiseInOwnCluster(s *scenario) {
 	s.raise(slices.Concat(providerFaults(s), gatewayFaults(), workloadFaults(s), clusterWideCertificateFaults(s), []fault{
 		onAddress("AddressNotAgreed").firing("SignpostPublicAddressStale", `signpost_public_address_stale.* 1`),
 		on("bad-endpoint", "InvalidSpec", dnsEndpoint("bad-endpoint", "dnsName: a..b, targets: [192.0.2.1]")),
-		on("partial", "ZoneInactive", dnsEndpoint("partial", "dnsName: text.example.net, recordType: TXT, targets: [unused]")),
+		on("partial", "ZoneInactive", dnsEndpoint("partial", "dnsName: www.example.net, recordType: A, targets: [192.0.2.1]")),
 	})...)
 
 	for _, echo := range echoes {

@@ -108,17 +108,11 @@ type apiZone struct {
 
 func (z apiZone) id() string { return z.ID }
 
-// servesHosts is true for a verified partial setup: other name servers answer for
-// the zone, and hand single hosts to Cloudflare with a CNAME to HOST.cdn.cloudflare.net.
-func (z apiZone) servesHosts() bool { return z.Type == "partial" && z.Status == "active" }
-
 // inactive says why Cloudflare does not answer for the zone, or is "".
 func (z apiZone) inactive() string {
 	switch {
-	case z.servesHosts():
-		return "Cloudflare has the zone in a partial setup, where it uses only A, AAAA and CNAME records"
 	case z.Type == "partial":
-		return fmt.Sprintf("Cloudflare lists the zone's partial setup as %s; add its verification TXT record at the zone's name servers", z.Status)
+		return "Cloudflare has the zone in a partial setup, so other name servers answer for it"
 	case z.Status == "" || z.Status == "active": // a token for records alone does not see the status
 		return ""
 	}
@@ -155,7 +149,7 @@ func (p *Provider) Zones(ctx context.Context) ([]provider.Zone, error) {
 	var zones []provider.Zone
 	for _, z := range found {
 		if z.Type != "secondary" && (z.Status == "active" || !active[z.Name]) {
-			zones = append(zones, &zone{p.client, provider.Info{Name: record.ShownName(z.Name), ID: z.ID, Inactive: z.inactive(), ServesHosts: z.servesHosts(), Caps: z.caps()}})
+			zones = append(zones, &zone{p.client, provider.Info{Name: record.ShownName(z.Name), ID: z.ID, Inactive: z.inactive(), Caps: z.caps()}})
 		}
 	}
 	return zones, nil

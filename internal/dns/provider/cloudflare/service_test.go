@@ -72,8 +72,7 @@ func TestAZoneThatCloudflareDoesNotServeSaysSo(t *testing.T) {
 	t.Parallel()
 	s := standin.Start(t, apex)
 	for state, want := range map[[2]string]string{
-		{"active", "full"}: "", {"pending", "full"}: "pending", {"moved", "full"}: "moved", {"initializing", "full"}: "initializing",
-		{"active", "partial"}: "only A, AAAA and CNAME", {"pending", "partial"}: "verification",
+		{"active", "full"}: "", {"pending", "full"}: "pending", {"moved", "full"}: "moved", {"initializing", "full"}: "initializing", {"active", "partial"}: "partial",
 	} {
 		s.SetStatus(apex, state[0], state[1])
 		if got := zones(t, config(s))[0].Info().Inactive; (got == "") != (want == "") || !strings.Contains(got, want) {
