@@ -141,7 +141,10 @@ func TestABoughtKeyStaysForeignAfterSignpostHasEncodedItAnew(t *testing.T) {
 	// Someone puts a pair over signpost's. By encoding that key as the spec asks, signpost becomes the field's only manager again.
 	_, bought := example("")
 	secret.Data["tls.key"], secret.Data["tls.crt"] = must(pki.EncodeKey(bought.Key, false)), pki.EncodeChain(bought.Chain)
-	if !HasForeignKey(must(layout.Refresh(secret, bought))) {
+	if secret = must(layout.Refresh(secret, bought)); !HasForeignKey(secret) {
 		t.Error("the next renewal would replace the bought key and keep no copy")
+	}
+	if secret.Data["tls.crt"] = nil; !HasForeignKey(secret) {
+		t.Error("once its certificate is damaged, the bought key would be replaced with no copy kept")
 	}
 }

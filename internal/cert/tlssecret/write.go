@@ -1,6 +1,7 @@
 package tlssecret
 
 import (
+	"bytes"
 	"crypto/x509"
 	"encoding/csv"
 	"encoding/json"
@@ -102,6 +103,10 @@ func (l Layout) Refresh(old *corev1.Secret, pair *pki.Pair) (*corev1.Secret, err
 		return nil, err
 	}
 	secret.Data = merge(secret.Data, data, func(key string) bool { return (key == keyDER || key == keyCombined) && owned.mayRemove(inData, key) })
+	if !bytes.Equal(secret.Data[corev1.TLSPrivateKeyKey], old.Data[corev1.TLSPrivateKeyKey]) && stampOf(secret).Serial != serial(pair) {
+		// signpost now manages the field, and an earlier certificate's stamp would call this key its own.
+		delete(secret.Annotations, annotationStamp)
+	}
 	digest, err := l.refreshKeystores(secret, pair, owned)
 	if err != nil {
 		return nil, err
