@@ -26,9 +26,34 @@ func (r *Result) carrySidecars(t *tool) {
 		if len(c.Command)+len(c.Args)+len(c.VolumeMounts) > 0 {
 			r.block("The container %s of %s has arguments or volumes, which may hold credentials. Copy them into extraContainers.", c.Name, t)
 		}
+		for _, mount := range c.VolumeMounts {
+			r.spareVolume(t, mount.Name)
+		}
 		r.values.ExtraContainers = append(r.values.ExtraContainers, sidecar)
 	}
 	r.values.HTTPPort = 7979 // external-dns's, which the sidecar leaves free. It usually takes signpost's 8080.
+}
+
+// spareVolume keeps the removal steps from the Secrets and ConfigMaps of a volume that the user is asked to carry over.
+func (r *Result) spareVolume(t *tool, name string) {
+	spare := func(kind, name string) { r.inUse = appendNew(r.inUse, objectRef{kind, r.Namespace, name}) }
+	for _, v := range t.pod().Volumes {
+		switch {
+		case v.Name != name || t.deployment.Namespace != r.Namespace:
+		case v.Secret != nil:
+			spare("Secret", v.Secret.SecretName)
+		case v.ConfigMap != nil:
+			spare("ConfigMap", v.ConfigMap.Name)
+		case v.Projected != nil:
+			for _, from := range v.Projected.Sources {
+				if from.Secret != nil {
+					spare("Secret", from.Secret.Name)
+				} else if from.ConfigMap != nil {
+					spare("ConfigMap", from.ConfigMap.Name)
+				}
+			}
+		}
+	}
 }
 
 // carryEnv copies the variables that have valueFrom. A literal value may be a credential, so it is not copied.

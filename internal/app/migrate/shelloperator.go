@@ -28,6 +28,7 @@ func (r *Result) translateShellOperator(ctx context.Context, t *tool) error {
 		isConfigMap := slices.ContainsFunc(t.pod().Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name && v.ConfigMap != nil })
 		if !isConfigMap || at != dir && (path.Dir(at) != dir || mount.SubPath == "") {
 			r.block("%s mounts a volume at %s. If its hooks need that, add it to hooks.extraVolumes and hooks.extraVolumeMounts.", t, at)
+			r.spareVolume(t, mount.Name)
 			continue
 		}
 		files, err := t.readVolume(ctx, r.cluster, mount.Name)
