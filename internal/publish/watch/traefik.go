@@ -5,11 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/signpost-dev/signpost/internal/dns/claim"
-	"github.com/signpost-dev/signpost/internal/kube/listwatch"
 	"github.com/signpost-dev/signpost/internal/publish/source"
 )
 
@@ -79,12 +77,13 @@ func (w *watcher) keepLegacyObjects(kind claim.Kind, readAt schema.GroupVersion)
 	w.startInGroup(kind, legacyGroup, []string{source.LegacyTraefikGroup})
 }
 
-// recordLegacyResult is for the informer of keepLegacyObjects. The log and the metrics tell only of the usual group.
+// recordLegacyResult is for the informer of keepLegacyObjects. The log and the metrics tell of it only when a failure begins or ends.
 func (w *watcher) recordLegacyResult(kind claim.Kind, state *informerState, err error) {
-	if apierrors.IsForbidden(err) {
-		err = listwatch.ErrNotServed // A role for traefik.io alone is enough.
-	}
 	w.reportReadable(kind, legacyGroup, state, err)
+	if failing := func(err error) bool { return err != nil && !notServed(err) }; failing(err) || failing(state.err) {
+		w.recordResult(kind, state, err)
+		return
+	}
 	state.hasResult, state.err = true, err
 	w.checkSynced()
 }

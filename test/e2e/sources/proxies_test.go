@@ -63,6 +63,19 @@ func TestInstallingTraefiksNewGroupRemovesNoNameOfTheOldOne(t *testing.T) {
 
 	c.ApplyCRDs(t, looseCRD("traefik.io", "v1alpha1", "IngressRoute"))
 	s.delete(gone)
+	everything := s.user
+	s.user = s.ServiceAccount(t, s.namespace, "limited")
+	s.grantIn("limited", `"", events.k8s.io, externaldns.k8s.io, traefik.io`, `"*"`)
+	s.start().await("gone")
+	s.awaitReadable("IngressRoute", 0)
+	s.holds("web", "192.0.2.1")
+	s.operator.Stop(t)
+
+	s.user = everything
+	s.apply(gone)
+	s.start().await("gone", "192.0.2.3")
+	s.operator.Stop(t)
+	s.delete(gone)
 	s.start().await("gone") // The first sync's removals have been made.
 	s.holds("web", "192.0.2.1")
 	s.event("web", "InvalidSpec", "move it to traefik.io")

@@ -107,9 +107,11 @@ func TestAForbiddenKindKeepsItsNamesAndStopsNothing(t *testing.T) {
 }
 
 // grant lets a ServiceAccount do anything to these resources in the namespace.
-func (s *site) grant(account, resources string) {
+func (s *site) grant(account, resources string) { s.grantIn(account, `"*"`, resources) }
+
+func (s *site) grantIn(account, groups, resources string) {
 	s.apply(
-		`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: r}, rules: [{apiGroups: ["*"], resources: [`+resources+`], verbs: ["*"]}]}`,
+		`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: r}, rules: [{apiGroups: [`+groups+`], resources: [`+resources+`], verbs: ["*"]}]}`,
 		`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: r}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: r},
 		  subjects: [{kind: ServiceAccount, name: `+account+`, namespace: `+s.namespace+`}]}`)
 	s.AwaitRBAC(s.t)
