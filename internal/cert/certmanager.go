@@ -36,7 +36,7 @@ func (m *Manager) lead(term context.Context) {
 			continue
 		}
 		if lease != "" || known != "" {
-			m.reportPause(term, lease, lease != known)
+			m.reportPause(lease, lease != known)
 		}
 		if known = lease; lease == "" {
 			m.workUntilCertManagerRuns(term)
@@ -85,7 +85,7 @@ func lastWritten(lease *coordinationv1.Lease) time.Time {
 	return last
 }
 
-func (m *Manager) reportPause(ctx context.Context, lease string, isNew bool) {
+func (m *Manager) reportPause(lease string, isNew bool) {
 	var warnings []kube.Warning
 	if m.paused.Set(0); lease != "" {
 		m.paused.Set(1)

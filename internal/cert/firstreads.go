@@ -91,7 +91,7 @@ func (p *pass) awaitAllRead(ctx context.Context) error {
 }
 
 // leaveTrustIndex takes a Certificate that is gone, or may not write its Secret, out of the trust index.
-func (t *term) leaveTrustIndex(ctx context.Context, key work.Key) {
+func (t *term) leaveTrustIndex(key work.Key) {
 	t.trust.Observe(key, nil, time.Now())
 	t.markRead(key)
 }

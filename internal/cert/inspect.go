@@ -33,7 +33,7 @@ func (t *term) notesOn(key work.Key) *notes {
 }
 
 func (t *term) forget(key work.Key) {
-	t.leaveTrustIndex(t.ctx, key)
+	t.leaveTrustIndex(key)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.notes, key)

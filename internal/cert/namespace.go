@@ -31,6 +31,14 @@ func (m *Manager) findClusterNamespace(ctx context.Context) bool {
 	}
 }
 
+// clusterNamespace is where the Secrets of ClusterIssuers are, for a replica that does not lead.
+func (m *Manager) clusterNamespace(ctx context.Context) (string, error) {
+	if m.clusterNamespaceGiven {
+		return m.options.ClusterNamespace, nil
+	}
+	return m.clusterNamespaceInUse(ctx)
+}
+
 // clusterNamespaceInUse is signpost's own namespace or cert-manager's: the one that holds the keys of
 // the ClusterIssuers that are ready. So a namespace called cert-manager that appears later moves nothing.
 // Where both hold the keys, the older copies count. With no keys yet, it is cert-manager's if that exists.

@@ -116,7 +116,7 @@ func (p *pass) lookAgain(at time.Time) { p.again = fault.Earliest(p.again, at) }
 // reconcile does what the Certificate needs, or returns what stands in the way.
 func (p *pass) reconcile(ctx context.Context) (err error) {
 	if err := p.readSpec(); err != nil {
-		p.leaveTrustIndex(ctx, p.key)
+		p.leaveTrustIndex(p.key)
 		p.progress.Finish()
 		return err
 	}
@@ -125,7 +125,7 @@ func (p *pass) reconcile(ctx context.Context) (err error) {
 		return err
 	}
 	if err := p.claimSecret(ctx); err != nil {
-		p.leaveTrustIndex(ctx, p.key)
+		p.leaveTrustIndex(p.key)
 		p.progress.Finish()
 		return err
 	}

@@ -3,6 +3,7 @@ package cert
 import (
 	"cmp"
 	"context"
+	"crypto"
 	"errors"
 	"slices"
 	"sync"
@@ -13,12 +14,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/signpost-dev/signpost/internal/api/certmanager"
+	"github.com/signpost-dev/signpost/internal/cert/acmeca"
 	"github.com/signpost-dev/signpost/internal/cert/dns01"
 	"github.com/signpost-dev/signpost/internal/cert/issuer"
 	"github.com/signpost-dev/signpost/internal/cert/order"
 	"github.com/signpost-dev/signpost/internal/cert/pki"
 	"github.com/signpost-dev/signpost/internal/cert/request"
-	"github.com/signpost-dev/signpost/internal/cert/tlssecret"
 	"github.com/signpost-dev/signpost/internal/cert/work"
 	"github.com/signpost-dev/signpost/internal/dns/engine"
 )
@@ -47,18 +48,22 @@ func (m *challengeAnswerer) pass(ctx context.Context, key work.Key) (again time.
 		return again, err
 	}
 	answers := map[string]string{}
-	var wanted []engine.Challenge
+	var byDNS []order.Challenge
 	for _, c := range order.StateOf(&secret).Challenges {
-		if !c.IsDNS() {
+		if c.IsDNS() {
+			byDNS = append(byDNS, c)
+		} else {
 			answers[c.Token()] = c.Value
-		} else if challenge, ok := m.verifiedChallenge(ctx, &secret, c); ok {
-			wanted = append(wanted, challenge)
 		}
 		// The issuer may not be in the cache yet, and a leader may become a standby.
 		again = time.Now().Add(answerTimeout)
 	}
 	m.responder.Set(key.String(), answers)
 
+	wanted, err := m.recordsOf(ctx, &secret, byDNS)
+	if err != nil {
+		return again, err
+	}
 	if m.cluster.Env.Leading() {
 		// A leader's orders write and remove the records. It only notes them, in case it stops leading.
 		m.setShown(key, wanted)
@@ -109,55 +114,103 @@ func (m *challengeAnswerer) isShown(c engine.Challenge) (found bool) {
 	return found
 }
 
-// verifiedChallenge returns a challenge only if the leader would have written the same
-// name under the same rules, because a tenant can write an order's Secret.
-func (m *challengeAnswerer) verifiedChallenge(ctx context.Context, orderSecret *corev1.Secret, c order.Challenge) (challenge engine.Challenge, ok bool) {
-	ref, requester, err := m.issuerOf(ctx, orderSecret)
-	if err != nil {
-		return challenge, false
+// recordsOf gives those DNS-01 challenges of an order's Secret that the leader could have written, since a tenant can write the Secret.
+func (m *challengeAnswerer) recordsOf(ctx context.Context, orderSecret *corev1.Secret, listed []order.Challenge) (records []engine.Challenge, err error) {
+	if len(listed) == 0 {
+		return nil, nil
 	}
-	issuerKey := issuer.KeyOf(ref, orderSecret.Namespace)
-	spec, err := issuer.SpecOf(ctx, m.cache, issuerKey)
-	if err != nil || spec.ACME == nil {
-		return challenge, false
+	r, found := m.requesterOf(ctx, orderSecret)
+	if !found {
+		return nil, nil
 	}
-	solvers := issuer.SolversOf(spec.ACME)
-	i := issuer.Choose(solvers, c.Domain, requester.Labels, issuer.Offer{DNS: true})
+	readAccount := sync.OnceValues(func() (account, error) { return m.accountFor(ctx, r) })
+	for _, c := range listed {
+		record, ok := m.recordOf(ctx, r, c)
+		if !ok {
+			continue
+		}
+		if r.issuer.Kind == certmanager.KindClusterIssuer && !m.cluster.Env.Leading() && m.engine.Reaches(ctx, record) {
+			a, err := readAccount()
+			if err != nil {
+				return nil, err
+			}
+			// Any other value may be for the tenant's own account, so it needs the rules that the tenant's own Issuer would.
+			record.NeedsRule = a.key == nil || !acmeca.IsTXTValueOf(a.key, c.DNSToken, c.Value)
+			record.Renews = slices.Contains(a.renewable, c.Domain)
+		}
+		records = append(records, record)
+	}
+	return records, nil
+}
+
+// recordOf is false unless the issuer proves the domain at that name, through signpost's own providers.
+func (m *challengeAnswerer) recordOf(ctx context.Context, r requester, c order.Challenge) (record engine.Challenge, ok bool) {
+	solvers := issuer.SolversOf(r.acme)
+	i := issuer.Choose(solvers, c.Domain, r.labels, issuer.Offer{DNS: true})
 	if i < 0 || !dns01.UsesProviders(solvers[i].DNS01) {
-		return challenge, false
+		return record, false
 	}
-	solver, err := dns01.New(solvers[i].DNS01, dns01.Scope{Tenant: issuerKey.Namespace != "", Resolver: m.resolver})
+	// Until the value is known to be that of a ClusterIssuer's account, it counts as a tenant's.
+	solver, err := dns01.New(solvers[i].DNS01, dns01.Scope{Tenant: true, Resolver: m.resolver})
 	if err != nil || !solver.Proves(ctx, c.Record, c.Domain) {
-		return challenge, false
+		return record, false
 	}
-	if ref.Kind == certmanager.KindClusterIssuer && !m.cluster.Env.Leading() {
-		solver = solver.Renewing(order.RenewableNames(m.pairInUse(ctx, requester), spec.ACME, nil))
-	}
-	challenge, err = solver.Challenge(ctx, c.TXT(orderSecret.Namespace))
-	return challenge, err == nil
+	record, err = solver.Challenge(ctx, c.TXT(r.namespace))
+	return record, err == nil
 }
 
-// issuerOf gives the issuer and the metadata of the Certificate or request that an order's Secret is for.
-func (m *challengeAnswerer) issuerOf(ctx context.Context, orderSecret *corev1.Secret) (certmanager.IssuerRef, metav1.ObjectMeta, error) {
-	if kind, _ := order.RequesterOf(orderSecret); kind != certmanager.KindCertificate {
-		return request.IssuerOf(ctx, m.cluster, orderSecret)
-	}
-	var c certmanager.Certificate
-	err := m.cache.Get(ctx, order.CertificateOf(orderSecret), &c)
-	return c.Spec.IssuerRef, c.ObjectMeta, err
+// requester is the Certificate or request that an order's Secret is for.
+type requester struct {
+	namespace string
+	labels    map[string]string
+	// certificate is empty for a request that no Certificate made.
+	certificate work.Key
+	issuer      certmanager.IssuerRef
+	acme        *certmanager.ACME
 }
 
-// pairInUse is in the Secret of a Certificate, or of the Certificate that a request was made for. It is nil if that cannot be read.
-func (m *challengeAnswerer) pairInUse(ctx context.Context, requester metav1.ObjectMeta) *pki.Pair {
-	var c certmanager.Certificate
-	var secret corev1.Secret
-	key := work.Key{Namespace: requester.Namespace, Name: cmp.Or(requester.Annotations[certmanager.AnnotationCertificateName], requester.Name)}
-	if m.cache.Get(ctx, key, &c) != nil || m.cluster.Get(ctx, work.Key{Namespace: c.Namespace, Name: c.Spec.SecretName}, &secret) != nil {
-		return nil
+// requesterOf is false if that or its issuer cannot be read, or the issuer does not use ACME.
+func (m *challengeAnswerer) requesterOf(ctx context.Context, orderSecret *corev1.Secret) (r requester, found bool) {
+	var err error
+	r.namespace = orderSecret.Namespace
+	if kind, _ := order.RequesterOf(orderSecret); kind == certmanager.KindCertificate {
+		var c certmanager.Certificate
+		r.certificate = order.CertificateOf(orderSecret)
+		err = m.cache.Get(ctx, r.certificate, &c)
+		r.issuer, r.labels = c.Spec.IssuerRef, c.Labels
+	} else {
+		var meta metav1.ObjectMeta
+		r.issuer, meta, err = request.IssuerOf(ctx, m.cluster, orderSecret)
+		r.certificate, r.labels = request.CertificateOf(&meta), meta.Labels
 	}
-	held, err := tlssecret.Read(&secret)
 	if err != nil {
-		return nil
+		return r, false
 	}
-	return held.Pair
+	spec, err := issuer.SpecOf(ctx, m.cache, issuer.KeyOf(r.issuer, r.namespace))
+	r.acme = spec.ACME
+	return r, err == nil && r.acme != nil
+}
+
+// account is a ClusterIssuer's account, as one requester may use it.
+type account struct {
+	// key is nil if the issuer has no usable one.
+	key crypto.Signer
+	// renewable are the names that the requester may renew whatever the allow rules say.
+	renewable []string
+}
+
+func (m *challengeAnswerer) accountFor(ctx context.Context, r requester) (a account, err error) {
+	namespace, err := m.clusterNamespace(ctx)
+	if err != nil {
+		return a, err
+	}
+	var secret corev1.Secret
+	ref := r.acme.PrivateKeySecretRef
+	if found, err := m.cluster.Find(ctx, work.Key{Namespace: namespace, Name: ref.Name}, &secret); !found {
+		return a, err
+	}
+	a.key, _ = pki.ParseKey(secret.Data[cmp.Or(ref.Key, corev1.TLSPrivateKeyKey)]) // The leader reports a bad key.
+	pair, err := request.PairInUse(ctx, m.cache, m.cluster, r.certificate, r.issuer)
+	a.renewable = order.RenewableNames(pair, r.acme, nil)
+	return a, err
 }

@@ -17,6 +17,7 @@ func TestACopiedOrderSecretCannotRemoveAChallengeFromAStandby(t *testing.T) {
 	go e.Run(t.Context())
 	go e.Lead(t.Context()) // so that it writes to this zone, as a standby does to one of the built-in server
 	e.Synced()
+	lab.Must(t, e.Settle(t.Context())) // It has a writer for the zone only once it leads.
 	answerer := &challengeAnswerer{Manager: &Manager{engine: e, cluster: &work.Cluster{Log: slog.New(slog.DiscardHandler)}}}
 
 	const name = "_acme-challenge.example.com"

@@ -2,6 +2,7 @@ package acmeca
 
 import (
 	"context"
+	"crypto"
 	"crypto/x509"
 	"encoding/json"
 	"fmt"
@@ -127,9 +128,14 @@ func (c *Client) Authorization(ctx context.Context, address string) (acme.Author
 	return authorization, err
 }
 
-// IsOwnTXTValue reports whether value is this account's DNS-01 answer to a token. Nobody can find such a token for another account's value.
+// IsOwnTXTValue is IsTXTValueOf for this account.
 func (c *Client) IsOwnTXTValue(token, value string) bool {
-	thumbprint, err := c.account.Thumbprint()
+	return IsTXTValueOf(c.account.PrivateKey, token, value)
+}
+
+// IsTXTValueOf reports whether value is an account's DNS-01 answer to a token. Nobody can find such a token for another account's value.
+func IsTXTValueOf(accountKey crypto.Signer, token, value string) bool {
+	thumbprint, err := (&acme.Account{PrivateKey: accountKey}).Thumbprint()
 	return err == nil && acme.Challenge{KeyAuthorization: token + "." + thumbprint}.DNS01KeyAuthorization() == value
 }
 

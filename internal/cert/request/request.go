@@ -78,7 +78,7 @@ func (s *Service) requestPass(ctx context.Context, key work.Key) (again time.Tim
 	if j.spec, err = parse(r.Spec); err != nil {
 		return again, s.conclude(j, outcome{refusal: fault.NeedsPerson(ReasonInvalidRequest, "%w", err)})
 	}
-	if j.inUse, err = s.certificateInUse(ctx, r); err != nil {
+	if j.inUse, err = PairInUse(ctx, s.Cache, s.Cluster, CertificateOf(r), r.Spec.IssuerRef); err != nil {
 		return again, err
 	}
 	again, err = s.serve(ctx, reader, j)
@@ -92,24 +92,32 @@ func leftByCertManager(r *certmanager.CertificateRequest) bool {
 	return owner != nil && r.Annotations[certmanager.AnnotationPrivateKeySecret] != order.SecretName(&metav1.ObjectMeta{Name: owner.Name, UID: owner.UID})
 }
 
-func certificateOwning(r *certmanager.CertificateRequest) *metav1.OwnerReference {
+func certificateOwning(r metav1.Object) *metav1.OwnerReference {
 	if owner := metav1.GetControllerOfNoCopy(r); owner != nil && owner.Kind == certmanager.KindCertificate && owner.APIVersion == certmanager.GroupVersion.String() {
 		return owner
 	}
 	return nil
 }
 
-// certificateInUse is the one that the request of a Certificate is to replace, if the same issuer signed that.
-func (s *Service) certificateInUse(ctx context.Context, r *certmanager.CertificateRequest) (*pki.Pair, error) {
+// CertificateOf names the Certificate that a request was made for. The key is empty if there is none.
+func CertificateOf(r metav1.Object) (key work.Key) {
+	if owner := certificateOwning(r); owner != nil {
+		key = work.Key{Namespace: r.GetNamespace(), Name: owner.Name}
+	}
+	return key
+}
+
+// PairInUse is the pair in a Certificate's Secret, if that issuer signed it, and else nil.
+func PairInUse(ctx context.Context, cache client.Reader, cluster *work.Cluster, certificate work.Key, issuer certmanager.IssuerRef) (*pki.Pair, error) {
 	var c certmanager.Certificate
-	if owner := certificateOwning(r); owner == nil || s.Cache.Get(ctx, work.Key{Namespace: r.Namespace, Name: owner.Name}, &c) != nil {
+	if cache.Get(ctx, certificate, &c) != nil {
 		return nil, nil
 	}
 	var secret corev1.Secret
-	if found, err := s.Cluster.Find(ctx, work.Key{Namespace: r.Namespace, Name: c.Spec.SecretName}, &secret); !found {
+	if found, err := cluster.Find(ctx, work.Key{Namespace: c.Namespace, Name: c.Spec.SecretName}, &secret); !found {
 		return nil, err
 	}
-	if held, err := tlssecret.Read(&secret); err == nil && !held.Stamp.Temporary && held.Issuer == r.Spec.IssuerRef.Full() {
+	if held, err := tlssecret.Read(&secret); err == nil && !held.Stamp.Temporary && held.Issuer == issuer.Full() {
 		return held.Pair, nil
 	}
 	return nil, nil

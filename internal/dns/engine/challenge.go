@@ -58,6 +58,12 @@ func (e *Engine) CanPresent(ctx context.Context, c Challenge) error {
 	return targets[0].err
 }
 
+// Reaches reports whether this process writes to a zone that holds a challenge's name, whatever the rules say.
+func (e *Engine) Reaches(ctx context.Context, c Challenge) bool {
+	targets, _ := e.challengeTargets(ctx, c, false)
+	return len(targets) > 0
+}
+
 // Present adds a challenge's value, in one attempt; it may be repeated. On a
 // standby it reaches only the zones that this process serves.
 func (e *Engine) Present(ctx context.Context, c Challenge) (p Presented, err error) {

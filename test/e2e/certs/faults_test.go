@@ -220,6 +220,37 @@ func TestAStandbyAnswersTheRenewalOfANameThatANewRuleRefuses(t *testing.T) {
 	w.issued("site", 2)
 }
 
+func TestAStandbyServesATenantsOwnValueOnlyWhereTheTenantMayWrite(t *testing.T) {
+	t.Parallel()
+	w := bareWorld(t)
+	nameServer := lab.FreeAddr(t)
+	w.useCA(nameServer)
+	w.env = []string{"POD_NAMESPACE=" + w.namespace}
+	w.operator = w.run("--leader-elect", "--leader-elect-lease=both", "--namespace=kube-public").AwaitReady(t) // This leader leaves the edited Secret alone.
+	w.awaitMetric(1, "signpost_leader")
+	w.run("--leader-elect", "--leader-elect-lease=both", "--provider=builtin", "--zone="+zone, "--builtin-address="+nameServer,
+		"--allow="+w.namespace+"=*.team.example.com", "--dns01-recursive-nameservers="+nameServer, "--dns01-recursive-nameservers-only").AwaitReady(t)
+	const own, others = "_acme-challenge.b.team.example.com", "_acme-challenge.bank.example.com"
+	w.apply(`{apiVersion: externaldns.k8s.io/v1alpha1, kind: DNSEndpoint, metadata: {name: alias},
+  spec: {endpoints: [{dnsName: _acme-challenge.a.team.example.com, recordType: CNAME, targets: [%s]}]}}`, others)
+	lab.AwaitDNS(t, nameServer, "_acme-challenge.a.team.example.com", dns.TypeCNAME, others+".")
+	lab.Must(t, w.cluster.Client.Create(t.Context(), w.signed(w.namespace+"-account", "ca", certmanager.CertificateSpec{CommonName: "key"}, time.Now())))
+	w.acmeIssuer()
+	w.request("site", "a.team.example.com", "b.team.example.com")
+
+	value := strings.Repeat("v", 43)
+	challenge := func(domain, record string) string {
+		return fmt.Sprintf(`{"domain":%q,"record":%q,"value":%q,"token":"guessed","issuer":{"kind":"ClusterIssuer","name":%q}}`, domain, record, value, w.namespace)
+	}
+	w.apply(`{apiVersion: v1, kind: Secret, stringData: {state.json: '{"v":1,"challenges":[%s,%s]}'},
+  metadata: {name: edited, labels: {signpost.dev/order: "true"}, annotations: {signpost.dev/certificate: site}}}`,
+		challenge("a.team.example.com", others), challenge("b.team.example.com", own))
+	lab.AwaitDNS(t, nameServer, own, dns.TypeTXT, `"`+value+`"`) // They are served in order.
+	if values, _ := lab.Lookup(nameServer, others, dns.TypeTXT); len(values) > 0 {
+		t.Errorf("%s has %q", others, values)
+	}
+}
+
 func TestAStandbyAnswersChallenges(t *testing.T) {
 	t.Parallel()
 	w := bareWorld(t)
