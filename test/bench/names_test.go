@@ -44,8 +44,11 @@ func (r *results) names(t *testing.T, f *fleet) {
 		}
 		if (main || large) && s != floor {
 			peak := peakBytes(t, p.Process)
-			if writes := restartWrites(t, f, p); main {
-				r.add(t, restartRow(), s, float64(writes))
+			switch {
+			case main:
+				r.add(t, restartRow(), s, float64(restartWrites(t, f, p)))
+			case s == signpost: // external-dns takes minutes to read a zone this large.
+				restartWrites(t, f, p)
 			}
 			r.add(t, peakRow(f.names), s, max(peak, peakBytes(t, p.Process)))
 		}
