@@ -20,6 +20,7 @@ func TestThePauseFitsSignpostsOwnProvider(t *testing.T) {
 		go e.Run(t.Context())
 		go e.Lead(t.Context())
 		e.Synced()
+		lab.Must(t, e.Settle(t.Context())) // Until it leads, it writes no challenge.
 		solver, err := New(&certmanager.DNS01{}, Scope{})
 		lab.Must(t, err)
 		presented, err := solver.Present(t.Context(), e, Record{Name: NameFor("example.com"), Value: "v", Domain: "example.com"})
