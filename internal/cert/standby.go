@@ -143,7 +143,7 @@ func (m *challengeAnswerer) recordsOf(ctx context.Context, orderSecret *corev1.S
 	return records, nil
 }
 
-// recordOf is false unless the issuer proves the domain at that name, through signpost's own providers.
+// recordOf refuses a challenge unless its solver uses signpost's own providers, and its record's name is the one that proves its domain.
 func (m *challengeAnswerer) recordOf(ctx context.Context, r requester, c order.Challenge) (record engine.Challenge, ok bool) {
 	solvers := issuer.SolversOf(r.acme)
 	i := issuer.Choose(solvers, c.Domain, r.labels, issuer.Offer{DNS: true})
@@ -169,7 +169,7 @@ type requester struct {
 	acme        *certmanager.ACME
 }
 
-// requesterOf is false if that or its issuer cannot be read, or the issuer does not use ACME.
+// requesterOf finds nothing if the requester or its issuer cannot be read, or if the issuer does not use ACME.
 func (m *challengeAnswerer) requesterOf(ctx context.Context, orderSecret *corev1.Secret) (r requester, found bool) {
 	var err error
 	r.namespace = orderSecret.Namespace

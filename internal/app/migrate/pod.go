@@ -34,12 +34,15 @@ func (r *Result) carrySidecars(t *tool) {
 	r.values.HTTPPort = 7979 // external-dns's, which the sidecar leaves free. It usually takes signpost's 8080.
 }
 
-// spareVolume keeps the removal steps from the Secrets and ConfigMaps of a volume that the user is asked to carry over.
+// spareVolume marks a volume's Secrets and ConfigMaps as in use, so that no removal step deletes them.
 func (r *Result) spareVolume(t *tool, name string) {
+	if t.deployment.Namespace != r.Namespace {
+		return // signpost's pods cannot mount them.
+	}
 	spare := func(kind, name string) { r.inUse = appendNew(r.inUse, objectRef{kind, r.Namespace, name}) }
 	for _, v := range t.pod().Volumes {
 		switch {
-		case v.Name != name || t.deployment.Namespace != r.Namespace:
+		case v.Name != name:
 		case v.Secret != nil:
 			spare("Secret", v.Secret.SecretName)
 		case v.ConfigMap != nil:

@@ -128,7 +128,7 @@ func (c *Client) Authorization(ctx context.Context, address string) (acme.Author
 	return authorization, err
 }
 
-// IsOwnTXTValue is IsTXTValueOf for this account.
+// IsOwnTXTValue reports whether value is this account's DNS-01 answer to a token.
 func (c *Client) IsOwnTXTValue(token, value string) bool {
 	return IsTXTValueOf(c.account.PrivateKey, token, value)
 }
